@@ -1,0 +1,55 @@
+/* The record stream between the console and a probe, as man/ranktop-records.5 defines it. */
+#pragma once
+
+#include "probes/common/buffer.h"
+
+#define RECORD_GREETING "\001RKTP" /* the version, then the format's name */
+enum { RECORD_GREETING_BYTES = sizeof RECORD_GREETING - 1 };
+
+/* A probe that hears nothing for this long exits. */
+#define HEARTBEAT_DEADLINE (10 * SECOND)
+
+enum record_type {
+    RECORD_HEARTBEAT = 1,
+    /* From the probe */
+    RECORD_HELLO = 2,
+    RECORD_METRICS = 3,
+    RECORD_ADDRESSES = 4,
+    RECORD_PING_RESULTS = 5,
+    RECORD_MEMBER = 6,
+    RECORD_PROGRESS = 7,
+    RECORD_WAITS = 8,
+    RECORD_MARKS = 9,
+    RECORD_MEMBER_GONE = 10,
+    RECORD_SAMPLE_END = 11,
+    RECORD_NOTICE = 12,
+    RECORD_LOG = 13,
+    /* From the console */
+    RECORD_SETTINGS = 64,
+    RECORD_SAMPLE = 65,
+    RECORD_PING_TARGETS = 66,
+    RECORD_FOLLOW_LOG = 67,
+};
+
+/* What a RECORD_NOTICE is about. A later notice replaces the earlier one on its topic. */
+enum notice_topic { NOTICE_PING, NOTICE_COUNTERS, NOTICE_LOGS, NOTICE_TOPICS };
+
+enum {
+    PING_KEY_BYTES = 16,
+    PING_TARGETS = 16, /* the most that a probe pings in a second */
+    PING_ROUNDS = 5,   /* packets to each */
+    HOST_ADDRESSES = 64,
+    FOLLOWED_LOGS = 64,
+};
+
+struct record {
+    uint64_t type;
+    struct cursor payload;
+};
+
+enum record_status { RECORD_READ, RECORD_INCOMPLETE, RECORD_MALFORMED, RECORD_TOO_LARGE };
+
+/* Appends a record to `out` and empties `payload`, which may be NULL. */
+void record_put(struct buffer *out, enum record_type type, struct buffer *payload);
+/* Moves `stream` past one record, only where it returns RECORD_READ. */
+enum record_status record_next(struct cursor *stream, struct record *record);

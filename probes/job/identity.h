@@ -1,0 +1,7 @@
+/* Which job this process belongs to, by its launcher's variables. */
+#pragma once
+
+#include <stddef.h>
+
+void identity_job_name(char *out, size_t size);
+unsigned identity_restart_count(void);

@@ -1,0 +1,21 @@
+/* What the probe's parts share. The probe reports facts and judges nothing. */
+#pragma once
+
+#include "probes/common/record.h"
+
+struct probe {
+    struct buffer out;     /* records that the console has not been sent yet */
+    struct buffer payload; /* the record being written */
+};
+
+/* Queues `payload` as a record. */
+void probe_send(struct probe *probe, enum record_type type);
+/* Says what cannot be seen, or withdraws that with "". Repeats are not sent. */
+void probe_notice(struct probe *probe, enum notice_topic topic, const char *text);
+
+/* Each of these is asked once for every sample. */
+struct collector {
+    void (*sample)(struct probe *probe);
+};
+
+extern const struct collector host_collector, rank_collector;
