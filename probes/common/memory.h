@@ -12,9 +12,9 @@ void *make_room(void *items, size_t count, size_t size) __attribute__((returns_n
 #define NEW(type, count) ((type *)allocate(count, sizeof(type)))
 
 /* Appends to an array that only PUSH has allocated. Its capacity follows from its count. */
-#define PUSH(items, count, ...) \
-    do { \
+#define PUSH(items, count, ...)                                                    \
+    do {                                                                           \
         (items) = make_room(items, (size_t)(count), sizeof(__typeof__(*(items)))); \
-        (items)[count] = __VA_ARGS__; \
-        (count)++; \
+        (items)[count] = __VA_ARGS__;                                              \
+        (count)++;                                                                 \
     } while (0)

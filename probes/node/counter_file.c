@@ -66,7 +66,8 @@ enum counter_status counter_file_open(struct counter_file *file, int fd, const s
         return COUNTERS_DAMAGED;
     if (header.magic[0] != COUNTER_MAGIC[0])
         return COUNTERS_NEWER;
-    struct member_run *runs = is_plausible(&header, status->st_size) ? read_runs(fd, &header) : NULL;
+    struct member_run *runs =
+        is_plausible(&header, status->st_size) ? read_runs(fd, &header) : NULL;
     if (!runs)
         return COUNTERS_DAMAGED;
     free(runs);
@@ -86,10 +87,9 @@ static bool announce(struct counter_file *file, struct probe *probe)
     if (!runs)
         return false;
     struct buffer *payload = &probe->payload;
-    uint64_t fields[] = {file->handle,  header->token,       file->user,
-                         header->rank,  (uint64_t)file->pid, header->process_start,
-                         header->restart, header->order,     header->basis,
-                         header->unit,  header->traits};
+    uint64_t fields[] = {file->handle,        header->token,         file->user,      header->rank,
+                         (uint64_t)file->pid, header->process_start, header->restart, header->order,
+                         header->basis,       header->unit,          header->traits};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         buffer_put_uint(payload, fields[i]);
     buffer_put_string(payload, header->job);

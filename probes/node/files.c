@@ -8,7 +8,8 @@
 
 bool file_status_at(int folder, const char *name, bool follow_link, struct stat *status)
 {
-    return syscall(SYS_newfstatat, folder, name, status, follow_link ? 0 : AT_SYMLINK_NOFOLLOW) == 0;
+    return syscall(SYS_newfstatat, folder, name, status, follow_link ? 0 : AT_SYMLINK_NOFOLLOW) ==
+           0;
 }
 
 bool file_status(int fd, struct stat *status)

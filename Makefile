@@ -1,0 +1,122 @@
+# make [all] | demo | test | bench | install | clean, each optionally after `deps`.
+VERSION = 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= python3
+
+GOALS = all demo test bench install
+
+ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
+# What is installed decides what is built, so the other goals run in a second make.
+.PHONY: $(MAKECMDGOALS)
+deps:
+	@.ci/packages $(MAKECMDGOALS)
+deps-cross: $(filter deps,$(MAKECMDGOALS))
+	@.ci/packages cross
+$(filter-out deps deps-cross,$(MAKECMDGOALS)): $(filter deps deps-cross,$(MAKECMDGOALS))
+	@$(MAKE) --no-print-directory $@
+else
+
+.PHONY: $(GOALS) clean test-programs
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+COMMON_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR)
+LIBRARIES = ncursesw libssh2 libcjson
+SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+CONSOLE_FLAGS = $(COMMON_FLAGS) -DRANKTOP_VERSION='"$(VERSION)"' $(SANITIZE_FLAGS) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))
+CONSOLE_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
+
+# What runs on a node must load on glibc 2.17, whatever flags the console is built with.
+NODE_FLAGS = $(COMMON_FLAGS) -include probes/common/old_glibc.h -U_FORTIFY_SOURCE -s \
+	-ffunction-sections -Wl,--gc-sections
+NODE_HEADERS = $(wildcard probes/*/*.h)
+PROBE_SOURCES = $(wildcard probes/node/*.c probes/common/*.c)
+WRITER_SOURCES = $(addprefix probes/job/,writer.c folder.c identity.c) \
+	probes/common/process.c probes/common/text.c
+
+NATIVE := $(shell uname -m)
+FOREIGN := $(filter-out $(NATIVE),x86_64 aarch64)
+CROSS_CC ?= $(FOREIGN)-linux-gnu-gcc
+ARCHITECTURES := $(NATIVE) $(if $(shell command -v $(CROSS_CC)),$(FOREIGN))
+
+CONSOLE_SOURCES = $(sort $(wildcard tui/*.c tui/*/*.c remote/*.c remote/*/*.c analysis/*/*.c \
+	probes/common/*.c) $(WRITER_SOURCES))
+CONSOLE_OBJECTS = $(CONSOLE_SOURCES:%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
+
+# NAME=PATH
+EMBEDDED = $(foreach a,$(ARCHITECTURES),probe/$(a)=$(BUILD)/probe-$(a)) \
+	$(foreach t,$(wildcard themes/*.theme),theme/$(basename $(notdir $(t)))=$(t))
+
+all: $(BUILD)/ranktop $(BUILD)/libranktop.so $(BUILD)/libranktop.a
+
+$(BUILD)/ranktop: $(CONSOLE_OBJECTS)
+	$(CC) $(CFLAGS) $(SANITIZE_FLAGS) $(LDFLAGS) -o $@ $^ $(CONSOLE_LIBS)
+	$(if $(filter $(FOREIGN),$(ARCHITECTURES)),,@echo "note: there is no $(CROSS_CC), so this \
+	ranktop cannot watch $(FOREIGN) nodes. 'make deps-cross all' adds that.")
+
+$(BUILD)/objects/%.o: %.c | $(BUILD)/libraries-found
+	@mkdir -p $(@D)
+	$(CC) $(CONSOLE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libraries-found:
+	@pkg-config --exists $(LIBRARIES) || \
+		{ echo "ranktop needs pkg-config and $(LIBRARIES): run 'make deps'" >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+# The table is rewritten only when the list changes, as it does once a cross compiler is there.
+$(BUILD)/embedded.c: FORCE
+	@mkdir -p $(@D)
+	@remote/embed.sh $(EMBEDDED) | cmp -s - $@ || remote/embed.sh $(EMBEDDED) > $@
+.PHONY: FORCE
+
+$(BUILD)/objects/embedded.o: $(BUILD)/embedded.c $(foreach e,$(EMBEDDED),$(lastword $(subst =, ,$(e))))
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) -c -o $@ $<
+
+$(BUILD)/probe-%: $(PROBE_SOURCES) $(NODE_HEADERS)
+	@mkdir -p $(@D)
+	$(if $(filter $*,$(NATIVE)),$(CC),$(CROSS_CC)) $(NODE_FLAGS) -Os \
+		-Wl,--wrap=__libc_start_main -o $@ $(PROBE_SOURCES)
+	@probes/check-glibc.sh $@
+
+$(BUILD)/libranktop.so: $(WRITER_SOURCES) $(NODE_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(NODE_FLAGS) -O2 -shared -fPIC -fvisibility=hidden -Wl,-soname,libranktop.so.0 \
+		-o $@ $(WRITER_SOURCES)
+	@probes/check-glibc.sh $@
+	@ln -sf libranktop.so $@.0
+
+# One object, so that the names inside the library cannot clash with a job's own.
+$(BUILD)/libranktop.a: $(WRITER_SOURCES) $(NODE_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) -O2 -fPIC -fvisibility=hidden -nostdlib -r -o $(@:.a=.o) $(WRITER_SOURCES)
+	objcopy --localize-hidden $(@:.a=.o)
+	$(AR) rcs $@ $(@:.a=.o)
+
+# The demo is meant to find its slow rank, and a finding is exit status 1.
+demo: all
+	@$(BUILD)/ranktop demo || test $$? -eq 1
+
+ROOT = $(DESTDIR)$(PREFIX)
+install: all
+	install -D -m 755 $(BUILD)/ranktop "$(ROOT)/bin/ranktop"
+	install -D -m 644 probes/job/ranktop.h "$(ROOT)/include/ranktop.h"
+	install -D -m 755 $(BUILD)/libranktop.so "$(ROOT)/lib/libranktop.so.0"
+	ln -sf libranktop.so.0 "$(ROOT)/lib/libranktop.so"
+	install -m 644 $(BUILD)/libranktop.a "$(ROOT)/lib/libranktop.a"
+	install -d "$(ROOT)/lib/pkgconfig"
+	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' probes/job/ranktop.pc.in \
+		> "$(ROOT)/lib/pkgconfig/ranktop.pc"
+	for page in man/*.[1-9]; do \
+		install -D -m 644 $$page "$(ROOT)/share/man/man$${page##*.}/$${page#man/}" || exit; \
+	done
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/rules.mk
+-include $(CONSOLE_OBJECTS:.o=.d)
+endif

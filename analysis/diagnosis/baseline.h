@@ -1,0 +1,39 @@
+/*
+ * What a channel looked like while it was healthy. It is kept apart from the windows, and does
+ * not learn from a suspect's cells, so a lasting fault never becomes the usual.
+ */
+#pragma once
+
+#include "analysis/diagnosis/suspect.h"
+#include "analysis/util/matrix.h"
+
+struct channel;
+
+/* One member's usual lateness. */
+struct habit {
+    double mean, deviation;
+    int windows;
+};
+
+struct baseline {
+    int size;
+    float **rows;          /* cells in units of their window's scale; NULL until a row is learnt */
+    int *learnt;           /* for each member, the windows that taught it */
+    int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
+    struct habit *habits;
+};
+
+void baseline_free(struct baseline *baseline);
+
+/*
+ * The recent windows as they would be if every path had always been at its usual level, so that
+ * only what has changed stands out. Its size is 0 until enough has been learnt.
+ */
+struct matrix baseline_change(const struct channel *channel);
+/* Learns from the oldest recent window, after the newest has been diagnosed as `suspects`. */
+void baseline_learn(struct channel *channel, const struct suspects *suspects);
+
+struct habit *baseline_habit(struct baseline *baseline, int size, int member);
+void habit_learn(struct habit *habit, double value);
+/* Above 1 where `value` exceeds the habit by both `least` and its noise. */
+double habit_excess(const struct habit *habit, double value, double least);

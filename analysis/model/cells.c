@@ -1,0 +1,175 @@
+#include "analysis/model/cells.h"
+
+#include "analysis/model/mesh.h"
+#include "probes/common/memory.h"
+
+static bool is_unheard(const struct model *model, const struct channel *channel, int member)
+{
+    int host =
+        channel->job ? channel->job->ranks[channel->ranks[member]].host : channel->ranks[member];
+    return host >= 0 && model->hosts[host].state != HOST_UP;
+}
+
+static bool is_old(const struct model *model, const struct channel *channel)
+{
+    const struct window *window = &channel->windows[0];
+    int64_t expected = MAX(window->span, model->settings.interval);
+    return channel->job && !channel->stored && (model->now - window->end) / 3 > expected;
+}
+
+static void read_ping(struct cell *cell, const struct model *model, const struct channel *channel)
+{
+    int to = channel->ranks[cell->column];
+    const struct path *path = mesh_path(model, channel->network, channel->ranks[cell->row], to);
+    if (!path && is_unheard(model, channel, cell->column))
+        cell->state = CELL_STALE;
+    if (!path || !channel->network->endpoints[to]->ever_answered)
+        return;
+    cell->state = CELL_READ;
+    cell->value = path->round_trip;
+    cell->loss = path_loss(path);
+    cell->heat = fmax(0, fmax((cell->value - cell->usual) / channel->noticeable, 16 * cell->loss));
+}
+
+static void read_window(struct cell *cell, const struct channel *channel)
+{
+    const struct window *window = &channel->windows[0];
+    if (window->durations) {
+        double difference = window->durations[cell->row] - window->durations[cell->column];
+        cell->value = difference < 0 ? 0 : difference;
+    } else {
+        cell->value = matrix_at(&window->matrix, cell->row, cell->column);
+    }
+    if (isnan(cell->value))
+        return;
+    cell->state = cell->value > 0 || window->durations ? CELL_READ : CELL_IDLE;
+    double excess = cell->value - cell->usual;
+    if (channel->unit->is_bandwidth && cell->value > 0) {
+        excess = 1 / cell->value - cell->usual;
+        cell->usual = 1 / cell->usual;
+    }
+    cell->heat = excess > 0 && channel->noticeable > 0 ? excess / channel->noticeable : 0;
+}
+
+struct cell cell_at(const struct model *model, const struct channel *channel, int row, int column)
+{
+    struct cell cell = {CELL_MISSING, row, column, NAN, NAN, NAN, 0};
+    if (row == column) {
+        cell.state = CELL_SELF;
+        return cell;
+    }
+    if (channel->topology.size)
+        cell.usual = channel->usual[topology_class(&channel->topology, row, column)];
+    if (is_unheard(model, channel, row))
+        cell.state = CELL_STALE;
+    else if (channel->basis == BASIS_PING)
+        read_ping(&cell, model, channel);
+    else if (channel->window_count)
+        read_window(&cell, channel);
+    if (cell.state == CELL_READ && is_old(model, channel))
+        cell.state = CELL_STALE;
+    return cell;
+}
+
+static void grid_offer(struct grid *grid, struct cell cell)
+{
+    if (cell.state == CELL_READ && cell.value > 0) {
+        grid->least = fmin(grid->least, cell.value);
+        grid->most = fmax(grid->most, cell.value);
+    }
+    struct cell *kept =
+        &grid->cells[cell.row / grid->block * grid->size + cell.column / grid->block];
+    if (cell.state > kept->state || (cell.state == kept->state && cell.heat > kept->heat))
+        *kept = cell;
+}
+
+/* The member of a block with the longest (sign 1) or shortest (sign -1) duration. */
+static int extreme_member(const struct channel *channel, int first, int block, double sign)
+{
+    const double *durations = channel->windows[0].durations;
+    int best = first;
+    for (int i = first; i < MIN(first + block, channel->size); i++)
+        if (isnan(durations[best]) || sign * durations[i] > sign * durations[best])
+            best = i;
+    return best;
+}
+
+/* A derived channel can have 131,072 members, so its cells are never all visited. */
+static void fill_derived(struct grid *grid, const struct model *model,
+                         const struct channel *channel)
+{
+    int *latest = NEW(int, (size_t)grid->size);
+    for (int j = 0; j < grid->size; j++)
+        latest[j] = extreme_member(channel, j * grid->block, grid->block, -1);
+    for (int i = 0; i < grid->size; i++) {
+        int earliest = extreme_member(channel, i * grid->block, grid->block, 1);
+        for (int j = 0; j < grid->size; j++)
+            grid_offer(grid, cell_at(model, channel, earliest, latest[j]));
+    }
+    free(latest);
+}
+
+static void fill_ping(struct grid *grid, const struct model *model, const struct channel *channel)
+{
+    const struct network *network = channel->network;
+    for (int i = 0; i < channel->size; i++) {
+        const struct path *paths = network->endpoints[channel->ranks[i]]->paths;
+        for (const struct path *path = paths; path < paths + network->path_count; path++)
+            if (path->bursts && network->endpoints[path->peer])
+                grid_offer(grid,
+                           cell_at(model, channel, i, network->endpoints[path->peer]->position));
+    }
+}
+
+/* In each row of a block, the worst cell is the worst inside the host or the worst outside. */
+static void fill_measured(struct grid *grid, const struct model *model,
+                          const struct channel *channel)
+{
+    const int *host_of = channel->topology.host_of;
+    double sign = channel->unit->is_bandwidth ? -1 : 1;
+    for (int i = 0; i < channel->size; i++) {
+        const double *row = channel->windows[0].matrix.rows[i];
+        for (int first = 0; row && first < channel->size; first += grid->block) {
+            int worst[2] = {-1, -1};
+            for (int j = first; j < MIN(first + grid->block, channel->size); j++) {
+                int *kept = &worst[host_of[j] == host_of[i]];
+                if (j != i && row[j] > 0 && (*kept < 0 || sign * row[j] > sign * row[*kept]))
+                    *kept = j;
+            }
+            for (int k = 0; k < 2; k++)
+                if (worst[k] >= 0)
+                    grid_offer(grid, cell_at(model, channel, i, worst[k]));
+        }
+    }
+}
+
+struct grid grid_of(const struct model *model, const struct channel *channel, int most_blocks)
+{
+    struct grid grid = {.block = 1, .least = NAN, .most = NAN};
+    while (grid.block * MAX(most_blocks, 1) < channel->size)
+        grid.block *= 2;
+    grid.size = (channel->size + grid.block - 1) / grid.block;
+    grid.cells = NEW(struct cell, (size_t)grid.size * (size_t)grid.size);
+    for (int i = 0; i < grid.size; i++) {
+        for (int j = 0; j < grid.size; j++) {
+            struct cell corner = cell_at(model, channel, i * grid.block, j * grid.block);
+            grid.cells[i * grid.size + j] = corner;
+            grid_offer(&grid, corner);
+        }
+    }
+    if (grid.block == 1)
+        return grid;
+    if (channel->basis == BASIS_PING)
+        fill_ping(&grid, model, channel);
+    else if (channel->windows[0].durations)
+        fill_derived(&grid, model, channel);
+    else if (channel->window_count && channel->topology.size)
+        fill_measured(&grid, model, channel);
+    return grid;
+}
+
+void grid_free(struct grid *grid)
+{
+    free(grid->cells);
+    *grid = (struct grid){0};
+}

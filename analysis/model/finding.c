@@ -1,0 +1,127 @@
+#include "analysis/model/finding.h"
+
+#include <math.h>
+
+#include "probes/common/memory.h"
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+    static const char *const names[] = {
+        [FINDING_COMP_SLOW] = "comp-slow", [FINDING_MIXED_SLOW] = "mixed-slow",
+        [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
+        [FINDING_HANG] = "hang",
+    };
+    return names[kind];
+}
+
+struct finding finding_new(enum finding_kind kind)
+{
+    return (struct finding){
+        .kind = kind, .ratio = NAN, .share = NAN, .excess = NAN, .loss = NAN, .value = NAN};
+}
+
+static struct ids copy_ids(const struct ids *ids)
+{
+    struct ids copy = {0};
+    ids_add_all(&copy, ids);
+    return copy;
+}
+
+static struct strings copy_strings(const struct strings *list)
+{
+    struct strings copy = {0};
+    for (int i = 0; i < list->count; i++)
+        strings_add(&copy, list->items[i]);
+    return copy;
+}
+
+static char *copy_text(const char *text)
+{
+    return text ? duplicate_text(text) : NULL;
+}
+
+struct finding finding_copy(const struct finding *finding)
+{
+    struct finding copy = *finding;
+    copy.job = copy_text(finding->job);
+    copy.channel = copy_text(finding->channel);
+    copy.summary = copy_text(finding->summary);
+    copy.advice = copy_text(finding->advice);
+    copy.ranks = copy_ids(&finding->ranks);
+    copy.from = copy_ids(&finding->from);
+    copy.to = copy_ids(&finding->to);
+    copy.hosts = copy_strings(&finding->hosts);
+    copy.evidence = copy_strings(&finding->evidence);
+    return copy;
+}
+
+void finding_free(struct finding *finding)
+{
+    free(finding->job);
+    free(finding->channel);
+    free(finding->summary);
+    free(finding->advice);
+    ids_free(&finding->ranks);
+    ids_free(&finding->from);
+    ids_free(&finding->to);
+    strings_free(&finding->hosts);
+    strings_free(&finding->evidence);
+}
+
+bool finding_same_cause(const struct finding *a, const struct finding *b)
+{
+    if (a->job_id != b->job_id)
+        return false;
+    if (a->kind >= FINDING_IMBALANCE || b->kind >= FINDING_IMBALANCE)
+        return a->kind == b->kind && (a->kind == FINDING_HANG || ids_equal(&a->ranks, &b->ranks));
+    if (a->ranks.count || b->ranks.count)
+        return ids_overlap(&a->ranks, &b->ranks);
+    if (!a->job_id && (a->to.count > 1 || b->to.count > 1)) /* every path of one host */
+        return ids_equal(&a->from, &b->from);
+    return (ids_overlap(&a->from, &b->from) && ids_overlap(&a->to, &b->to)) ||
+           (ids_overlap(&a->from, &b->to) && ids_overlap(&a->to, &b->from));
+}
+
+void findings_add(struct findings *list, struct finding finding)
+{
+    PUSH(list->items, list->count, finding);
+}
+
+/* Larger first, and unknown last. */
+static int compare_sizes(double a, double b)
+{
+    a = isnan(a) ? -1 : a;
+    b = isnan(b) ? -1 : b;
+    return (a < b) - (a > b);
+}
+
+static int first_id(const struct finding *finding)
+{
+    const struct ids *ids = finding->ranks.count ? &finding->ranks : &finding->from;
+    return ids->count ? ids->items[0] : -1;
+}
+
+static int worse_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    int order = (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
+    order = order ? order : b->critical - a->critical;
+    order = order ? order : compare_sizes(a->share, b->share);
+    order = order ? order : compare_sizes(a->loss, b->loss);
+    order = order ? order : compare_sizes(a->ratio, b->ratio);
+    return order ? order : first_id(a) - first_id(b);
+}
+
+void findings_sort(struct findings *list)
+{
+    if (list->count)
+        qsort(list->items, (size_t)list->count, sizeof *list->items, worse_first);
+}
+
+void findings_free(struct findings *list)
+{
+    for (int i = 0; i < list->count; i++)
+        finding_free(&list->items[i]);
+    free(list->items);
+    *list = (struct findings){0};
+}

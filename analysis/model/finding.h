@@ -1,0 +1,48 @@
+/* A finding holds all its own text, so that it outlives the job and channel that it is about. */
+#pragma once
+
+#include "analysis/util/ids.h"
+#include "analysis/util/words.h"
+
+enum finding_kind {
+    FINDING_COMP_SLOW,
+    FINDING_MIXED_SLOW,
+    FINDING_COMM_SLOW,
+    FINDING_IMBALANCE,
+    FINDING_HANG,
+};
+
+struct finding {
+    enum finding_kind kind;
+    bool critical;
+    int job_id; /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
+    int channel_id;
+    char *job;     /* may be NULL */
+    char *channel; /* may be NULL */
+    struct ids ranks, from, to;
+    bool both_ways; /* the paths from `to` to `from` are slow as well */
+    struct strings hosts;
+    /* Its size. Each is NaN where it is not known. */
+    double ratio;         /* times the usual wait */
+    double share;         /* of the time that passed */
+    double excess;        /* over the usual wait, in the channel's unit */
+    double loss;          /* of ping packets, 0 to 1 */
+    double value;         /* the mean or cell that DeepXTrace gives */
+    int64_t since, until; /* since the epoch; 0 where unknown */
+    char *summary, *advice;
+    struct strings evidence;
+};
+
+struct findings {
+    struct finding *items;
+    int count;
+};
+
+const char *finding_kind_name(enum finding_kind kind);
+struct finding finding_new(enum finding_kind kind);
+struct finding finding_copy(const struct finding *finding);
+void finding_free(struct finding *finding);
+bool finding_same_cause(const struct finding *a, const struct finding *b);
+void findings_add(struct findings *list, struct finding finding); /* takes it over */
+void findings_sort(struct findings *list);                        /* worst first */
+void findings_free(struct findings *list);

@@ -1,0 +1,56 @@
+/* The ping mesh: the networks that hosts share, who pings whom, and what came back. */
+#pragma once
+
+#include "analysis/model/model.h"
+
+enum { PATH_MEMORY = 8 }; /* bursts */
+
+/* What one host has seen of one peer. */
+struct path {
+    int peer;
+    float round_trip, earlier_round_trip; /* NaN where nothing came back */
+    uint8_t lost[PATH_MEMORY];            /* newest first */
+    uint8_t bursts;
+    bool ever_answered;
+    bool suspect; /* the diagnosis wants it pinged out of turn */
+};
+
+struct endpoint {
+    struct address address;
+    int position; /* in the channel */
+    bool ever_answered;
+    int unanswered_bursts;
+    struct path *paths; /* a large cluster's older results make way for newer ones */
+};
+
+struct network {
+    char name[CHANNEL_NAME_BYTES];
+    int id;
+    struct channel *channel;
+    struct endpoint **endpoints; /* by host; NULL for a host that is not on it */
+    int host_count, path_count;
+    bool fresh;     /* results have come since the last window */
+    double fastest; /* the lowest that its usual round trip has been */
+};
+
+struct ping_result {
+    int network, peer, lost;
+    int64_t round_trip;
+};
+
+/* Writes the payload of a RECORD_PING_TARGETS, and returns how many targets it names. */
+int mesh_plan(struct model *model, int host, struct buffer *payload);
+/* How many seconds the busiest host takes to ping all its peers. */
+int mesh_sweep_seconds(const struct model *model, const struct network *network);
+void mesh_note_new_port(struct model *model, int host);
+void mesh_note_result(struct model *model, int host, const struct ping_result *result);
+void mesh_tick(struct model *model);
+void mesh_free(struct model *model);
+
+/* NULL unless it has been measured and both hosts are up. */
+struct path *mesh_path(const struct model *model, const struct network *network, int from, int to);
+double path_loss(const struct path *path); /* 0 to 1 */
+
+/* networks.c: works out the networks again, where addresses have changed. */
+void mesh_update_networks(struct model *model);
+void network_free(struct network *network);

@@ -1,0 +1,155 @@
+#include "analysis/model/model.h"
+
+#include <string.h>
+
+#include "analysis/model/membership.h"
+#include "analysis/model/mesh.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+
+void model_init(struct model *model, const struct model_settings *settings)
+{
+    *model = (struct model){.settings = *settings};
+}
+
+static void host_free(struct host *host)
+{
+    membership_orphan_all(host);
+    membership_drop_orphans(host);
+    for (int i = 0; i < NOTICE_TOPICS; i++)
+        free(host->notices[i]);
+    free(host->members);
+    free(host->addresses);
+    free(host->error);
+    free(host->name);
+}
+
+void model_free(struct model *model)
+{
+    mesh_free(model);
+    for (int i = 0; i < model->host_count; i++)
+        host_free(&model->hosts[i]);
+    while (model->job_count)
+        model_remove_job(model, model->job_count - 1);
+    free(model->hosts);
+    free(model->jobs);
+    findings_free(&model->findings);
+    findings_free(&model->events);
+    findings_free(&model->given);
+    strings_free(&model->gaps);
+    strings_free(&model->notes);
+}
+
+static char *printable_copy(const char *text)
+{
+    char *copy = duplicate_text(text);
+    text_copy(copy, strlen(copy) + 1, text);
+    return copy;
+}
+
+static void forget_metrics(struct host *host)
+{
+    for (int i = 0; i < METRIC_COUNT; i++)
+        host->metrics[i] = host->totals[i] = NAN;
+}
+
+int model_add_host(struct model *model, const char *name)
+{
+    struct host host = {.name = printable_copy(name)};
+    forget_metrics(&host);
+    PUSH(model->hosts, model->host_count, host);
+    return model->host_count - 1;
+}
+
+void model_set_host_state(struct model *model, int index, enum host_state state, const char *error)
+{
+    struct host *host = &model->hosts[index];
+    host->state = state;
+    free(host->error);
+    host->error = error ? printable_copy(error) : NULL;
+    if (state == HOST_DOWN)
+        forget_metrics(host);
+}
+
+const char *host_state_name(const struct host *host)
+{
+    return host->state == HOST_UP ? "up" : host->state == HOST_STALE ? "stale" : "down";
+}
+
+struct job *model_add_job(struct model *model, const char *name)
+{
+    struct job *job = NEW(struct job, 1);
+    job->id = ++model->last_id;
+    text_copy(job->name, sizeof job->name, name);
+    PUSH(model->jobs, model->job_count, job);
+    return job;
+}
+
+void model_remove_job(struct model *model, int index)
+{
+    struct job *job = model->jobs[index];
+    while (job->channel_count)
+        job_remove_channel(job, job->channel_count - 1);
+    strings_free(&job->conflicts);
+    free(job->channels);
+    free(job->ranks);
+    free(job);
+    for (model->job_count--; index < model->job_count; index++)
+        model->jobs[index] = model->jobs[index + 1];
+}
+
+struct channel *job_add_channel(struct model *model, struct job *job, const char *name,
+                                enum basis basis, const int *ranks, int size)
+{
+    struct channel *channel = channel_new(++model->last_id, name, basis, ranks, size);
+    channel->job = job;
+    channel->moved_at = model->now;
+    PUSH(job->channels, job->channel_count, channel);
+    int count = job->rank_count;
+    for (int i = 0; i < size; i++)
+        count = MAX(count, channel->ranks[i] + 1);
+    job->ranks = reallocate(job->ranks, (size_t)count, sizeof *job->ranks);
+    while (job->rank_count < count)
+        job->ranks[job->rank_count++] = (struct rank){.host = -1, .waiting = NAN};
+    return channel;
+}
+
+void job_remove_channel(struct job *job, int index)
+{
+    struct channel *channel = job->channels[index];
+    for (int i = 0; channel->members && i < channel->size; i++)
+        if (channel->members[i])
+            channel->members[i]->channel = NULL;
+    channel_free(channel);
+    for (job->channel_count--; index < job->channel_count; index++)
+        job->channels[index] = job->channels[index + 1];
+}
+
+static int widest_first(const void *left, const void *right)
+{
+    const struct channel *a = *(struct channel *const *)left, *b = *(struct channel *const *)right;
+    if (a->stored || b->stored) /* in the file's order */
+        return a->id - b->id;
+    int order = b->overview - a->overview;
+    order = order ? order : (b->window_count > 0) - (a->window_count > 0);
+    order = order ? order : b->size - a->size;
+    order = order ? order : a->ranks[0] - b->ranks[0];
+    return order ? order : a->id - b->id;
+}
+
+struct channel **model_channels(const struct model *model, int *count)
+{
+    struct channel **channels = NULL;
+    *count = 0;
+    for (int j = 0; j < model->job_count; j++) {
+        const struct job *job = model->jobs[j];
+        for (int c = 0; c < job->channel_count; c++)
+            PUSH(channels, *count, job->channels[c]);
+        if (job->channel_count > 1)
+            qsort(channels + *count - job->channel_count, (size_t)job->channel_count,
+                  sizeof(struct channel *), widest_first);
+    }
+    for (int n = 0; n < model->network_count; n++)
+        PUSH(channels, *count, model->networks[n]->channel);
+    return channels;
+}

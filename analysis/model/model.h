@@ -1,0 +1,156 @@
+/*
+ * Everything that ranktop knows: hosts, jobs, channels and findings. Records and files go in;
+ * the screen and the reports only read it. It does no I/O and reads no clock, and all text in
+ * it is printable.
+ */
+#pragma once
+
+#include "analysis/model/channel.h"
+#include "probes/common/address.h"
+#include "probes/common/metric.h"
+#include "probes/common/record.h"
+
+enum method { METHOD_ROBUST, METHOD_DEEPXTRACE };
+
+struct deepxtrace_settings {
+    double column, row, point;
+    bool exclude_zeros;
+};
+
+struct model_settings {
+    enum method method;
+    struct deepxtrace_settings deepxtrace;
+    int ranks_per_host; /* for stored channels; 0 to infer it */
+    int64_t interval, hang_after;
+    bool ping_confined; /* the user chose the network to ping on */
+};
+
+enum host_state { HOST_CONNECTING, HOST_UP, HOST_STALE, HOST_DOWN };
+
+struct host_address {
+    struct address address;
+    int prefix;
+    bool login;
+};
+
+struct host {
+    char *name;
+    enum host_state state;
+    char *error; /* why it is down or stale */
+    int64_t heard_at;
+    char machine[128]; /* equal for two names of one machine */
+    char architecture[16];
+    double metrics[METRIC_COUNT]; /* NaN where not read */
+    double totals[METRIC_COUNT];
+    int64_t totals_clock;
+    char *notices[NOTICE_TOPICS];
+
+    struct host_address *addresses;
+    int address_count, ping_port;
+    unsigned ping_turn;
+
+    struct member **members; /* by handle, with gaps */
+    int handle_count;
+    struct member **orphans; /* of an earlier connection, until this one announces them again */
+    int orphan_count;
+};
+
+/* One process's counter file for one channel. */
+struct member {
+    int host;
+    uint64_t token, process_start;
+    unsigned user, restart, traits;
+    int rank, pid, size;
+    enum basis basis;
+    enum wait_unit unit;
+    char job[JOB_NAME_BYTES], name[CHANNEL_NAME_BYTES];
+    struct member_run *runs;
+    int run_count;
+    uint64_t identity;
+
+    struct channel *channel; /* NULL while another member has its place */
+    int position;
+
+    enum process_state state;
+    uint64_t entered, finished;
+    int64_t idle; /* since its last operation began or ended */
+    int awaited;  /* the index of the one member that it waits for, else -1 */
+    char operation[OPERATION_BYTES], unmeasured[REASON_BYTES];
+
+    double *waits; /* measured: gathered since the last window */
+    int64_t span;
+    uint64_t rounds;
+    bool was_active;          /* it had traffic in the last window */
+    struct mark *marks, base; /* derived: `base` is where the last window ended */
+    uint64_t newest_mark;
+};
+
+struct rank {
+    int host; /* -1 where it has never been seen */
+    int pid;
+    enum process_state state;
+    double waiting; /* the share of recent time that it waited, over all channels */
+};
+
+struct job {
+    int id;
+    char name[JOB_NAME_BYTES];
+    unsigned user, restart;
+    bool stored;
+    struct channel **channels;
+    int channel_count;
+    struct rank *ranks; /* by global rank */
+    int rank_count;
+    struct strings conflicts; /* ranks that two processes claim */
+};
+
+struct model {
+    struct model_settings settings;
+    int64_t now; /* since the epoch */
+    int last_id;
+    struct host *hosts;
+    int host_count;
+    struct job **jobs;
+    int job_count;
+    struct network **networks;
+    int network_count;
+    bool networks_outdated;
+
+    struct findings findings; /* worst first */
+    struct findings events;   /* oldest first */
+    struct findings given;    /* what a file says as a whole, outside any window */
+    struct strings gaps;      /* what a file lacks */
+    struct strings notes;     /* what is worth saying, and is neither a finding nor a gap */
+};
+
+enum status { STATUS_OK, STATUS_FINDINGS, STATUS_INCOMPLETE };
+
+void model_init(struct model *model, const struct model_settings *settings);
+void model_free(struct model *model);
+int model_add_host(struct model *model, const char *name);
+void model_set_host_state(struct model *model, int host, enum host_state state, const char *error);
+const char *host_state_name(const struct host *host);
+struct job *model_add_job(struct model *model, const char *name);
+void model_remove_job(struct model *model, int index);
+struct channel *job_add_channel(struct model *model, struct job *job, const char *name,
+                                enum basis basis, const int *ranks, int size);
+void job_remove_channel(struct job *job, int index);
+/* Every channel, the widest of each job first and ping last. The caller frees the array. */
+struct channel **model_channels(const struct model *model, int *count);
+
+/* ingest.c: applies a probe's record. Returns what is wrong with it, or NULL. */
+const char *model_ingest(struct model *model, int host, struct record *record);
+
+/* stored.c: finds or makes the channel that a file or log speaks of, and adds a whole window. */
+struct channel *model_stored_channel(struct model *model, const char *job, const char *name,
+                                     const struct unit *unit, int size);
+void model_add_window(struct model *model, struct channel *channel, struct window window);
+
+/* windows.c: closes the windows that hold progress. Call it once each sample is in. */
+void model_tick(struct model *model);
+/* The newest window's `waiting`, where it is recent enough to count in the ranks' totals. */
+const double *windows_recent_waiting(const struct model *model, const struct channel *channel);
+
+/* unseen.c: what could not be seen, in words, and the status that follows. */
+struct strings model_unseen(const struct model *model);
+enum status model_status(const struct model *model, const struct strings *unseen);

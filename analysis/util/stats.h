@@ -1,0 +1,12 @@
+/* Order statistics. Each reorders `values`, which hold no NaN, and gives NaN for none. */
+#pragma once
+
+#include <stddef.h>
+
+double stats_select(double *values, size_t count, size_t index); /* the index-th smallest */
+double stats_lower_median(double *values, size_t count);
+double stats_upper_median(double *values, size_t count);
+/* A standard deviation that outliers do not move. Overwrites `values`. */
+double stats_spread(double *values, size_t count);
+/* Copies the values that are not NaN to `out`, and returns how many. */
+size_t stats_known(double *out, const double *values, size_t count);

@@ -1,0 +1,89 @@
+#include "analysis/util/words.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "probes/common/memory.h"
+
+void strings_add(struct strings *list, const char *text)
+{
+    PUSH(list->items, list->count, duplicate_text(text));
+}
+
+void strings_add_once(struct strings *list, const char *text)
+{
+    if (strings_find(list, text) < 0)
+        strings_add(list, text);
+}
+
+void strings_addf(struct strings *list, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    strings_take(list, &text);
+}
+
+void strings_take(struct strings *list, struct buffer *text)
+{
+    PUSH(list->items, list->count, buffer_release(text));
+}
+
+int strings_find(const struct strings *list, const char *text)
+{
+    /* From the end, where a repeat is likeliest. */
+    int at = list->count - 1;
+    while (at >= 0 && strcmp(list->items[at], text) != 0)
+        at--;
+    return at;
+}
+
+void strings_free(struct strings *list)
+{
+    for (int i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strings){0};
+}
+
+void strings_describe(struct buffer *out, const struct strings *list)
+{
+    int shown = list->count > 4 ? 3 : list->count;
+    for (int i = 0; i < shown; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", list->items[i]);
+    if (shown < list->count)
+        buffer_printf(out, " and %d more", list->count - shown);
+}
+
+static struct phrase scaled(double value, const char *const *suffixes, size_t count)
+{
+    struct phrase phrase;
+    size_t step = 0;
+    for (; step + 1 < count && fabs(value) >= 999.5; step++)
+        value /= 1000;
+    const char *format = fabs(value) >= 1e6 || fabs(value) < 1 ? "%.2g%s"
+                         : fabs(value) < 9.95                  ? "%.1f%s"
+                                                               : "%.0f%s";
+    snprintf(phrase.text, sizeof phrase.text, format, value, suffixes[step]);
+    return phrase;
+}
+
+struct phrase phrase_time(double nanoseconds)
+{
+    static const char *const suffixes[] = {" ns", " us", " ms", " s"};
+    return scaled(nanoseconds, suffixes, COUNT_OF(suffixes));
+}
+
+struct phrase phrase_number(double value)
+{
+    static const char *const suffixes[] = {"", "k", "M", "G", "T"};
+    return scaled(value, suffixes, COUNT_OF(suffixes));
+}
+
+struct phrase phrase_times(double ratio)
+{
+    return scaled(ratio, (const char *const[]){""}, 1);
+}

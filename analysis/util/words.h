@@ -1,0 +1,27 @@
+/* Lists of strings, and quantities as people read them. */
+#pragma once
+
+#include "probes/common/buffer.h"
+
+struct strings {
+    char **items;
+    int count;
+};
+
+void strings_add(struct strings *list, const char *text);
+void strings_add_once(struct strings *list, const char *text);
+void strings_addf(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
+void strings_take(struct strings *list, struct buffer *text);   /* adds `text` and frees it */
+int strings_find(const struct strings *list, const char *text); /* -1 where it is absent */
+void strings_free(struct strings *list);
+/* "a, b, c and 5 more" */
+void strings_describe(struct buffer *out, const struct strings *list);
+
+/* Returned by value, so that several fit in one printf. */
+struct phrase {
+    char text[48];
+};
+
+struct phrase phrase_time(double nanoseconds); /* "9.4 ms" */
+struct phrase phrase_number(double value);     /* "7.4G" */
+struct phrase phrase_times(double ratio);      /* "6.7" or "240" */

@@ -1,0 +1,25 @@
+/* All the hosts at once: it keeps their sessions, asks for samples, and feeds the model. */
+#pragma once
+
+#include "analysis/model/model.h"
+#include "remote/ssh/route.h"
+
+struct cluster_settings {
+    struct ssh_options ssh;
+    bool no_ping;
+    int ping_port;
+    struct subnet ping_network;
+    struct strings followed_logs;
+};
+
+struct cluster;
+
+/* With no hosts it watches this machine. All three arguments must outlive the cluster. */
+struct cluster *cluster_open(struct model *model, const struct cluster_settings *settings,
+                             const struct hostlist *hosts);
+/* Does a bounded amount of work, waiting 100 ms at most. Returns true after each diagnosis. */
+bool cluster_step(struct cluster *cluster);
+/* Asks for a last sample `duration` after every host has answered or failed. */
+void cluster_finish_after(struct cluster *cluster, int64_t duration);
+bool cluster_has_finished(const struct cluster *cluster);
+void cluster_close(struct cluster *cluster);

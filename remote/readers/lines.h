@@ -1,0 +1,26 @@
+/*
+ * A text file, a line at a time, in bounded memory. It takes files as people save them: with any
+ * line ending, a byte-order mark, or as UTF-16.
+ */
+#pragma once
+
+#include <iconv.h>
+
+#include "probes/common/buffer.h"
+
+struct lines {
+    int fd;
+    struct buffer text, undecoded;
+    size_t next;       /* where in `text` the next line begins */
+    iconv_t converter; /* NULL for UTF-8 */
+    bool ended;
+    long number;         /* of the line last returned */
+    bool unterminated;   /* the line last returned had no line ending */
+    const char *problem; /* why lines_next gave NULL, unless the file ended */
+};
+
+void lines_open(struct lines *lines, const char *path); /* "-" is standard input */
+char *lines_next(struct lines *lines); /* the caller may change it; valid until the next call */
+/* The text that has not been returned yet: at least 64 KiB of it, where there is that much. */
+const char *lines_peek(struct lines *lines);
+void lines_close(struct lines *lines);

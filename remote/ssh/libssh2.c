@@ -1,0 +1,266 @@
+/* SSH through libssh2, as a state machine. Each step returns false where it would have to wait. */
+#include <ctype.h>
+#include <errno.h>
+#include <libssh2.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/common/memory.h"
+#include "remote/ssh/host_keys.h"
+#include "remote/ssh/transports.h"
+
+enum { READ_AT_ONCE = 256 << 10 };
+
+struct connection {
+    struct transport base;
+    bool (*step)(struct connection *self);
+    struct route *route; /* until the login is done */
+    const char *command;
+    const struct addrinfo *address;
+    int fd, identity;
+    LIBSSH2_SESSION *session;
+    LIBSSH2_CHANNEL *channel;
+    size_t sending;  /* libssh2 wants a write that must wait to be repeated exactly */
+    bool with_agent; /* a thread has the session */
+    bool abandoned;  /* closed while a thread has the session */
+};
+
+static bool go(struct connection *self, bool (*step)(struct connection *), const char *stage)
+{
+    self->step = step;
+    self->base.stage = stage;
+    return true;
+}
+
+/* Whether a call's result lets the step go on. Fails the transport for an error. */
+static bool succeeded(struct connection *self, long result, enum failure failure, const char *what)
+{
+    char *message = NULL;
+    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN) {
+        libssh2_session_last_error(self->session, &message, NULL, 0);
+        transport_fail(&self->base, failure, "%s: %s", what, message);
+    }
+    return result >= 0;
+}
+
+static bool receive(struct connection *self, int stream, struct buffer *into)
+{
+    char bytes[1 << 15];
+    ssize_t got = libssh2_channel_read_ex(self->channel, stream, bytes, sizeof bytes);
+    if (succeeded(self, got, FAILURE_PASSING, "connection lost"))
+        buffer_append(into, bytes, (size_t)got);
+    return got > 0;
+}
+
+static bool stream(struct connection *self)
+{
+    struct transport *base = &self->base;
+    while (base->to_send.length) {
+        self->sending = self->sending ? self->sending : MIN(base->to_send.length, 1U << 14);
+        ssize_t sent = libssh2_channel_write(self->channel, base->to_send.data, self->sending);
+        if (sent <= 0) /* reading tells more about an error */
+            break;
+        buffer_consume(&base->to_send, (size_t)sent);
+        self->sending = 0;
+    }
+    bool had_no_room = base->to_send.length && !libssh2_channel_window_write(self->channel);
+    /* Any call can take packets off the socket, so read until neither stream has more. */
+    base->has_more = true;
+    for (int rounds = READ_AT_ONCE >> 15; base->has_more && rounds > 0; rounds--) {
+        if (base->errors.length > TRANSPORT_ERROR_BYTES)
+            buffer_consume(&base->errors, base->errors.length - TRANSPORT_ERROR_BYTES);
+        base->has_more = receive(self, SSH_EXTENDED_DATA_STDERR, &base->errors);
+        base->has_more |= receive(self, 0, &base->received);
+    }
+    /* A read may have brought the room that a write was waiting for. */
+    base->has_more |= had_no_room && libssh2_channel_window_write(self->channel);
+    if (libssh2_channel_eof(self->channel) == 1)
+        transport_explain_end(base);
+    return false;
+}
+
+static bool start_command(struct connection *self)
+{
+    int result = libssh2_channel_exec(self->channel, self->command);
+    return succeeded(self, result, FAILURE_PASSING, "the server would not run a command") &&
+           go(self, stream, "no answer from the login shell");
+}
+
+static bool open_channel(struct connection *self)
+{
+    route_free(self->route);
+    self->route = NULL;
+    self->channel = libssh2_channel_open_session(self->session);
+    int result = self->channel ? 0 : MIN(libssh2_session_last_errno(self->session), -1);
+    return succeeded(self, result, FAILURE_PASSING, "the server would not open a session") &&
+           go(self, start_command, self->base.stage);
+}
+
+static bool try_key_files(struct connection *self)
+{
+    const struct route *route = self->route;
+    for (; !libssh2_userauth_authenticated(self->session); self->identity++) {
+        if (self->identity == route->identities.count) {
+            transport_fail(&self->base, FAILURE_NEEDS_SSH, "no key was accepted");
+            return false;
+        }
+        /* With an empty passphrase an encrypted key fails at once, and prompts nobody. */
+        if (libssh2_userauth_publickey_fromfile(self->session, route->user, NULL,
+                                                route->identities.items[self->identity],
+                                                "") == LIBSSH2_ERROR_EAGAIN)
+            return false;
+    }
+    return go(self, open_channel, "no session after the login");
+}
+
+/* libssh2 talks to the agent with blocking calls, so this runs in a thread. */
+static void ask_agent(void *context)
+{
+    struct connection *self = context;
+    LIBSSH2_AGENT *agent = libssh2_agent_init(self->session);
+    if (!agent)
+        return;
+    libssh2_agent_set_identity_path(agent, self->route->agent);
+    libssh2_session_set_blocking(self->session, 1);
+    libssh2_session_set_timeout(self->session, (long)(self->route->timeout / MILLISECOND));
+    struct libssh2_agent_publickey *key = NULL;
+    if (libssh2_agent_connect(agent) == 0 && libssh2_agent_list_identities(agent) == 0)
+        while (libssh2_agent_get_identity(agent, &key, key) == 0 &&
+               libssh2_agent_userauth(agent, self->route->user, key) != 0)
+            continue;
+    libssh2_agent_free(agent);
+    libssh2_session_set_blocking(self->session, 0);
+}
+
+static void close_connection(struct transport *transport);
+
+static void agent_finished(void *context)
+{
+    struct connection *self = context;
+    self->with_agent = false;
+    if (self->abandoned)
+        close_connection(&self->base);
+    else
+        self->base.wake(self->base.context);
+}
+
+static bool verify_host(struct connection *self)
+{
+    size_t length = 0;
+    const char *key = libssh2_session_hostkey(self->session, &length, NULL);
+    enum key_verdict verdict = host_keys_judge(self->route, key, key ? length : 0);
+    if (verdict == KEY_FOR_SSH_TO_JUDGE)
+        transport_fail(&self->base, FAILURE_NEEDS_SSH, "the host key is not listed");
+    else if (verdict != KEY_TRUSTED)
+        host_keys_refuse(&self->base, verdict);
+    if (verdict != KEY_TRUSTED)
+        return false;
+    if (!self->route->agent)
+        return go(self, try_key_files, "no answer to the login");
+    go(self, try_key_files, "no answer to the login from the server or the SSH agent");
+    self->with_agent = true;
+    loop_forget(self->fd);
+    loop_offload(ask_agent, agent_finished, self);
+    return false;
+}
+
+static bool shake_hands(struct connection *self)
+{
+    int result = libssh2_session_handshake(self->session, self->fd);
+    const char *banner = libssh2_session_banner_get(self->session);
+    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN && !banner)
+        transport_fail(&self->base, FAILURE_BUSY,
+                       "the server closed the connection before greeting");
+    return succeeded(self, result, FAILURE_NEEDS_SSH, "key exchange failed") &&
+           go(self, verify_host, self->base.stage);
+}
+
+static bool start_session(struct connection *self)
+{
+    if (!(self->session = libssh2_session_init())) {
+        transport_fail(&self->base, FAILURE_NEEDS_SSH, "libssh2 cannot start");
+        return false;
+    }
+    libssh2_session_set_blocking(self->session, 0);
+    /* Left alone, libssh2 may agree on a type of key that known_hosts does not list. */
+    struct buffer algorithms = {0};
+    host_keys_algorithms(self->route, &algorithms);
+    int result =
+        algorithms.length
+            ? libssh2_session_method_pref(self->session, LIBSSH2_METHOD_HOSTKEY, algorithms.data)
+            : 0;
+    buffer_free(&algorithms);
+    return succeeded(self, result, FAILURE_NEEDS_SSH, "no listed type of host key") &&
+           go(self, shake_hands, "no SSH greeting from the server");
+}
+
+static bool reach_server(struct connection *self)
+{
+    for (; self->address; self->address = self->address->ai_next) {
+        if (self->fd < 0) {
+            self->fd =
+                socket(self->address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+            if (self->fd < 0)
+                continue;
+            setsockopt(self->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+        }
+        /* Calling it again tells how the attempt has gone. */
+        if (connect(self->fd, self->address->ai_addr, self->address->ai_addrlen) == 0 ||
+            errno == EISCONN)
+            return start_session(self);
+        if (errno == EINPROGRESS || errno == EALREADY)
+            return false;
+        int cause = errno;
+        loop_close(&self->fd);
+        errno = cause;
+    }
+    transport_fail(&self->base, FAILURE_PASSING, errno == EMFILE ? "%m: raise ulimit -n" : "%m");
+    self->base.reason[0] = (char)tolower((unsigned char)self->base.reason[0]);
+    return false;
+}
+
+static void pump(struct transport *transport)
+{
+    struct connection *self = (struct connection *)transport;
+    while (!self->with_agent && !transport->failure && self->step(self))
+        continue;
+    if (self->with_agent || transport->failure)
+        return;
+    bool writing = !self->session ||
+                   libssh2_session_block_directions(self->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
+    loop_watch(self->fd, POLLIN | (writing ? POLLOUT : 0), transport->wake, transport->context);
+}
+
+static void close_connection(struct transport *transport)
+{
+    struct connection *self = (struct connection *)transport;
+    if (self->session && !self->with_agent)
+        libssh2_session_disconnect(self->session, "done");
+    /* After this, freeing the session does not wait for a peer that has gone silent. */
+    if (self->fd >= 0)
+        shutdown(self->fd, SHUT_RDWR);
+    if ((self->abandoned = self->with_agent))
+        return;
+    for (int tries = 0; self->session && tries < 64; tries++)
+        if (libssh2_session_free(self->session) != LIBSSH2_ERROR_EAGAIN)
+            break;
+    loop_close(&self->fd);
+    route_free(self->route);
+    transport_release(transport);
+    free(self);
+}
+
+struct transport *transport_libssh2(struct route *route, const char *command)
+{
+    struct connection *self = NEW(struct connection, 1);
+    *self = (struct connection){
+        .base = {.pump = pump, .close = close_connection, .stage = "no answer"},
+        .step = reach_server,
+        .route = route,
+        .command = command,
+        .address = route->addresses,
+        .fd = -1,
+    };
+    return &self->base;
+}

@@ -1,0 +1,166 @@
+#include "remote/ssh/route.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/common/clock.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+#include "remote/ssh/host_keys.h"
+#include "remote/subprocess.h"
+
+/* With any of these set, libssh2 would not do what ssh does. */
+static const char *const settings_for_ssh[] = {
+    "proxyjump",   "proxycommand",  "certificatefile",   "pkcs11provider", "revokedhostkeys",
+    "bindaddress", "bindinterface", "knownhostscommand", "setenv",         "verifyhostkeydns",
+};
+
+static void add_option(struct strings *arguments, const char *flag, const char *value)
+{
+    if (!value)
+        return;
+    strings_add(arguments, flag);
+    strings_add(arguments, value);
+}
+
+struct route *route_new(const struct ssh_options *options, const struct target *target)
+{
+    struct route *route = NEW(struct route, 1);
+    route->name = duplicate_text(target->name);
+    route->timeout = options->timeout;
+    strings_add(&route->arguments, "ssh");
+    add_option(&route->arguments, "-F", options->config);
+    add_option(&route->arguments, "-l", target->user ? target->user : options->user);
+    for (int i = 0; i < options->identities.count; i++)
+        add_option(&route->arguments, "-i", options->identities.items[i]);
+    if (target->port || options->port)
+        strings_addf(&route->arguments, "-p%d", target->port ? target->port : options->port);
+    return route;
+}
+
+static const char *value_in(const char *line, const char *key)
+{
+    return text_starts_with(line, key) && line[strlen(key)] == ' ' ? line + strlen(key) + 1 : NULL;
+}
+
+const char *route_setting(const struct route *route, const char *key)
+{
+    for (int i = 0; i < route->config.count; i++) {
+        const char *value = value_in(route->config.items[i], key);
+        if (value)
+            return strcmp(value, "none") == 0 || strcmp(value, "false") == 0 ? "" : value;
+    }
+    return "";
+}
+
+char *route_expand(const struct route *route, const char *path)
+{
+    /* Like ssh, it goes by the password file and not by $HOME. */
+    struct passwd entry, *own = NULL;
+    char storage[4096];
+    getpwuid_r(getuid(), &entry, storage, sizeof storage, &own);
+    const char *home = own ? own->pw_dir : "";
+    const char *tokens = "dhnpru%";
+    const char *values[] = {
+        home, route->host, route->name, route->port, route->user, own ? own->pw_name : "", "%"};
+    struct buffer out = {0};
+    if (text_starts_with(path, "~/")) {
+        buffer_printf(&out, "%s", home);
+        path++;
+    }
+    for (; *path; path++) {
+        const char *token = path[0] == '%' && path[1] ? strchr(tokens, path[1]) : NULL;
+        if (token) {
+            buffer_printf(&out, "%s", values[token - tokens]);
+            path++;
+        } else {
+            buffer_append(&out, path, 1);
+        }
+    }
+    return buffer_release(&out);
+}
+
+static bool read_config(struct route *route, int64_t deadline)
+{
+    struct strings command = {0};
+    struct buffer output = {0}, errors = {0};
+    for (int i = 0; i < route->arguments.count; i++)
+        strings_add(&command, route->arguments.items[i]);
+    strings_add(&command, "-TG");
+    add_option(&command, "--", route->name);
+    bool read = subprocess_capture(&command, deadline, &output, &errors) == 0;
+    if (!read)
+        buffer_printf(&route->error, "cannot read the SSH configuration: %s", last_line(&errors));
+    for (char *rest = output.data, *line; (line = strsep(&rest, "\n"));)
+        strings_add(&route->config, line);
+    strings_free(&command);
+    buffer_free(&output);
+    buffer_free(&errors);
+    return read;
+}
+
+static void find_identities(struct route *route)
+{
+    for (int i = 0; i < route->config.count; i++) {
+        const char *value = value_in(route->config.items[i], "identityfile");
+        char *path = value ? route_expand(route, value) : NULL;
+        if (path && access(path, R_OK) == 0)
+            strings_add(&route->identities, path);
+        free(path);
+    }
+    const char *agent = route_setting(route, "identityagent");
+    bool switched_off = strings_find(&route->config, "identityagent none") >= 0 ||
+                        strcmp(route_setting(route, "identitiesonly"), "yes") == 0;
+    if (!*agent || *agent == '$' || strcmp(agent, "SSH_AUTH_SOCK") == 0)
+        agent = getenv(*agent == '$' ? agent + 1 : "SSH_AUTH_SOCK");
+    if (agent && *agent && !switched_off)
+        route->agent = route_expand(route, agent);
+}
+
+static void find_addresses(struct route *route)
+{
+    const char *family = route_setting(route, "addressfamily");
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    if (text_starts_with(family, "inet"))
+        hints.ai_family = strcmp(family, "inet6") == 0 ? AF_INET6 : AF_INET;
+    int error = getaddrinfo(route->host, route->port, &hints, &route->addresses);
+    if (error)
+        buffer_printf(&route->error, "cannot resolve the name %s: %s", route->host,
+                      gai_strerror(error));
+}
+
+void route_find(struct route *route)
+{
+    int64_t deadline = clock_now() + route->timeout;
+    if (!read_config(route, deadline))
+        return;
+    route->host = route_setting(route, "hostname");
+    route->port = route_setting(route, "port");
+    route->user = route_setting(route, "user");
+    for (size_t i = 0; i < COUNT_OF(settings_for_ssh); i++)
+        route->needs_ssh |= *route_setting(route, settings_for_ssh[i]) != '\0';
+    find_identities(route);
+    route->needs_ssh |= !route->identities.count && !route->agent;
+    host_keys_look_up(route, deadline);
+    if (!route->needs_ssh && !route->error.length)
+        find_addresses(route);
+}
+
+void route_free(struct route *route)
+{
+    if (!route)
+        return;
+    if (route->addresses)
+        freeaddrinfo(route->addresses);
+    strings_free(&route->arguments);
+    strings_free(&route->config);
+    strings_free(&route->identities);
+    strings_free(&route->known_keys);
+    strings_free(&route->revoked_keys);
+    buffer_free(&route->error);
+    free(route->name);
+    free(route->agent);
+    free(route);
+}

@@ -1,0 +1,6 @@
+/* Each command is a file here, and a row of the table in main.c. */
+#pragma once
+
+#include "tui/options.h"
+
+extern const struct command watch_command, snapshot_command, demo_command;

@@ -1,0 +1,151 @@
+#include "tui/commands/monitor.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tui/commands/commands.h"
+#include "tui/report/report.h"
+
+static volatile sig_atomic_t interrupted;
+
+struct monitor {
+    struct hostlist hosts;
+    struct model model;
+    struct cluster *cluster;
+};
+
+static void note_interrupt(int number)
+{
+    interrupted = number;
+}
+
+static void catch_interrupts(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction before;
+        sigaction(endings[i], NULL, &before);
+        if (before.sa_handler != SIG_IGN) /* as under nohup */
+            sigaction(endings[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    }
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static bool is_readable(const char *flag, const char *path, struct buffer *error)
+{
+    if (!path || strcmp(path, "none") == 0 || path[0] == '~' || access(path, R_OK) == 0)
+        return true;
+    buffer_printf(error, "%s %s: %s", flag, path, strerror(errno));
+    return false;
+}
+
+static bool list_hosts(struct hostlist *hosts, const struct options *options, struct buffer *error)
+{
+    const struct ssh_options *ssh = &options->cluster.ssh;
+    bool good = is_readable("-F", ssh->config, error);
+    for (int i = 0; good && i < ssh->identities.count; i++)
+        good = is_readable("-i", ssh->identities.items[i], error);
+    for (int i = 0; good && i < options->operands.count; i++)
+        good = hostlist_add(hosts, options->operands.items[i], error);
+    for (int i = 0; good && i < options->host_files.count; i++)
+        good = hostlist_read(hosts, options->host_files.items[i], error);
+    return good;
+}
+
+static bool monitor_open(struct monitor *monitor, const struct options *options)
+{
+    struct buffer error = {0};
+    *monitor = (struct monitor){0};
+    if (!list_hosts(&monitor->hosts, options, &error)) {
+        complain("%s", buffer_text(&error));
+        buffer_free(&error);
+        hostlist_free(&monitor->hosts);
+        return false;
+    }
+    catch_interrupts();
+    model_init(&monitor->model, &options->model);
+    monitor->cluster = cluster_open(&monitor->model, &options->cluster, &monitor->hosts);
+    return true;
+}
+
+static void monitor_close(struct monitor *monitor)
+{
+    cluster_close(monitor->cluster);
+    model_free(&monitor->model);
+    hostlist_free(&monitor->hosts);
+}
+
+bool monitor_can_use_screen(const struct options *options)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
+           strcmp(terminal, "dumb") != 0 && !options->duration && !options->output &&
+           options->format == FORMAT_TEXT;
+}
+
+int monitor_on_screen(struct options *options, const struct screen_extension *extension)
+{
+    struct monitor monitor;
+    if (!monitor_open(&monitor, options))
+        return EXIT_BAD_INPUT;
+    struct screen *screen = screen_open(&monitor.model, options->theme, extension);
+    while (screen && !interrupted && screen_update(screen, cluster_step(monitor.cluster)))
+        continue;
+    int code = screen ? EXIT_NOTHING_FOUND : EXIT_BAD_INPUT;
+    if (screen)
+        screen_close(screen);
+    monitor_close(&monitor);
+    return code;
+}
+
+int monitor_for_report(struct options *options, int64_t default_duration)
+{
+    int64_t duration = options->duration ? options->duration : default_duration;
+    options->model.interval = MIN(options->model.interval, duration / 4); /* findings must last */
+    struct monitor monitor;
+    FILE *out = report_open(options);
+    if (!out)
+        return EXIT_BAD_INPUT;
+    if (!monitor_open(&monitor, options)) {
+        fclose(out);
+        return EXIT_BAD_INPUT;
+    }
+    cluster_finish_after(monitor.cluster, duration);
+    while (!interrupted && !cluster_has_finished(monitor.cluster))
+        cluster_step(monitor.cluster);
+    if (interrupted)
+        strings_add(&monitor.model.gaps, "interrupted before --duration was over");
+    int code = report_write(out, &monitor.model, options);
+    monitor_close(&monitor);
+    return code;
+}
+
+static int run_snapshot(struct options *options)
+{
+    return monitor_for_report(options, 5 * SECOND);
+}
+
+static int run_watch(struct options *options)
+{
+    return monitor_can_use_screen(options) ? monitor_on_screen(options, NULL)
+                                           : run_snapshot(options);
+}
+
+const struct command watch_command = {
+    .name = "",
+    .bit = FOR_WATCH,
+    .operands = "[HOST...]",
+    .summary = "the live screen; a snapshot without a terminal",
+    .run = run_watch,
+};
+
+const struct command snapshot_command = {
+    .name = "snapshot",
+    .bit = FOR_SNAPSHOT,
+    .operands = "[HOST...]",
+    .summary = "watch for a few seconds and print a report",
+    .run = run_snapshot,
+};

@@ -1,0 +1,10 @@
+/* What the live commands share: watch some hosts, on the screen or for a report. */
+#pragma once
+
+#include "tui/screen/screen.h"
+
+/* Whether there is a terminal, and no option that asks for a report instead. */
+bool monitor_can_use_screen(const struct options *options);
+/* Each returns the exit code. `extension` may be NULL. */
+int monitor_on_screen(struct options *options, const struct screen_extension *extension);
+int monitor_for_report(struct options *options, int64_t default_duration);

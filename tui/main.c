@@ -1,0 +1,49 @@
+#include <locale.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/common/text.h"
+#include "remote/embedded.h"
+#include "remote/loop.h"
+#include "tui/commands/commands.h"
+
+static const struct command *const commands[] = {
+    &watch_command,
+    &snapshot_command,
+    &demo_command,
+    NULL,
+};
+
+static void print_version(void)
+{
+    printf("ranktop " RANKTOP_VERSION "\nprobes:");
+    for (const struct embedded *file = embedded_files; file->name; file++)
+        if (text_starts_with(file->name, "probe/"))
+            printf(" %s", strchr(file->name, '/') + 1);
+    putchar('\n');
+}
+
+int main(int count, char **arguments)
+{
+    setlocale(LC_CTYPE, ""); /* numbers are read and written the same everywhere */
+    struct options options;
+    struct buffer error = {0};
+    const struct command *command =
+        options_parse(&options, commands, arguments + (count > 0), &error);
+    int code = EXIT_NOTHING_FOUND;
+    if (!command)
+        code = complain("%s", buffer_text(&error));
+    else if (options.help)
+        options_print_help(stdout, commands, command);
+    else if (options.version)
+        print_version();
+    else
+        code = command->run(&options);
+    buffer_free(&error);
+    options_free(&options);
+    if (loop_has_offloaded_work()) { /* libraries must not be torn down under a stuck thread */
+        fflush(NULL);
+        _exit(code);
+    }
+    return code;
+}

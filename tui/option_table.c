@@ -1,0 +1,71 @@
+#include "tui/option_table.h"
+
+#include <stddef.h>
+
+#include "probes/common/bounds.h"
+
+#define AT(field) offsetof(struct options, field)
+
+enum {
+    REMOTE = FOR_WATCH | FOR_SNAPSHOT,
+    LIVE = REMOTE | FOR_DEMO,
+    REPORTS = LIVE | FOR_ANALYZE,
+    YEAR = 365 * 24 * 3600,
+};
+
+const struct option option_table[] = {
+    {"--hostfile", "FILE", OPTION_LIST, REMOTE, AT(host_files),
+     .help = "read hosts from a file, one on each line"},
+    {"-F", "SSH_CONFIG", OPTION_TEXT, REMOTE, AT(cluster.ssh.config),
+     .help = "use this ssh_config"},
+    {"-i", "KEY", OPTION_LIST, REMOTE, AT(cluster.ssh.identities),
+     .help = "log in with this private key"},
+    {"-l", "USER", OPTION_TEXT, REMOTE, AT(cluster.ssh.user), .help = "log in as this user"},
+    {"-p", "PORT", OPTION_INTEGER, REMOTE, AT(cluster.ssh.port), .help = "connect to this port",
+     .least = 1, .most = UINT16_MAX},
+    {"--timeout", "TIME", OPTION_DURATION, LIVE, AT(cluster.ssh.timeout),
+     .help = "give a host this long to connect", .preset = "10s", .least = 0.1, .most = 3600},
+    {"--interval", "TIME", OPTION_DURATION, LIVE, AT(model.interval), .help = "sample this often",
+     .preset = "1s", .least = 0.1, .most = 3600},
+    {"--duration", "TIME", OPTION_DURATION, LIVE, AT(duration),
+     .help = "watch this long, then report (a snapshot: 5s)", .least = 0.1, .most = YEAR},
+    {"--no-ping", NULL, OPTION_FLAG, LIVE, AT(cluster.no_ping),
+     .help = "send no pings and open no port"},
+    {"--ping-network", "CIDR", OPTION_SUBNET, LIVE, AT(cluster.ping_network),
+     .help = "ping only inside this network"},
+    {"--ping-port", "PORT", OPTION_INTEGER, LIVE, AT(cluster.ping_port),
+     .help = "answer pings on this UDP port, not on any free one", .least = 1, .most = UINT16_MAX},
+    {"--format", "text|json", OPTION_CHOICE, REPORTS, AT(format), .help = "the report's format",
+     .preset = "text"},
+    {"--output", "FILE", OPTION_TEXT, REPORTS, AT(output), .help = "append the report to a file"},
+    {"--matrix", NULL, OPTION_FLAG, REPORTS, AT(whole_matrices),
+     .help = "give matrices of over 256 members in JSON too"},
+    {"--theme", "NAME", OPTION_TEXT, LIVE, AT(theme),
+     .help = "the screen's colours: a built-in name or a file", .preset = "default"},
+    {"--method", "robust|deepxtrace", OPTION_CHOICE, REPORTS, AT(method), .help = "how to diagnose",
+     .preset = "robust"},
+    {"--ranks-per-host", "N", OPTION_INTEGER, REPORTS, AT(model.ranks_per_host),
+     .help = "for files and logs; otherwise it is inferred", .least = 1, .most = LIMIT_RANKS},
+    {"--threshold-col", "RATIO", OPTION_NUMBER, REPORTS, AT(model.deepxtrace.column),
+     .help = "DeepXTrace's threshold for a column", .preset = "3",
+     .variable = "DEEPEP_DIAGNOSE_THRESHOLD_COL", .most = 1e9},
+    {"--threshold-row", "RATIO", OPTION_NUMBER, REPORTS, AT(model.deepxtrace.row),
+     .help = "DeepXTrace's threshold for a row", .preset = "3",
+     .variable = "DEEPEP_DIAGNOSE_THRESHOLD_ROW", .most = 1e9},
+    {"--threshold-point", "RATIO", OPTION_NUMBER, REPORTS, AT(model.deepxtrace.point),
+     .help = "DeepXTrace's threshold for a cell", .preset = "5",
+     .variable = "DEEPEP_DIAGNOSE_THRESHOLD_POINT", .most = 1e9},
+    {"--excluding-zeros", NULL, OPTION_FLAG, REPORTS, AT(model.deepxtrace.exclude_zeros),
+     .help = "leave zeros out of DeepXTrace's mean cell",
+     .variable = "DEEPEP_DIAGNOSE_EXCLUDING_ZEROS"},
+    {"--ranks", "N", OPTION_INTEGER, FOR_DEMO, AT(demo_ranks), .help = "the size of the demo's job",
+     .preset = "8", .least = 2, .most = 64},
+    {"--slow-rank", "R|none", OPTION_RANK, FOR_DEMO, AT(demo_slow_rank),
+     .help = "the rank that turns slow (the middle one)", .most = 63},
+    {"--slowdown", "PERCENT", OPTION_INTEGER, FOR_DEMO, AT(demo_slowdown),
+     .help = "how much longer its steps take", .preset = "50", .least = 1, .most = 1000},
+    {"--help", NULL, OPTION_FLAG, ~0U, AT(help), .help = "show this help"},
+    {"--version", NULL, OPTION_FLAG, ~0U, AT(version),
+     .help = "show the version, and the probes that this build has"},
+    {0},
+};

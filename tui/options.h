@@ -1,0 +1,41 @@
+/* The command line. One table of options feeds the parser and --help. */
+#pragma once
+
+#include <stdio.h>
+
+#include "remote/cluster.h"
+
+enum exit_code { EXIT_NOTHING_FOUND, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_INCOMPLETE };
+
+/* Each option lists the commands that take it. */
+enum command_bit { FOR_WATCH = 1, FOR_SNAPSHOT = 2, FOR_DEMO = 4, FOR_ANALYZE = 8, FOR_RUN = 16 };
+
+struct options {
+    struct strings operands, host_files;
+    struct cluster_settings cluster;
+    struct model_settings model;
+    int64_t duration; /* 0 where it is not given */
+    int method, format;
+    const char *output, *theme;
+    bool whole_matrices, help, version;
+    int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
+};
+
+enum { DEMO_DEFAULT_RANK = -2 };
+
+struct command {
+    const char *name; /* "" for the one that needs no name */
+    enum command_bit bit;
+    const char *operands, *summary;
+    int (*run)(struct options *options);
+};
+
+/* Returns the command, or NULL with the cause and the fix in `error`. */
+const struct command *options_parse(struct options *options, const struct command *const *commands,
+                                    char **arguments, struct buffer *error);
+void options_print_help(FILE *out, const struct command *const *commands,
+                        const struct command *chosen);
+void options_free(struct options *options);
+
+/* Prints "ranktop: ..." on standard error, as text whatever it holds. Returns EXIT_BAD_INPUT. */
+int complain(const char *format, ...) PRINTF_LIKE(1);

@@ -1,0 +1,235 @@
+/* The report for programs: one object on one line. ranktop(1) lists its fields. */
+#include <cJSON.h>
+#include <inttypes.h>
+
+#include "analysis/model/mesh.h"
+#include "probes/common/memory.h"
+#include "tui/report/report.h"
+#include "tui/wording.h"
+
+enum { SCHEMA = 1, LARGEST_MATRIX = 256 };
+
+static cJSON *add_item(cJSON *array)
+{
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+static void add_text(cJSON *object, const char *name, const char *text)
+{
+    cJSON_AddItemToObject(object, name,
+                          text && *text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
+static void add_known(cJSON *object, const char *name, double value)
+{
+    if (isfinite(value))
+        cJSON_AddNumberToObject(object, name, value);
+}
+
+static void add_time(cJSON *object, const char *name, int64_t time)
+{
+    add_text(object, name, time ? clock_phrase(time, "%FT%TZ").text : NULL);
+}
+
+static void add_strings(cJSON *object, const char *name, const struct strings *list)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, name);
+    for (int i = 0; i < list->count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(list->items[i]));
+}
+
+/* Ranks, or the names of `hosts` where those are given. */
+static void add_ids(cJSON *object, const char *name, const struct ids *ids,
+                    const struct host *hosts)
+{
+    cJSON *array = cJSON_AddArrayToObject(object, name);
+    for (int i = 0; i < ids->count; i++)
+        cJSON_AddItemToArray(array, hosts ? cJSON_CreateString(hosts[ids->items[i]].name)
+                                          : cJSON_CreateNumber(ids->items[i]));
+}
+
+static void add_hosts(cJSON *root, const struct model *model)
+{
+    cJSON *hosts = cJSON_AddArrayToObject(root, "hosts");
+    for (int h = 0; h < model->host_count; h++) {
+        const struct host *host = &model->hosts[h];
+        cJSON *object = add_item(hosts);
+        add_text(object, "name", host->name);
+        add_text(object, "state", host_state_name(host));
+        if (host->state != HOST_UP) {
+            add_text(object, "error", host->error ? host->error : "still connecting");
+            continue;
+        }
+        add_text(object, "architecture", host->architecture);
+        cJSON *values = cJSON_AddObjectToObject(object, "metrics");
+        for (int id = 0; id < METRIC_COUNT; id++)
+            add_known(values, metrics[id].name, round(host->metrics[id] * 100) / 100);
+    }
+}
+
+static void add_ranks(cJSON *root, const struct model *model)
+{
+    static const char *const states[] = {[PROCESS_RUNNING] = "running",
+                                         [PROCESS_DISK_WAIT] = "disk-wait",
+                                         [PROCESS_STOPPED] = "stopped",
+                                         [PROCESS_CLOSED] = "finished",
+                                         [PROCESS_GONE] = "gone"};
+    cJSON *ranks = cJSON_AddArrayToObject(root, "ranks");
+    for (int j = 0; j < model->job_count; j++) {
+        const struct job *job = model->jobs[j];
+        for (int r = 0; r < job->rank_count; r++) {
+            const struct rank *rank = &job->ranks[r];
+            if (rank->host < 0)
+                continue;
+            const struct host *host = &model->hosts[rank->host];
+            cJSON *object = add_item(ranks);
+            add_text(object, "job", job->name);
+            cJSON_AddNumberToObject(object, "rank", r);
+            add_text(object, "host", host->name);
+            cJSON_AddNumberToObject(object, "pid", rank->pid);
+            add_text(object, "state", host->state == HOST_UP ? states[rank->state] : NULL);
+        }
+    }
+}
+
+/* Matrices are written as text: a node for each of a million cells would be slow and large. */
+static void write_number(struct buffer *out, const char *before, double value)
+{
+    if (!isfinite(value))
+        buffer_printf(out, "%snull", before);
+    else if (value == floor(value) && fabs(value) < 1e18)
+        buffer_printf(out, "%s%" PRId64, before, (int64_t)value);
+    else
+        buffer_printf(out, "%s%.15g", before, value);
+}
+
+static double value_at(const struct model *model, const struct channel *channel, int row,
+                       int column, bool loss)
+{
+    if (channel->stored && channel->windows[0].matrix.size)
+        return matrix_at(&channel->windows[0].matrix, row, column); /* as the file has it */
+    struct cell cell = cell_at(model, channel, row, column);
+    return loss ? cell.loss : round(cell.value);
+}
+
+static void add_matrix(cJSON *object, const char *name, const struct model *model,
+                       const struct channel *channel, bool loss)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "[");
+    for (int i = 0; i < channel->size; i++) {
+        for (int j = 0; j < channel->size; j++)
+            write_number(&text, j ? "," : i ? ",[" : "[", value_at(model, channel, i, j, loss));
+        buffer_printf(&text, "]");
+    }
+    buffer_printf(&text, "]");
+    cJSON_AddRawToObject(object, name, text.data);
+    buffer_free(&text);
+}
+
+static void add_durations(cJSON *object, const struct channel *channel)
+{
+    const double *durations = channel->windows[0].durations;
+    struct buffer text = {0};
+    for (int i = 0; i < channel->size; i++)
+        write_number(&text, i ? "," : "[", durations ? round(durations[i]) : NAN);
+    buffer_printf(&text, "]");
+    cJSON_AddRawToObject(object, "durations", text.data);
+    buffer_free(&text);
+}
+
+static void add_channel(cJSON *channels, const struct report *report, const struct channel *channel)
+{
+    const struct model *model = report->model;
+    const struct window *window = &channel->windows[0];
+    cJSON *object = add_item(channels);
+    add_text(object, "job", channel->job ? channel->job->name : NULL);
+    add_text(object, "name", channel->name);
+    add_text(object, "basis", channel_basis_name(channel));
+    add_text(object, "unit", channel->unit->name);
+    cJSON_AddNumberToObject(object, "size", channel->size);
+    add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
+            channel->network ? model->hosts : NULL);
+    cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
+    add_time(object, "time", window->end);
+    if (channel->network)
+        cJSON_AddNumberToObject(object, "sweep_seconds",
+                                mesh_sweep_seconds(model, channel->network));
+    else if (window->span)
+        cJSON_AddNumberToObject(object, "window_seconds",
+                                round((double)window->span / MILLISECOND) / 1000);
+    if (channel->topology.inferred)
+        cJSON_AddNumberToObject(object, "inferred_hosts", channel->topology.host_count);
+    if (channel->basis == BASIS_DERIVED)
+        add_durations(object, channel);
+    if (channel->size > LARGEST_MATRIX && !report->options->whole_matrices)
+        return;
+    add_matrix(object, "matrix", model, channel, false);
+    if (channel->network)
+        add_matrix(object, "loss", model, channel, true);
+}
+
+static void add_findings(cJSON *root, const char *name, const struct model *model,
+                         const struct findings *list)
+{
+    cJSON *array = cJSON_AddArrayToObject(root, name);
+    for (int i = 0; i < list->count; i++) {
+        const struct finding *finding = &list->items[i];
+        cJSON *object = add_item(array);
+        add_text(object, "kind", finding_kind_name(finding->kind));
+        add_text(object, "severity", finding->critical ? "critical" : "warning");
+        add_text(object, "job", finding->job);
+        add_text(object, "channel", finding->channel);
+        add_ids(object, "ranks", &finding->ranks, NULL);
+        if (finding->from.count) {
+            add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
+            add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
+            cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
+        }
+        add_strings(object, "hosts", &finding->hosts);
+        add_time(object, "since", finding->since);
+        if (list == &model->events)
+            add_time(object, "until", finding->until);
+        add_known(object, "ratio", finding->ratio);
+        add_known(object, "step_share", finding->share);
+        add_known(object, "loss", finding->loss);
+        add_known(object, "value", finding->value);
+        add_text(object, "summary", finding->summary);
+        add_strings(object, "evidence", &finding->evidence);
+        add_text(object, "advice", finding->advice);
+    }
+}
+
+static void *allocate_bytes(size_t size)
+{
+    return reallocate(NULL, size, 1);
+}
+
+void report_as_json(struct buffer *out, const struct report *report)
+{
+    static const char *const statuses[] = {
+        [STATUS_OK] = "ok", [STATUS_FINDINGS] = "findings", [STATUS_INCOMPLETE] = "incomplete"};
+    const struct model *model = report->model;
+    cJSON_InitHooks(
+        &(cJSON_Hooks){allocate_bytes, free}); /* so that no part goes missing quietly */
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddNumberToObject(root, "schema", SCHEMA);
+    add_time(root, "time", model->now);
+    add_text(root, "status", statuses[report->status]);
+    add_hosts(root, model);
+    add_ranks(root, model);
+    cJSON *channels = cJSON_AddArrayToObject(root, "channels");
+    for (int c = 0; c < report->channel_count; c++)
+        add_channel(channels, report, report->channels[c]);
+    add_findings(root, "findings", model, &model->findings);
+    add_findings(root, "events", model, &model->events);
+    add_strings(root, "unseen", &report->unseen);
+    add_strings(root, "notes", &model->notes);
+    char *text = cJSON_PrintUnformatted(root);
+    buffer_printf(out, "%s\n",
+                  text ? text : "{\"error\":\"the report is too large: leave out --matrix\"}");
+    free(text);
+    cJSON_Delete(root);
+}

@@ -1,0 +1,122 @@
+/* The report for people: the verdict first, then why, then the pictures. */
+#include "tui/report/report.h"
+#include "tui/wording.h"
+
+enum { MOST_FINDINGS = 40, MOST_EVENTS = 20, MOST_HOSTS = 32, MOST_HEATMAPS = 4 };
+
+static void write_finding(struct buffer *out, const struct finding *finding)
+{
+    buffer_printf(out, "\n%-10s  %s\n            %s", finding_label(finding).text, finding->summary,
+                  finding->critical ? "critical" : "warning");
+    if (finding->channel)
+        buffer_printf(out, ", on %s", finding->channel);
+    if (finding->job && *finding->job)
+        buffer_printf(out, " of job %s", finding->job);
+    if (finding->since)
+        buffer_printf(out, ", since %s", clock_phrase(finding->since, "%T").text);
+    buffer_printf(out, "\n");
+    for (int i = 0; i < finding->evidence.count; i++)
+        buffer_printf(out, "            %s\n", finding->evidence.items[i]);
+    if (finding->advice)
+        buffer_printf(out, "            next: %s\n", finding->advice);
+}
+
+static void write_list(struct buffer *out, const char *title, const struct strings *lines)
+{
+    if (lines->count)
+        buffer_printf(out, "\n%s\n", title);
+    for (int i = 0; i < lines->count; i++)
+        buffer_printf(out, "  %s\n", lines->items[i]);
+}
+
+static void write_events(struct buffer *out, const struct findings *events)
+{
+    if (events->count)
+        buffer_printf(out, "\nEnded earlier\n");
+    if (events->count > MOST_EVENTS)
+        buffer_printf(out, "  (%d before these: see --format json)\n", events->count - MOST_EVENTS);
+    for (int i = MAX(events->count - MOST_EVENTS, 0); i < events->count; i++) {
+        const struct finding *event = &events->items[i];
+        if (event->since)
+            buffer_printf(out, "  %s to %s", clock_phrase(event->since, "%T").text,
+                          clock_phrase(event->until, "%T").text);
+        buffer_printf(out, "  %s  %s\n", finding_label(event).text, event->summary);
+    }
+}
+
+static void write_metric(struct buffer *out, double value, const char *suffix)
+{
+    if (isnan(value))
+        buffer_printf(out, " %10s", "-");
+    else
+        buffer_printf(out, " %7s%-3s", phrase_number(value).text, suffix);
+}
+
+static void write_hosts(struct buffer *out, const struct model *model)
+{
+    if (!model->host_count || model->host_count > MOST_HOSTS)
+        return;
+    buffer_printf(out, "\n%-24s %-5s %8s   %8s   %10s %10s\n", "host", "state", "cpu", "memory",
+                  "received", "sent");
+    for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        buffer_printf(out, "%-24s %-5s", host->name, host_state_name(host));
+        if (host->state == HOST_UP) {
+            write_metric(out, host->metrics[METRIC_CPU_PERCENT], "%");
+            write_metric(out, host->metrics[METRIC_MEMORY_USED], "B");
+            write_metric(out, host->metrics[METRIC_NETWORK_RECEIVED], "B/s");
+            write_metric(out, host->metrics[METRIC_NETWORK_SENT], "B/s");
+        } else if (host->error) {
+            buffer_printf(out, " %s", host->error);
+        }
+        buffer_printf(out, "\n");
+    }
+}
+
+static bool has_finding(const struct model *model, const struct channel *channel)
+{
+    for (int i = 0; i < model->findings.count; i++)
+        if (model->findings.items[i].channel_id == channel->id)
+            return true;
+    return false;
+}
+
+static void write_heatmaps(struct buffer *out, const struct report *report)
+{
+    int drawn = 0, skipped = 0;
+    for (int with_findings = 1; with_findings >= 0; with_findings--) {
+        for (int c = 0; c < report->channel_count; c++) {
+            const struct channel *channel = report->channels[c];
+            if (!channel->window_count || has_finding(report->model, channel) != with_findings)
+                continue;
+            if (drawn++ < MOST_HEATMAPS)
+                report_heatmap(out, report->model, channel);
+            else
+                skipped++;
+        }
+    }
+    if (skipped)
+        buffer_printf(out, "\n(%d more channels: see --format json)\n", skipped);
+}
+
+void report_as_text(struct buffer *out, const struct report *report)
+{
+    const struct model *model = report->model;
+    struct buffer scope = {0};
+    write_verdict(out, model, &report->unseen);
+    write_scope(&scope, model);
+    buffer_printf(out, "%s  %s  %s\n", model->findings.count ? "" : ": no findings",
+                  buffer_text(&scope), clock_phrase(model->now, "%F %T UTC").text);
+    buffer_free(&scope);
+    for (int i = 0; i < MIN(model->findings.count, MOST_FINDINGS); i++)
+        write_finding(out, &model->findings.items[i]);
+    if (model->findings.count > MOST_FINDINGS)
+        buffer_printf(out, "\n(%d more findings: see --format json)\n",
+                      model->findings.count - MOST_FINDINGS);
+    write_list(out, "Could not be seen", &report->unseen);
+    write_list(out, "Notes", &model->notes);
+    write_events(out, &model->events);
+    write_heatmaps(out, report);
+    write_hosts(out, model);
+    if (!model->job_count && model->host_count)
+        buffer_printf(out, "\n%s\n", NO_JOB_HINT);
+}

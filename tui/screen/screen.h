@@ -1,0 +1,26 @@
+/* The live screen. It only reads the model. */
+#pragma once
+
+#include "tui/options.h"
+
+/* Keys that a command adds to the screen's own. */
+struct extension_key {
+    char key;
+    const char *brief, *help;
+    void (*press)(void *context);
+};
+
+struct screen_extension {
+    const struct extension_key *keys;
+    size_t count;
+    void *context;
+};
+
+struct screen;
+
+/* Complains and gives NULL where it cannot. `extension` may be NULL. */
+struct screen *screen_open(const struct model *model, const char *theme,
+                           const struct screen_extension *extension);
+/* Takes keys and redraws as needed, without waiting. Returns false once the user has quit. */
+bool screen_update(struct screen *screen, bool model_changed);
+void screen_close(struct screen *screen);

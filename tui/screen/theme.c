@@ -1,0 +1,99 @@
+#include "tui/screen/theme.h"
+
+#include <string.h>
+
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+#include "remote/embedded.h"
+#include "remote/readers/lines.h"
+
+#define FIRST_LINE "ranktop-theme 1"
+
+static const char *const role_names[ROLE_COUNT] = {
+    "text",   "dim",     "title", "bar",   "key",   "good",  "warning", "critical",
+    "cursor", "missing", "heat0", "heat1", "heat2", "heat3", "heat4",   "heat5",
+};
+
+static const char *const colour_names[] = {"black", "red",     "green", "yellow",
+                                           "blue",  "magenta", "cyan",  "white"};
+
+static int index_of(const char *const *names, int count, const char *word)
+{
+    while (count-- > 0 && strcmp(names[count], word) != 0)
+        continue;
+    return count;
+}
+
+/* Returns what is wrong with the line, or NULL. */
+static const char *parse_line(struct theme *theme, char *line)
+{
+    char *rest;
+    line[strcspn(line, "#")] = '\0';
+    const char *name = strtok_r(line, " \t=", &rest);
+    if (!name)
+        return NULL;
+    int role = index_of(role_names, ROLE_COUNT, name);
+    if (role < 0)
+        return "no such role: ranktop(1) lists them";
+    struct style style = {-1, -1, false, false};
+    for (const char *word; (word = strtok_r(NULL, " \t=", &rest));) {
+        int basic = index_of(colour_names, COUNT_OF(colour_names), word);
+        if (basic >= 0)
+            style.basic_colour = basic;
+        else if (strcmp(word, "bold") == 0)
+            style.bold = true;
+        else if (strcmp(word, "reverse") == 0)
+            style.reverse = true;
+        else if (strcmp(word, "default") != 0 && !text_to_int(word, 0, 255, &style.colour))
+            return "a style is a number from 0 to 255, a colour such as red, default, bold or "
+                   "reverse";
+    }
+    theme->styles[role] = style;
+    return NULL;
+}
+
+bool theme_parse(struct theme *theme, const char *source, const char *text, size_t length,
+                 struct buffer *error)
+{
+    struct buffer copy = {0};
+    buffer_append(&copy, text, length);
+    char *rest = copy.data, *line = strsep(&rest, "\n");
+    const char *problem = NULL;
+    int number = 1;
+    if (!line || strcmp(text_trim(line), FIRST_LINE) != 0)
+        problem = "a theme for this version starts with the line '" FIRST_LINE "'";
+    for (; !problem && (line = strsep(&rest, "\n")); number++)
+        problem = parse_line(theme, line);
+    if (problem)
+        buffer_printf(error, "%s:%d: %s", source, number, problem);
+    buffer_free(&copy);
+    return !problem;
+}
+
+static bool load_file(struct theme *theme, const char *path, struct buffer *error)
+{
+    struct lines lines;
+    struct buffer text = {0};
+    lines_open(&lines, path);
+    for (const char *line; text.length < (1 << 20) && (line = lines_next(&lines));)
+        buffer_printf(&text, "%s\n", line);
+    if (lines.problem) {
+        buffer_printf(error, "theme %s: %s. The built-in themes are:", path, lines.problem);
+        for (const struct embedded *file = embedded_files; file->name; file++)
+            if (text_starts_with(file->name, "theme/"))
+                buffer_printf(error, " %s", strchr(file->name, '/') + 1);
+    }
+    bool loaded = !lines.problem && theme_parse(theme, path, text.data, text.length, error);
+    lines_close(&lines);
+    buffer_free(&text);
+    return loaded;
+}
+
+bool theme_load(struct theme *theme, const char *name, struct buffer *error)
+{
+    const struct embedded *base = embedded_find("theme", "default"),
+                          *own = embedded_find("theme", name);
+    return theme_parse(theme, base->name, base->start, embedded_size(base), error) &&
+           (own ? theme_parse(theme, own->name, own->start, embedded_size(own), error)
+                : load_file(theme, name, error));
+}

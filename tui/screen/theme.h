@@ -1,0 +1,35 @@
+/* Colours as data. Views ask for a role, and a theme file says how it looks. */
+#pragma once
+
+#include "probes/common/buffer.h"
+#include "tui/wording.h"
+
+enum role {
+    ROLE_TEXT,
+    ROLE_DIM,
+    ROLE_TITLE,
+    ROLE_BAR,
+    ROLE_KEY,
+    ROLE_GOOD,
+    ROLE_WARNING,
+    ROLE_CRITICAL,
+    ROLE_CURSOR,
+    ROLE_MISSING,
+    ROLE_HEAT, /* and one more for each level */
+    ROLE_COUNT = ROLE_HEAT + HEAT_LEVELS,
+};
+
+struct style {
+    int colour;       /* of 256; -1 for the terminal's own */
+    int basic_colour; /* of 8; likewise */
+    bool bold, reverse;
+};
+
+struct theme {
+    struct style styles[ROLE_COUNT];
+};
+
+/* `name` is a built-in theme, or the path of a file. Roles that it leaves out keep the default. */
+bool theme_load(struct theme *theme, const char *name, struct buffer *error);
+bool theme_parse(struct theme *theme, const char *source, const char *text, size_t length,
+                 struct buffer *error);
