@@ -67,8 +67,9 @@ static void place_cursor(struct heatmap *map)
         screen->row = hottest.row;
         screen->column = hottest.column;
     }
-    screen->row = MAX(MIN(screen->row, map->channel->size - 1), 0);
-    screen->column = MAX(MIN(screen->column, map->channel->size - 1), 0);
+    screen->last = map->channel->size - 1;
+    screen->row = MIN(screen->row, screen->last);
+    screen->column = MIN(screen->column, screen->last);
     screen->block = grid->block;
     map->cursor_row = screen->row / grid->block;
     map->cursor_column = screen->column / grid->block;

@@ -5,8 +5,8 @@ enum { ESCAPE = 27 };
 
 static void move_cursor(struct screen *screen, int down, int right)
 {
-    screen->row += down * screen->block;
-    screen->column += right * screen->block;
+    screen->row = MAX(MIN(screen->row + down * screen->block, screen->last), 0);
+    screen->column = MAX(MIN(screen->column + right * screen->block, screen->last), 0);
     screen->moved_cursor = true;
 }
 

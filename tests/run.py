@@ -1,0 +1,76 @@
+"""Runs each test file in a process of its own, and prints one total."""
+
+import concurrent.futures
+import re
+import subprocess
+import sys
+import time
+import unittest
+
+from tests.support.product import BUILD, ROOT
+
+RESULT = re.compile(r"^(not )?ok\b(?: \d+)? - (.*?)(?: # SKIP ?(.*))?$", re.MULTILINE)
+
+
+class TapResult(unittest.TestResult):
+    """Speaks the protocol that cmocka does."""
+
+    def addSuccess(self, test):
+        print(f"ok - {test.id()}", flush=True)
+
+    def addSkip(self, test, reason):
+        print(f"ok - {test.id()} # SKIP {reason}", flush=True)
+
+    def addError(self, test, error):
+        super().addError(test, error)
+        print(f"not ok - {test.id()}\n{self.errors[-1][1]}", flush=True)
+
+    addFailure = addError
+
+    def addSubTest(self, test, subtest, error):
+        if error:
+            self.addError(subtest, error)
+
+
+def run_file(name, command):
+    started = time.monotonic()
+    done = subprocess.run(
+        ["timeout", "-k", "5", "600", "env", "CMOCKA_MESSAGE_OUTPUT=TAP", *command],
+        cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        text=True, errors="replace", check=False,
+    )
+    results = list(RESULT.finditer(done.stdout))
+    failed = sum(bool(result[1]) for result in results) or int(done.returncode != 0 or not results)
+    skips = [f"\n     skipped {result[2]}: {result[3]}" for result in results if result[3] is not None]
+    passed = sum(not result[1] for result in results) - len(skips)
+    print(
+        f"{'FAIL' if failed else 'ok':4} {name:32}{passed:4} tests {time.monotonic() - started:5.1f} s"
+        + "".join(skips) + (f"\n{done.stdout}" if failed else ""),
+        flush=True,
+    )
+    return passed, failed, len(skips)
+
+
+def main(words):
+    shared, alone = {}, {}
+    for path in sorted(ROOT.glob("tests/system/*.py")):
+        # A file that loads the processors, or is upset by load, has the machine to itself.
+        group = alone if "RUNS_ALONE = True" in path.read_text() else shared
+        group[f"system/{path.stem}"] = [sys.executable, "-m", "tests.run", "--module", f"tests.system.{path.stem}"]
+    for path in sorted(ROOT.glob("tests/unit/*.c")):
+        shared[f"unit/{path.stem}"] = [BUILD / "tests/unit" / path.stem]
+    totals = [(0, 0, 0)]
+    for files, workers in (shared, 3), (alone, 1):
+        names = [name for name in files if not words or any(word in name for word in words)]
+        with concurrent.futures.ThreadPoolExecutor(workers) as pool:
+            totals += pool.map(run_file, names, [files[name] for name in names])
+    passed, failed, skipped = map(sum, zip(*totals))
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+    return 1 if failed or not passed + skipped else 0
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--module"]:
+        unittest.defaultTestLoader.loadTestsFromName(sys.argv[2]).run(TapResult())
+    else:
+        sys.exit(main(sys.argv[1:]))

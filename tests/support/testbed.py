@@ -1,0 +1,156 @@
+"""
+A small cluster without root. Each host has its own network, processes, /dev/shm and name, and a
+real sshd. The hosts and the console share a bridge inside one user namespace, so no packet can
+leave the test. Every process here ends when its standard input closes.
+"""
+
+import getpass
+import os
+import pathlib
+import shlex
+import subprocess
+import sys
+import unittest
+
+from tests.support.product import ROOT, need, run, start, wait_for
+
+HOST_SCRIPT = """
+set -e
+hostname {name}
+echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start
+mount -t tmpfs none /dev/shm
+for file in passwd hosts; do mount --bind {folder}/$file /etc/$file; done
+echo unplugged
+read -r plugged
+ip link set lo up
+ip address add {address}/24 dev eth0
+ip link set eth0 up
+exec unshare --map-user=1000 --map-group=1000 sh -c '/usr/sbin/sshd -D -f {config} -E {log} & read -r end'
+"""
+
+SSHD_CONFIG = """
+HostKey {folder}/host_key
+AuthorizedKeysFile {folder}/authorized_keys
+PidFile none
+UsePAM no
+StrictModes no
+PasswordAuthentication no
+"""
+
+
+def make_key(path, kind="ed25519", passphrase=""):
+    run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-C", "", "-f", path], check=True)
+    return pathlib.Path(f"{path}.pub").read_text().strip()
+
+
+class Host:
+    def __init__(self, bed, number, settings):
+        self.bed, self.name, self.address = bed, f"node{number}", f"10.77.0.{number}"
+        self.log = bed.folder / f"{self.name}.log"
+        config = bed.test.write(f"{self.name}.conf", settings + SSHD_CONFIG.format(folder=bed.folder))
+        script = HOST_SCRIPT.format(name=self.name, address=self.address, folder=bed.folder, config=config, log=self.log)
+        holder = bed.hold([*bed.prefix, "unshare", "-nmupf", "--kill-child", "--mount-proc", "sh", "-c", script])
+        assert holder.stdout.readline() == b"unplugged\n"
+        self.pid = int(pathlib.Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text())
+        self.root = pathlib.Path(f"/proc/{self.pid}/root")
+        self.admin = [*bed.prefix, "nsenter", "-t", self.pid, "-n"]
+        self.prefix = [*self.admin, "-m", "-u", "-p", "-U", "--preserve-credentials", f"--wdns={ROOT}"]
+        bed.ip(f"link add {self.name} type veth peer name eth0 netns {self.pid}")
+        self.plug()
+        holder.stdin.write(b"\n")
+
+    def ip(self, words):
+        run([*self.admin, "ip", *words.split()], check=True)
+
+    def plug(self):
+        self.bed.ip(f"link set {self.name} master switch up")
+
+    def unplug(self):
+        """Packets vanish, and neither end is told."""
+        self.bed.ip(f"link set {self.name} nomaster")
+
+    def block(self, match, action="drop"):
+        need("nft")
+        rules = f"table inet test {{\n chain input {{\n type filter hook input priority 0\n {match} {action}\n }}\n}}\n"
+        run([*self.admin, "nft", "-f", "-"], input=rules, check=True)
+
+    def unblock(self):
+        run([*self.admin, "nft", "flush", "ruleset"], check=True)
+
+    def start(self, command, **options):
+        return start(self.bed.test, [*self.prefix, *command], **options)
+
+    def said(self):
+        return self.log.read_text() if self.log.exists() else ""
+
+    def processes(self, name):
+        """The /proc folders of its live processes of that name."""
+        found = []
+        for folder in self.root.glob("proc/[0-9]*"):
+            try:
+                command, _, rest = (folder / "stat").read_text().rpartition(") ")
+            except OSError:
+                continue
+            if command.endswith(f"({name}") and rest[0] != "Z":
+                found.append(folder)
+        return found
+
+    def files(self):
+        return [*self.root.glob("dev/shm/*"), *self.bed.folder.glob("home/*")]
+
+
+class Testbed:
+    def __init__(self, test, count, sshd_settings=""):
+        need("unshare", "nsenter", "ip", "sshd", "ssh")
+        if run(["unshare", "-Urnmpf", "--mount-proc", "true"]).returncode:
+            raise unittest.SkipTest(f"{getpass.getuser()} may not make user namespaces here")
+        os.environ.pop("RANKTOP_DIR", None)
+        self.test, self.folder = test, test.folder
+        holder = self.hold(["unshare", "-Urn", "sh", "-c", "echo; exec cat"])
+        holder.stdout.readline()
+        self.prefix = ["nsenter", "-t", holder.pid, "-U", "-n", "--preserve-credentials"]
+        for words in "link set lo up", "link add switch up type bridge", "address add 10.77.0.254/24 dev switch":
+            self.ip(words)
+        self.write_files(count)
+        self.hosts = [Host(self, number + 1, sshd_settings) for number in range(count)]
+        for host in self.hosts:
+            wait_for(lambda host=host: "listening" in host.said(), host.said, 10)
+        self.names = f"node[1-{count}]"
+
+    def write_files(self, count):
+        numbers = range(1, count + 1)
+        (self.folder / "home").mkdir()
+        self.test.write("passwd", f"tester:x:1000:1000::{self.folder}/home:/bin/sh\n")
+        self.test.write("hosts", "127.0.0.1 localhost\n" + "".join(f"10.77.0.{n} node{n}\n" for n in numbers))
+        self.host_key = make_key(self.folder / "host_key")
+        self.test.write("authorized_keys", make_key(self.folder / "key") + "\n")
+        self.known_hosts = self.test.write("known_hosts", f"10.77.0.* {self.host_key}\n")
+        self.ssh_config = self.test.write(
+            "ssh_config",
+            "".join(f"Host node{n}\n HostName 10.77.0.{n}\n" for n in numbers)
+            + f"Host *\n User tester\n IdentityFile {self.folder}/key\n"
+            + f" UserKnownHostsFile {self.known_hosts}\n GlobalKnownHostsFile /dev/null\n",
+        )
+        self.options = ["-F", self.ssh_config]
+
+    def configure(self, settings):
+        """Puts settings first in the ssh_config, where they win."""
+        self.ssh_config.write_text(settings + "\n" + self.ssh_config.read_text())
+
+    def hold(self, command):
+        return start(self.test, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+    def ip(self, words):
+        run([*self.prefix, "ip", *shlex.split(words)], check=True)
+
+    def disturb(self, one, other, delay=0.0, loss=0.0):
+        """Sends what two hosts say to each other through a relay. The delay is each way."""
+        ends = []
+        for host, peer in (one, other), (other, one):
+            ends.append(f"{host.name}-{peer.name}")
+            self.ip(f"link add {ends[-1]} up type veth peer name {peer.name} netns {host.pid}")
+            host.ip(f"link set {peer.name} up")
+        relay = self.hold([*self.prefix, sys.executable, ROOT / "tests/support/relay.py", *ends, delay, loss])
+        relay.stdout.readline()
+        for host, peer in (one, other), (other, one):
+            host.ip(f"route add {peer.address}/32 dev {peer.name} src {host.address}")

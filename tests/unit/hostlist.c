@@ -1,0 +1,70 @@
+#include "remote/hostlist.h"
+#include "tests/support/check.h"
+
+/* Gives "user|name|port" for each host, or the error. */
+static const char *expanded(const char *text)
+{
+    static struct buffer out;
+    struct hostlist list = {0};
+    buffer_clear(&out);
+    bool good = hostlist_add(&list, text, &out);
+    for (const struct target *host = list.items; good && host < list.items + list.count; host++)
+        buffer_printf(&out, "%s|%s|%d ", host->user ? host->user : "", host->name, host->port);
+    hostlist_free(&list);
+    return buffer_text(&out);
+}
+
+TEST(ranges_users_and_ports)
+{
+    assert_string_equal(expanded("n[098-100],login"), "|n098|0 |n099|0 |n100|0 |login|0 ");
+    assert_string_equal(expanded("n[9-10,9]"), "|n9|0 |n10|0 ");
+    assert_string_equal(expanded("me@r[1-2]n[01]-ib:2222"), "me|r1n01-ib|2222 me|r2n01-ib|2222 ");
+    assert_string_equal(expanded("[fd00::1]:22,fd00::2"), "|fd00::1|22 |fd00::2|0 ");
+}
+
+TEST(mistakes_are_explained)
+{
+    assert_contains(expanded("n[1-"), "no ']'");
+    assert_contains(expanded("n[5-1]"), "from low to high");
+    assert_contains(expanded("n:70000"), "a port is");
+    assert_contains(expanded("n[0-99999999]"), "limit of 16384 hosts");
+    assert_contains(expanded("a[0-999]b[0-999]c[0-999]"), "limit of 16384 hosts");
+    assert_contains(expanded(","), "names no host");
+}
+
+TEST(no_name_can_become_an_option_or_a_command)
+{
+    static const char sample[] = "me@node[01-03,7]-ib:22,[fd00::1]:22,a-b";
+    struct buffer text = {0}, error = {0};
+    int accepted = 0;
+    for (int round = 0; round < 3000; round++) {
+        struct hostlist list = {0};
+        chance_damage(&text, sample, sizeof sample - 1);
+        buffer_clear(&error);
+        accepted += hostlist_add(&list, buffer_text(&text), &error);
+        for (int i = 0; i < list.count; i++) {
+            const char *parts[] = {list.items[i].name, list.items[i].user ? list.items[i].user : "u"};
+            for (size_t k = 0; k < COUNT_OF(parts); k++)
+                assert_false(*parts[k] == '-' || !*parts[k] || strpbrk(parts[k], " \n\x1b'\"`$;&|<>(){}*?\\"));
+        }
+        hostlist_free(&list);
+    }
+    assert_in_range(accepted, 100, 2900);
+    buffer_free(&text);
+    buffer_free(&error);
+}
+
+TEST(a_host_file_names_the_bad_line)
+{
+    static const char text[] = "\xef\xbb\xbfn1 slots=8 # first\r\n\r\nn2;reboot\r\n";
+    struct hostlist list = {0};
+    struct buffer error = {0};
+    assert_false(hostlist_read(&list, file_holding(text, sizeof text - 1), &error));
+    assert_contains(error.data, ":3: bad host 'n2;reboot'");
+    assert_string_equal(list.items[0].name, "n1");
+    hostlist_free(&list);
+    buffer_free(&error);
+}
+
+RUN_TESTS(CASE(ranges_users_and_ports), CASE(mistakes_are_explained),
+          CASE(no_name_can_become_an_option_or_a_command), CASE(a_host_file_names_the_bad_line))
