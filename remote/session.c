@@ -134,8 +134,7 @@ static void read_records(struct session *session)
         if (context->model->hosts[session->host].state != HOST_UP)
             model_set_host_state(context->model, session->host, HOST_UP, NULL);
         problem = model_ingest(context->model, session->host, &record);
-        if (!problem)
-            problem = context->divert(context->owner, session->host, &record);
+        followed_logs_take(context->logs, session->host, &record, &transport->to_send);
         if (record.type == RECORD_SAMPLE_END)
             note_sample_end(session);
     }

@@ -3,6 +3,7 @@
 
 #include "analysis/model/model.h"
 #include "remote/bootstrap.h"
+#include "remote/followed_logs.h"
 #include "remote/ssh/route.h"
 
 enum session_state {
@@ -18,9 +19,7 @@ struct session_context {
     struct model *model;
     const struct ssh_options *ssh;
     struct buffer opening; /* the records that each probe is sent first */
-    /* Takes the records that are not the model's. Returns what is wrong with one, or NULL. */
-    const char *(*divert)(void *owner, int host, struct record *record);
-    void *owner;
+    struct followed_logs *logs;
     int samples_awaited, unsettled;
     bool needs_service; /* some session could move on now */
 };

@@ -11,10 +11,10 @@ enum { MOST_EVENTS = 1000, MOST_EVIDENCE = 6 };
 /* Old windows are never passed off as the present. */
 static bool has_gone_quiet(const struct model *model, const struct channel *channel)
 {
-    int64_t silence = model->now - (channel->stored ? channel->moved_at : channel->windows[0].end);
-    int64_t expected =
-        channel->stored ? 60 * SECOND : MAX(channel->windows[0].span, model->settings.interval);
-    return model->host_count && silence / 10 > expected;
+    const struct window *window = &channel->windows[0];
+    if (channel->stored)
+        return model->host_count && model->now - channel->moved_at > STORED_QUIET_AFTER;
+    return (model->now - window->end) / 10 > MAX(window->span, model->settings.interval);
 }
 
 static struct findings gather(struct model *model)

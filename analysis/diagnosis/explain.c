@@ -119,7 +119,7 @@ static const char *advise(const struct channel *channel, const struct suspect *s
     if (kind == FINDING_MIXED_SLOW)
         return "it has less work and starts to wait early, or too much traffic converges on it: "
                "check how work and experts are spread";
-    return "look there for a throttled or shared device or a busy CPU, and for extra work";
+    return ADVICE_FOR_A_SLOW_RANK;
 }
 
 static void add_evidence(struct finding *finding, const struct channel *channel,

@@ -141,9 +141,10 @@ struct channel **model_channels(const struct model *model, int *count);
 /* ingest.c: applies a probe's record. Returns what is wrong with it, or NULL. */
 const char *model_ingest(struct model *model, int host, struct record *record);
 
-/* stored.c: finds or makes the channel that a file or log speaks of, and adds a whole window. */
-struct channel *model_stored_channel(struct model *model, const char *job, const char *name,
-                                     const struct unit *unit, int size);
+/* stored.c: jobs and channels of files and logs, whose windows arrive whole. */
+#define STORED_QUIET_AFTER (600 * SECOND) /* a followed log's findings end after this silence */
+struct job *model_stored_job(struct model *model, const char *name); /* finds or makes it */
+struct channel *job_add_stored_channel(struct model *model, struct job *job, const char *name, const int *ranks, int size);
 void model_add_window(struct model *model, struct channel *channel, struct window window);
 
 /* windows.c: closes the windows that hold progress. Call it once each sample is in. */

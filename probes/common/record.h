@@ -34,8 +34,11 @@ enum record_type {
 /* What a RECORD_NOTICE is about. A later notice replaces the earlier one on its topic. */
 enum notice_topic { NOTICE_PING, NOTICE_COUNTERS, NOTICE_LOGS, NOTICE_TOPICS };
 
+/* Where the bytes of a RECORD_LOG lie in their file. */
+enum log_start { LOG_CONTINUES, LOG_STARTS, LOG_STARTS_MIDWAY };
+
 enum {
-    PING_KEY_BYTES = 16,
+ PING_KEY_BYTES = 16,
     PING_TARGETS = 16, /* the most that a probe pings in a second */
     PING_ROUNDS = 5,   /* packets to each */
     HOST_ADDRESSES = 64,

@@ -17,12 +17,13 @@
 #include "probes/common/clock.h"
 #include "probes/common/process.h"
 #include "probes/common/text.h"
+#include "probes/node/logs.h"
 #include "probes/node/ping.h"
 #include "probes/node/probe.h"
 
-enum { BACKLOG_BYTES = 256 << 10 };
+enum { BACKLOG_BYTES = 8 << 20 };
 
-static const struct collector *const collectors[] = {&host_collector, &rank_collector};
+static const struct collector *const collectors[] = {&host_collector, &rank_collector, &log_collector};
 
 void probe_send(struct probe *probe, enum record_type type)
 {
@@ -61,8 +62,7 @@ static void send_hello(struct probe *probe)
 
 static void obey(struct probe *probe, struct record *record)
 {
-    if (probe->out.length > BACKLOG_BYTES)
-        return;
+    if (probe->out.length > BACKLOG_BYTES && record->type != RECORD_FOLLOW_LOG) return;
     switch (record->type) {
     case RECORD_HEARTBEAT:
         probe_send(probe, RECORD_HEARTBEAT);
@@ -73,7 +73,10 @@ static void obey(struct probe *probe, struct record *record)
     case RECORD_PING_TARGETS:
         ping_start(probe, &record->payload);
         break;
-    case RECORD_SAMPLE:
+    case RECORD_FOLLOW_LOG:
+ logs_follow(&record->payload);
+ break;
+ case RECORD_SAMPLE:
         for (size_t i = 0; i < COUNT_OF(collectors); i++)
             collectors[i]->sample(probe);
         probe_send(probe, RECORD_SAMPLE_END);

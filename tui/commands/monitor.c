@@ -45,7 +45,9 @@ static bool is_readable(const char *flag, const char *path, struct buffer *error
 static bool list_hosts(struct hostlist *hosts, const struct options *options, struct buffer *error)
 {
     const struct ssh_options *ssh = &options->cluster.ssh;
-    bool good = is_readable("-F", ssh->config, error);
+    if (options->cluster.followed_logs.count > FOLLOWED_LOGS)
+        buffer_printf(error, "--follow-log is over the limit of %d logs", FOLLOWED_LOGS);
+    bool good = !error->length && is_readable("-F", ssh->config, error);
     for (int i = 0; good && i < ssh->identities.count; i++)
         good = is_readable("-i", ssh->identities.items[i], error);
     for (int i = 0; good && i < options->operands.count; i++)

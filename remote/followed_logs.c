@@ -1,0 +1,148 @@
+#include "remote/followed_logs.h"
+
+#include <string.h>
+
+#include "probes/common/bounds.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+#include "remote/readers/log_windows.h"
+
+/* One file, from the host that was asked to send it. */
+struct stream {
+    int host, path;
+    uint64_t fingerprint;
+    int64_t age;
+    struct buffer partial_line;
+    struct log_windows windows;
+};
+
+struct followed_logs {
+    struct model *model;
+    const struct strings *paths;
+    struct stream *streams;
+    int count;
+};
+
+static void put_request(struct buffer *out, const struct followed_logs *logs, int path, bool is_wanted)
+{
+    struct buffer payload = {0};
+    buffer_put_uint(&payload, (uint64_t)path);
+    buffer_put_uint(&payload, is_wanted);
+    buffer_put_string(&payload, logs->paths->items[path]);
+    record_put(out, RECORD_FOLLOW_LOG, &payload);
+    buffer_free(&payload);
+}
+
+struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths, struct buffer *opening)
+{
+    struct followed_logs *logs = NEW(struct followed_logs, 1);
+    *logs = (struct followed_logs){.model = model, .paths = paths};
+    for (int path = 0; path < paths->count; path++)
+        put_request(opening, logs, path, false);
+    return logs;
+}
+
+static void drop_stream(struct followed_logs *logs, int index)
+{
+    buffer_free(&logs->streams[index].partial_line);
+    log_windows_free(&logs->streams[index].windows);
+    logs->streams[index] = logs->streams[--logs->count];
+}
+
+static void take_bytes(struct stream *stream, struct cursor bytes)
+{
+    struct buffer *text = &stream->partial_line;
+    size_t used = 0, searched = text->length;
+    buffer_append(text, bytes.at, cursor_left(&bytes));
+    for (char *end; searched < text->length && (end = memchr(text->data + searched, '\n', text->length - searched));) {
+        *end = '\0';
+        log_windows_take(&stream->windows, text->data + used, false);
+        searched = used = (size_t)(end - text->data) + 1;
+    }
+    buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);
+}
+
+static void take_piece(struct followed_logs *logs, struct stream *stream, enum log_start start, struct cursor bytes)
+{
+    if (start != LOG_CONTINUES) {
+        buffer_clear(&stream->partial_line);
+        stream->windows.awaits_header = start == LOG_STARTS_MIDWAY;
+    }
+    /* Windows that were written long ago must not pass for the present. */
+    stream->windows.written_at = logs->model->now - stream->age;
+    take_bytes(stream, bytes);
+    /* The rows of a window follow its header at once, or not at all. */
+    if (!cursor_left(&bytes) && !stream->partial_line.length && stream->age > 2 * SECOND)
+        log_windows_flush(&stream->windows);
+}
+
+void followed_logs_take(struct followed_logs *logs, int host, struct record *record, struct buffer *reply)
+{
+    for (int i = logs->count - 1; record->type == RECORD_HELLO && i >= 0; i--)
+        if (logs->streams[i].host == host)
+            drop_stream(logs, i);
+    if (record->type != RECORD_LOG || !logs->paths->count)
+        return;
+    struct cursor *payload = &record->payload;
+    int path = cursor_up_to(payload, logs->paths->count - 1);
+    uint64_t fingerprint = cursor_uint(payload);
+    int64_t age = cursor_time(payload);
+    enum log_start start = (enum log_start)cursor_up_to(payload, LOG_STARTS_MIDWAY);
+    struct cursor bytes = cursor_slice(payload);
+    bool is_sent_by_another = payload->failed;
+    for (int i = 0; i < logs->count && !payload->failed; i++) {
+        struct stream *stream = &logs->streams[i];
+        if (stream->path == path && stream->host == host) {
+            stream->fingerprint = fingerprint;
+            stream->age = age;
+            take_piece(logs, stream, start, bytes);
+            return;
+        }
+        is_sent_by_another |= stream->path == path && stream->fingerprint == fingerprint && logs->model->hosts[stream->host].state == HOST_UP;
+    }
+    if (is_sent_by_another)
+        return;
+    struct log_windows windows = {.model = logs->model, .name = logs->model->hosts[host].name, .may_repeat = true};
+    PUSH(logs->streams, logs->count, (struct stream){host, path, fingerprint, age, {0}, windows});
+    put_request(reply, logs, path, true);
+}
+
+static void note_stream(struct model *model, const char *path, const struct stream *stream)
+{
+    const char *host = model->hosts[stream->host].name;
+    const struct log_windows *windows = &stream->windows;
+    for (int i = 0; i < windows->gaps.count; i++)
+        strings_addf(&model->gaps, "%s on %s: %s", path, host, windows->gaps.items[i]);
+    if (windows->problem.length)
+        strings_addf(&model->gaps, "%s on %s: a line was skipped: %s", path, host, windows->problem.data);
+    if (stream->age > STORED_QUIET_AFTER)
+        strings_addf(&model->gaps, "%s on %s has not been written for %lld minutes: the job has ended or hangs", path, host, (long long)(stream->age / (60 * SECOND)));
+    else if (!windows->windows)
+        strings_addf(&model->gaps, "%s on %s holds no DeepXTrace window yet", path, host);
+}
+
+void followed_logs_note_gaps(struct followed_logs *logs)
+{
+    strings_free(&logs->model->gaps);
+    for (int path = 0; path < logs->paths->count; path++) {
+        bool found = false;
+        for (int i = 0; i < logs->count; i++) {
+            if (logs->streams[i].path == path) {
+                note_stream(logs->model, logs->paths->items[path], &logs->streams[i]);
+                found = true;
+            }
+        }
+        if (!found)
+            strings_addf(&logs->model->gaps, "no watched host has the log %s: give its full path on rank 0's host", logs->paths->items[path]);
+    }
+    for (int i = 0; i < logs->model->gaps.count; i++)
+        text_copy(logs->model->gaps.items[i], strlen(logs->model->gaps.items[i]) + 1, logs->model->gaps.items[i]);
+}
+
+void followed_logs_close(struct followed_logs *logs)
+{
+    while (logs->count)
+        drop_stream(logs, 0);
+    free(logs->streams);
+    free(logs);
+}

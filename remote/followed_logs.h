@@ -1,0 +1,13 @@
+/* The console's side of --follow-log: picks a host for each file, and parses what it sends. */
+#pragma once
+
+#include "analysis/model/model.h"
+
+struct followed_logs;
+
+/* `paths` must outlive it. Adds the requests that each probe needs to `opening`. */
+struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths, struct buffer *opening);
+/* Takes a probe's record. Any answer to that probe goes into `reply`. */
+void followed_logs_take(struct followed_logs *logs, int host, struct record *record, struct buffer *reply);
+void followed_logs_note_gaps(struct followed_logs *logs); /* replaces the model's */
+void followed_logs_close(struct followed_logs *logs);

@@ -1,0 +1,128 @@
+#include "remote/readers/reader.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/diagnosis/diagnose.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+#include "remote/readers/log_line.h"
+
+/* The most particular first. */
+static const struct reader *const readers[] = {&log_reader,   &benchmark_reader, &json_reader,
+                                               &array_reader, &step_reader,      &matrix_reader};
+
+bool input_fail(struct input *input, long line, const char *format, ...)
+{
+    if (input->error->length)
+        return false;
+    buffer_printf(input->error, line ? "%s:%ld: " : "%s: ", input->name, line);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(input->error, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+char *input_line(struct input *input)
+{
+    char *line = input->error->length ? NULL : lines_next(&input->lines);
+    if (input->lines.problem)
+        input_fail(input, input->lines.number + 1, "%s", input->lines.problem);
+    return line;
+}
+
+bool input_check_wait(struct input *input, double value, const char *text)
+{
+    if (value < 0)
+        return input_fail(input, input->lines.number, "%.40s is negative: leave a cell empty where nothing was measured", text);
+    return !(value > 1e100) || input_fail(input, input->lines.number, "%.40s is too large to be a measurement", text);
+}
+
+const char *input_job(const struct input *input)
+{
+    size_t length = strlen(input->name);
+    return input->name + length - MIN(length, JOB_NAME_BYTES - 1);
+}
+
+void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks)
+{
+    struct job *job = model_stored_job(input->model, input_job(input));
+    struct channel *channel = job_add_stored_channel(input->model, job, "matrix", ranks, matrix.size);
+    model_add_window(input->model, channel, (struct window){.matrix = matrix});
+}
+
+static const char *unreadable_kind(const char *start)
+{
+    if (text_starts_with(start, "\x1f\x8b") || text_starts_with(start, "\xfd" "7zXZ") ||
+        text_starts_with(start, "\x28\xb5\x2f\xfd"))
+        return "it is compressed: unpack it into a pipe, as in zcat FILE | ranktop analyze -";
+    if (text_starts_with(start, "PK\3\4") || text_starts_with(start, "\xd0\xcf\x11\xe0"))
+        return "it is a workbook or an archive: save the sheet as CSV";
+    if (text_starts_with(start, "\x93NUMPY"))
+        return "it is numpy's binary format: save it with numpy.savetxt";
+    return NULL;
+}
+
+static void read_input(struct input *input)
+{
+    const char *start = lines_peek(&input->lines);
+    const char *problem = input->lines.problem ? input->lines.problem : unreadable_kind(start);
+    if (!problem && input->lines.ended && start + strspn(start, " \t\r\n") == buffer_text(&input->lines.text) + input->lines.text.length)
+        problem = "it is empty";
+    if (problem) {
+        input_fail(input, 0, "%s", problem);
+        return;
+    }
+    size_t chosen = 0;
+    while (chosen < COUNT_OF(readers) && !readers[chosen]->recognises(start))
+        chosen++;
+    /* A job's output can run long before its first DeepXTrace line. */
+    (chosen < COUNT_OF(readers) ? readers[chosen] : &log_reader)->read(input);
+}
+
+struct dated_path {
+    const char *path;
+    int64_t time;
+    int place;
+};
+
+static int64_t first_time_in(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0; /* a pipe cannot be read twice */
+    struct lines lines;
+    lines_open(&lines, path);
+    const char *start = lines_peek(&lines), *header = strstr(start, LOG_HEADER_MARK);
+    int64_t time = header ? log_time_before(start, header) : 0;
+    lines_close(&lines);
+    return time;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    const struct dated_path *a = left, *b = right;
+    return a->time != b->time ? (a->time > b->time) - (a->time < b->time) : a->place - b->place;
+}
+
+bool read_files(struct model *model, const struct strings *paths, struct buffer *error)
+{
+    /* A shell lists today's log before the rotated ones. */
+    struct dated_path *files = NEW(struct dated_path, (size_t)paths->count);
+    for (int i = 0; i < paths->count; i++)
+        files[i] = (struct dated_path){paths->items[i], first_time_in(paths->items[i]), i};
+    qsort(files, (size_t)paths->count, sizeof *files, oldest_first);
+    for (int i = 0; i < paths->count && !error->length; i++) {
+        char *name = duplicate_text(strcmp(files[i].path, "-") ? files[i].path : "standard input");
+        text_copy(name, strlen(name) + 1, name);
+        struct input input = {.model = model, .name = name, .error = error};
+        lines_open(&input.lines, files[i].path);
+        read_input(&input);
+        lines_close(&input.lines);
+        free(name);
+    }
+    free(files);
+    diagnose_settle(model);
+    return !error->length;
+}
