@@ -5,6 +5,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/lines.h"
 #include "remote/readers/log_windows.h"
 
 /* One file, from the host that was asked to send it. */
@@ -56,7 +57,7 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
     buffer_append(text, bytes.at, cursor_left(&bytes));
     for (char *end; searched < text->length && (end = memchr(text->data + searched, '\n', text->length - searched));) {
         *end = '\0';
-        log_windows_take(&stream->windows, text->data + used, false);
+        log_windows_take(&stream->windows, text_tidy(text->data + used), false);
         searched = used = (size_t)(end - text->data) + 1;
     }
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);

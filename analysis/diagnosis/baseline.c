@@ -21,20 +21,22 @@ static bool is_comparable(const struct window *window)
     return window->matrix.size && window->scale > 0;
 }
 
-/* The median of the recent windows, so that one odd window is not a change. */
+/* The mean of the recent windows, held down by the lower ones so that a blip is no change. */
 static void compare_row(const struct channel *channel, int i, double *out)
 {
     const struct window *windows = channel->windows;
     const struct baseline *baseline = &channel->baseline;
     const double *first = windows[0].matrix.rows[i], *second = windows[1].matrix.rows[i];
     const double *third = windows[2].matrix.rows[i];
-    double scale = windows[0].scale;
+    const int *host_of = channel->topology.host_of;
+double scale = windows[0].scale;
     double second_scale = scale / windows[1].scale, third_scale = scale / windows[2].scale;
     for (int j = 0; j < channel->size; j++) {
         double a = first[j], b = second[j] * second_scale, c = third[j] * third_scale;
-        double low = MIN(a, b), high = MAX(a, b), recent = MAX(low, MIN(high, c));
+        double low = MIN(a, b), high = MAX(a, b), median = MAX(low, MIN(high, c));
+ double recent = MIN((a + b + c) / 3, MIN(1.1 * median, 1.2 * MIN(low, c)));
         double before = baseline->rows[i][j] * scale;
-        double flat = channel->usual[topology_class(&channel->topology, i, j)] + recent - before;
+        double flat = (host_of[i] == host_of[j] ? channel->usual[PATH_INSIDE] : scale) + recent - before;
         bool known = a > 0 && b > 0 && c > 0 && before > 0 && baseline->learnt[j] >= ENOUGH_WINDOWS;
         out[j] = known ? MAX(flat, 1e-6 * scale) : NAN;
     }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/diagnosis/fit.h"
 #include "analysis/diagnosis/suspect.h"
 #include "analysis/util/matrix.h"
 
@@ -21,6 +22,7 @@ struct baseline {
     int *learnt;           /* for each member, the windows that taught it */
     int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
     struct habit *habits;
+ struct noise noise; /* of the changes from it */
 };
 
 void baseline_free(struct baseline *baseline);

@@ -48,13 +48,17 @@ static void add_unexplained(struct suspects *suspects, struct suspects *more)
     free(more->items);
 }
 
-static void find_changes(const struct channel *channel, struct suspects *suspects)
+static void find_changes(struct channel *channel, struct suspects *suspects)
 {
     struct matrix change = baseline_change(channel);
     struct suspects changes = {0};
-    struct fit fit;
+    struct thresholds thresholds = CHANGE;
+    thresholds.earlier = channel->baseline.noise;
+    struct fit fit = {0};
     if (change.size)
-        find_in(&change, &channel->topology, &CHANGE, &fit, &changes);
+        find_in(&change, &channel->topology, &thresholds, &fit, &changes);
+    if (fit.noise.windows)
+        channel->baseline.noise = fit.noise;
     matrix_free(&change);
     for (int i = 0; i < changes.count; i++)
         changes.items[i].is_change = true;
@@ -136,8 +140,11 @@ static int windows_to_start(const struct channel *channel, const struct suspect 
 {
     if (share < MATTERS)
         return 0;
+    /* A long history gives chance many tries at a faint change. */
+    if (channel->stored && suspect->is_change && channel->window_count > 32 && suspect->strength < 2)
+        return 4;
     if (channel->stored)
-        return suspect->is_change || suspect->strength > 1.3 || channel->window_count == 1 ? 1 : 2;
+        return suspect->strength > 1.3 || channel->window_count == 1 ? 1 : 2;
     /* A change is a median of three windows, so two odd ones make it show twice. */
     return share >= URGENT && !suspect->is_change ? 2 + (channel->window_count > 2) : 4;
 }

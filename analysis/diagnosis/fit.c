@@ -8,13 +8,14 @@ enum {
     SAMPLE_PER_ROW = 24,
     LEVEL_SAMPLE = 4096,
     REFITS = 3,
+ POOLED_WINDOWS = 12,
 };
-static const double EFFECT_SPREADS = 4.5;
+static const double EFFECT_SPREADS = 4.2;
 /* Healthy directions between two hosts have been seen to differ by a little over twofold. */
 static const double DIRECTION_MARGIN = 1.15;
 
 struct sample {
-    int member[LINES]; /* its column and its row */
+    int member[LINE_KINDS]; /* its column and its row */
     enum path_class path;
     double value;
 };
@@ -24,8 +25,8 @@ struct work {
     int size;
     struct sample *samples;
     int sample_count;
-    int *order[LINES]; /* the samples by member and side... */
-    int *start[LINES]; /* ...and where each member's side begins */
+    int *order[LINE_KINDS]; /* the samples by member and side... */
+    int *start[LINE_KINDS]; /* ...and where each member's side begins */
     bool *masked;
     double *scratch;
 };
@@ -179,6 +180,12 @@ const struct effect *fit_main_effect(const struct fit *fit, enum line line, int 
     return across->cells && across->excess < inside->excess ? across : inside;
 }
 
+static double pooled(const struct fit *fit, double earlier, double spread)
+{
+    int weight = fit->thresholds.earlier.windows;
+    return (weight * earlier + spread / fit->unit) / (weight + 1);
+}
+
 static void fit_effects(struct work *work, enum line line)
 {
     struct fit *fit = work->fit;
@@ -193,7 +200,9 @@ static void fit_effects(struct work *work, enum line line)
         if (effect->cells && !work->masked[member])
             work->scratch[count++] = effect->excess;
     }
-    double noise = count >= 6 ? EFFECT_SPREADS * stats_spread(work->scratch, count) : 0;
+    double spread = count >= 6 ? stats_spread(work->scratch, count) : 0;
+    fit->noise.of_effects[line] = pooled(fit, fit->thresholds.earlier.of_effects[line], spread);
+    double noise = EFFECT_SPREADS * fit->noise.of_effects[line] * fit->unit;
     fit->least_effect[line] = fmax(fmax(fit->thresholds.rank * fit->unit, noise), 0.01 * largest);
 }
 
@@ -224,6 +233,7 @@ double fit_residual(const struct fit *fit, int row, int column)
 
 static void fit_spreads(struct work *work)
 {
+ struct fit *fit = work->fit;
     int step = thinning(work);
     for (enum side side = SIDE_INSIDE; side < SIDES; side++) {
         size_t count = 0;
@@ -236,8 +246,10 @@ static void fit_spreads(struct work *work)
             if (!isnan(residual))
                 work->scratch[count++] = residual;
         }
-        work->fit->spread[side] = count ? stats_spread(work->scratch, count) : 0;
+        fit->noise.of_cells[side] = pooled(fit, fit->thresholds.earlier.of_cells[side], count ? stats_spread(work->scratch, count) : 0);
+    fit->spread[side] = fit->noise.of_cells[side] * fit->unit;
     }
+    fit->noise.windows = MIN(fit->thresholds.earlier.windows + 1, POOLED_WINDOWS);
 }
 
 /* A late rank's own row is cold, which drags the levels down: so its column is masked first. */
@@ -267,13 +279,13 @@ bool fit_matrix(struct fit *fit, const struct matrix *waits, const struct topolo
         return false;
     work.masked = NEW(bool, (size_t)work.size);
     work.scratch = NEW(double, (size_t)MAX(work.sample_count, work.size));
-    for (enum line line = LINE_COLUMN; line < LINES; line++) {
+    for (enum line line = LINE_COLUMN; line < LINE_KINDS; line++) {
         index_samples(&work, line);
         for (int side = 0; side < SIDES; side++)
             fit->effects[line][side] = NEW(struct effect, (size_t)work.size);
     }
     refit(&work);
-    for (enum line line = LINE_COLUMN; line < LINES; line++) {
+    for (enum line line = LINE_COLUMN; line < LINE_KINDS; line++) {
         free(work.order[line]);
         free(work.start[line]);
     }
@@ -285,7 +297,7 @@ bool fit_matrix(struct fit *fit, const struct matrix *waits, const struct topolo
 
 void fit_free(struct fit *fit)
 {
-    for (int line = 0; line < LINES; line++)
+    for (int line = 0; line < LINE_KINDS; line++)
         for (int side = 0; side < SIDES; side++)
             free(fit->effects[line][side]);
 }

@@ -7,13 +7,22 @@
 
 #include "analysis/model/topology.h"
 
+
+
+enum side { SIDE_INSIDE, SIDE_ACROSS, SIDES };
+enum line { LINE_COLUMN, LINE_ROW, LINE_KINDS };
+
+/* Spreads in units of the typical wait. A few ranks give a poor estimate, so windows pool it. */
+struct noise {
+    double of_effects[LINE_KINDS], of_cells[SIDES];
+    int windows;
+};
+
 /* The least excess that counts, in units of the typical wait. Noise can raise each. */
 struct thresholds {
     double rank, host_pair, link;
+    struct noise earlier;
 };
-
-enum side { SIDE_INSIDE, SIDE_ACROSS, SIDES };
-enum line { LINE_COLUMN, LINE_ROW, LINES };
 
 /* How far a member's cells on one side lie above their level. */
 struct effect {
@@ -27,10 +36,11 @@ struct fit {
     struct thresholds thresholds;
     double level[PATH_CLASSES]; /* NaN for a class that has no cells */
     double unit;                /* the typical wait of the slowest healthy kind of path */
-    struct effect *effects[LINES][SIDES];
-    double least_effect[LINES]; /* that makes a member a suspect */
+    struct effect *effects[LINE_KINDS][SIDES];
+    double least_effect[LINE_KINDS]; /* that makes a member a suspect */
     double spread[SIDES];       /* of single cells, once the effects are removed */
-    bool layered;               /* across hosts each rank has one partner, which relays for it */
+    struct noise noise; /* this window's, pooled with the earlier */
+ bool layered;               /* across hosts each rank has one partner, which relays for it */
     bool sparse;                /* otherwise, most pairs have no traffic */
 };
 

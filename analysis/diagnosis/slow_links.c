@@ -19,7 +19,7 @@ struct hot_cell {
 struct scan {
     const struct fit *fit;
     struct suspects *suspects;
-    double *blamed[LINES]; /* the excess that rank findings put on each column and row */
+    double *blamed[LINE_KINDS]; /* the excess that rank findings put on each column and row */
     double warm;           /* a residual that counts towards a hot block */
     int *warm_cells;       /* for each sending host, into the receiving host at hand */
     struct hot_cell *cells;
@@ -28,7 +28,7 @@ struct scan {
 
 static void note_blame(struct scan *scan)
 {
-    for (enum line line = LINE_COLUMN; line < LINES; line++)
+    for (enum line line = LINE_COLUMN; line < LINE_KINDS; line++)
         scan->blamed[line] = NEW(double, (size_t)scan->fit->waits->size);
     for (int s = 0; s < scan->suspects->count; s++) {
         const struct suspect *suspect = &scan->suspects->items[s];
@@ -46,7 +46,8 @@ static double margin_for(const struct scan *scan, int row, int column, double re
 {
     double expected = scan->fit->waits->rows[row][column] - residual;
     double blamed = scan->blamed[LINE_COLUMN][column] + scan->blamed[LINE_ROW][row];
-    return fmax(1.5 * blamed, 0.5 * (expected - scan->fit->unit));
+    /* A layered rank's one cell to a host may be all that says how late it is. */
+    return fmax((scan->fit->layered ? 4 : 1.5) * blamed, 0.5 * (expected - scan->fit->unit));
 }
 
 static void keep_cell(struct scan *scan, struct hot_cell cell)

@@ -18,8 +18,10 @@ struct placement {
     double explained;
 };
 
-/* Fills `scores`, NaN where there is no evidence, and returns false for a row that has none. */
-static bool score_row(const struct matrix *waits, int row, double *scores)
+enum evidence { EVIDENCE_NONE, EVIDENCE_OF_WAITS, EVIDENCE_OF_TRAFFIC };
+
+/* Fills `scores`, with NaN for a cell that is no evidence. */
+static enum evidence score_row(const struct matrix *waits, int row, double *scores)
 {
     const double *cells = waits->rows[row];
     size_t count = 0, zeros = 0;
@@ -38,12 +40,11 @@ static bool score_row(const struct matrix *waits, int row, double *scores)
         else
             scores[j] = fmax(NEAREST, fmin(FARTHEST, log(cells[j] / middle)));
     }
-    return count > 0;
+    return !count ? EVIDENCE_NONE : by_traffic ? EVIDENCE_OF_TRAFFIC : EVIDENCE_OF_WAITS;
 }
 
 /* Adds to each placement the share of this row's variance that it explains. */
-static void judge_row(const double *scores, int size, int row, struct placement *placements,
-                      int placement_count)
+static void judge_row(const double *scores, int size, int row, enum evidence evidence, struct placement *placements, int placement_count)
 {
     double count = 0, sum = 0, squares = 0;
     for (int j = 0; j < size; j++) {
@@ -63,7 +64,8 @@ static void judge_row(const double *scores, int size, int row, struct placement 
             near += !isnan(scores[j]);
             near_sum += isnan(scores[j]) ? 0 : scores[j];
         }
-        if (near == 0 || near == count)
+        /* In layered traffic, a rank's partners look just like a host that takes ranks in turn. */
+        if (near == 0 || near == count || (p->turns && evidence == EVIDENCE_OF_TRAFFIC))
             continue;
         double gap = (sum - near_sum) / (count - near) - near_sum / near;
         double share = near * (count - near) / count * gap * gap / variance;
@@ -93,8 +95,8 @@ struct topology topology_infer(const struct matrix *waits)
     double *scores = NEW(double, (size_t)size);
     int step = size > 4 * SAMPLED_ROWS ? size / SAMPLED_ROWS | 1 : 1;
     for (int row = 0; row < size; row += step) {
-        if (waits->rows[row] && score_row(waits, row, scores)) {
-            judge_row(scores, size, row, placements, count);
+        enum evidence evidence = waits->rows[row] ? score_row(waits, row, scores) : EVIDENCE_NONE;
+ if (evidence) { judge_row(scores, size, row, evidence, placements, count);
             judged++;
         }
     }

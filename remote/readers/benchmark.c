@@ -63,21 +63,19 @@ static void read_title(struct tables *tables, char *line, const struct title *ti
         text_copy(tables->name, sizeof tables->name, text_trim(line));
 }
 
-static bool start_table(struct tables *tables, const struct fields *fields)
+static void start_table(struct tables *tables, const struct fields *fields)
 {
     int index, skipped = !text_to_int(fields->items[0], 0, 0, &index), size = fields->count - skipped;
     for (int i = 0; i < size; i++)
         if (!text_to_int(fields->items[skipped + i], i, i, &index))
-            return false;
+            return;
     if (size < 2 || size > LIMIT_MEASURED_MEMBERS)
-        return false;
-    end_table(tables);
+        return;
     /* The CPU table is the time to enqueue a copy, which says nothing of a link. */
     if (strcmp(fields->items[0], "CPU") == 0)
         tables->unit = NULL;
     else
         tables->matrix = matrix_new(size);
-    return true;
 }
 
 static void read_row(struct tables *tables, const struct fields *fields)
@@ -120,8 +118,8 @@ static void read_tables(struct input *input)
         table_split(&fields, line, ' ');
         if (fields.count == 2 && strcmp(fields.items[0], "Running") == 0)
             text_printable(tables.test, sizeof tables.test, fields.items[1], strcspn(fields.items[1], "."));
-        if (fields.count && tables.unit && !start_table(&tables, &fields) && tables.matrix.size)
-            read_row(&tables, &fields);
+        if (fields.count && tables.unit)
+ (tables.matrix.size ? read_row : start_table)(&tables, &fields);
     }
     end_table(&tables);
     free(fields.items);

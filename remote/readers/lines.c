@@ -131,3 +131,23 @@ void lines_close(struct lines *lines)
     buffer_free(&lines->text);
     buffer_free(&lines->undecoded);
 }
+
+char *text_tidy(char *text)
+{
+    char *to = strpbrk(text, "\x1b\xc2");
+    if (!to)
+        return text;
+    for (const char *from = to; *from;) {
+        if (from[0] == '\x1b' && from[1] == '[') {
+            from += 2 + strspn(from + 2, "0123456789;");
+            from += *from == 'm' || *from == 'K';
+        } else if (from[0] == '\xc2' && from[1] == '\xa0') {
+            *to++ = ' ';
+            from += 2;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    *to = '\0';
+    return text;
+}

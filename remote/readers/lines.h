@@ -24,3 +24,6 @@ char *lines_next(struct lines *lines); /* the caller may change it; valid until 
 /* The text that has not been returned yet: at least 64 KiB of it, where there is that much. */
 const char *lines_peek(struct lines *lines);
 void lines_close(struct lines *lines);
+
+/* Undoes, in place, what copying from a terminal or a web page does: colours and hard spaces. */
+char *text_tidy(char *text);

@@ -47,7 +47,7 @@ static bool is_log(const char *start)
     bool found = false;
     for (const char *one; !found && (one = strsep(&rest, "\r\n"));) {
         struct log_line line = log_parse_line(one);
-        found = line.kind == LINE_HEADER || line.rank >= 0;
+        found = line.kind == LOGGED_HEADER || line.rank >= 0;
     }
     free(text);
     return found;

@@ -79,8 +79,7 @@ static const char *parse_row(struct log_line *line, const char *text)
         }
     }
     const char *bracket = strrchr(text, '[');
-    while (bracket && bracket > text && bracket[-1] == '\x1b') /* a colour code */
-        bracket = memrchr(text, '[', (size_t)(bracket - text));
+    
     if (!bracket || !starts_cells(bracket + 1) || (bracket > text && !strchr(" \t:", bracket[-1])))
         return NULL;
     line->cells = bracket + 1;
@@ -93,7 +92,7 @@ struct log_line log_parse_line(const char *text)
     const char *at = strstr(text, LOG_HEADER_MARK);
     if (at ? !parse_header(&line, at) : !(at = parse_row(&line, text)))
         return line;
-    line.kind = line.cells ? LINE_ROW : LINE_HEADER;
+    line.kind = line.cells ? LOGGED_ROW : LOGGED_HEADER;
     line.time = log_time_before(text, at);
     const char *time = find_time(text, at);
     at = time ? time - (time > text && time[-1] == '[') : at;

@@ -6,7 +6,7 @@
 #define LOG_HEADER_MARK "[Diagnose] InstanceID:"
 
 struct log_line {
-    enum { LINE_OTHER, LINE_HEADER, LINE_ROW } kind;
+    enum { LOGGED_OTHER, LOGGED_HEADER, LOGGED_ROW } kind;
     int64_t time;    /* read as UTC; 0 where there is none */
     uint64_t prefix; /* a hash of what a launcher put in front, to tell writers apart */
 

@@ -142,9 +142,9 @@ static bool take_row(struct log_windows *log, const struct log_line *line)
 bool log_windows_take(struct log_windows *log, const char *text, bool is_unterminated)
 {
     struct log_line line = log_parse_line(text);
-    if (line.kind == LINE_ROW)
+    if (line.kind == LOGGED_ROW)
         return take_row(log, &line);
-    if (line.kind == LINE_OTHER || !line.channel) {
+    if (line.kind == LOGGED_OTHER || !line.channel) {
         log->was_cut |= strstr(text, LOG_HEADER_MARK) && is_unterminated;
         return true;
     }

@@ -96,7 +96,7 @@ static const char *find_start(const char *text)
 static void read_array(struct input *input)
 {
     struct array array = {.input = input};
-    const char *text = lines_peek(&input->lines), *start = find_start(text);
+    const char *text = input->start, *start = find_start(text);
     long titles = 0;
     for (; text < start; text++)
         titles += *text == '\n' || (*text == '\r' && text[1] != '\n');

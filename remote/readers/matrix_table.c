@@ -13,8 +13,8 @@
 struct row {
     long line;
     double *values; /* NaN for a missing cell and for a label that is no number */
-    int count;
-    bool has_text_label, is_blank;
+    int count, label_column;
+ bool has_text_label, is_blank;
 };
 
 struct sheet {
@@ -59,7 +59,9 @@ static void add_row(struct sheet *sheet, struct row row)
 
 static void read_row(struct sheet *sheet, const struct fields *fields)
 {
-    struct row row = {sheet->input->lines.number, NEW(double, (size_t)fields->count), fields->count, false, false};
+    struct row row = {.line = sheet->input->lines.number, .values = NEW(double, (size_t)fields->count), .count = fields->count};
+ while (row.label_column < row.count - 1 && !fields->items[row.label_column][0])
+ row.label_column++;
     int numbers = 0, texts = 0, bad = 0;
     for (int i = 0; i < fields->count; i++) {
         enum field_kind kind = table_number(fields->items[i], sheet->dialect.decimal, &row.values[i]);
@@ -67,14 +69,15 @@ static void read_row(struct sheet *sheet, const struct fields *fields)
         if (kind != FIELD_TEXT)
             continue;
         row.values[i] = rank_in_label(fields->items[i]);
-        row.has_text_label |= !i;
-        texts += i > 0;
-        bad = bad || !i ? bad : i;
+        if (i == row.label_column)
+ row.has_text_label = true;
+ else if (!texts++)
+ bad = i;
     }
     row.is_blank = !numbers;
     bool is_among_rows = sheet->filled > 0 && fields->count == sheet->rows[sheet->count - 1].count;
     bool is_data = texts ? numbers > texts + 1 || (numbers && is_among_rows) : numbers || sheet->filled || !row.has_text_label;
-    if (is_data && fields->count > 1 && !is_summary(fields->items[0])) {
+    if (is_data && fields->count > 1 && !is_summary(fields->items[row.label_column])) {
         if (texts)
             input_fail(sheet->input, row.line, "'%.40s' is not a number: give every cell in one unit, or leave it empty", fields->items[bad]);
         for (int i = 0; i < fields->count; i++)
@@ -110,7 +113,7 @@ static int usual_width(const struct sheet *sheet)
 static bool column_is_empty(const struct sheet *sheet, int column)
 {
     for (const struct row *row = sheet->rows; row < sheet->rows + sheet->count; row++)
-        if (column < row->count && (!isnan(row->values[column]) || (!column && row->has_text_label)))
+        if (column < row->count && (!isnan(row->values[column]) || (column == row->label_column && row->has_text_label)))
             return false;
     return true;
 }
@@ -234,7 +237,7 @@ static void add_matrix(struct sheet *sheet, const int *ranks)
 {
     /* A line of empty cells is a rank with no row where that makes the matrix square. */
     for (int i = sheet->count - 1; i >= 0 && sheet->count != sheet->width; i--)
-        if (sheet->rows[i].is_blank && (sheet->count > sheet->width ? !sheet->rows[i].has_text_label || sheet->filled == sheet->width : false))
+        if (sheet->rows[i].is_blank && sheet->count > sheet->width && (!sheet->rows[i].has_text_label || sheet->filled == sheet->width))
             drop_row(sheet, i);
     struct matrix matrix = matrix_new(sheet->width);
     for (int i = 0; i < sheet->count; i++) {
@@ -249,7 +252,7 @@ static void add_matrix(struct sheet *sheet, const int *ranks)
         }
         if (!row->is_blank)
             memcpy(matrix_row(&matrix, place), row->values + sheet->first, (size_t)sheet->width * sizeof(double));
-        if (row->has_text_label && !sheet->first)
+        if (row->has_text_label && row->label_column >= sheet->first)
             input_fail(sheet->input, row->line, "the first cell is not a number: label every row or none");
     }
     input_add_matrix(sheet->input, matrix, ranks);
@@ -257,11 +260,12 @@ static void add_matrix(struct sheet *sheet, const int *ranks)
 
 static void read_matrix(struct input *input)
 {
-    struct sheet sheet = {.input = input, .dialect = table_dialect(lines_peek(&input->lines))};
+    struct sheet sheet = {.input = input, .dialect = table_dialect(input->start)};
     struct fields fields = {0};
     for (char *line; (line = input_line(input));) {
         table_split(&fields, line, sheet.dialect.separator);
-        if (fields.count && fields.items[0][0] != '#')
+        /* A spreadsheet's #N/A is no comment. */
+ if (fields.count && (fields.items[0][0] != '#' || isupper((unsigned char)fields.items[0][1])))
             read_row(&sheet, &fields);
     }
     if (!sheet.filled)

@@ -29,7 +29,7 @@ char *input_line(struct input *input)
     char *line = input->error->length ? NULL : lines_next(&input->lines);
     if (input->lines.problem)
         input_fail(input, input->lines.number + 1, "%s", input->lines.problem);
-    return line;
+    return line ? text_tidy(line) : NULL;
 }
 
 bool input_check_wait(struct input *input, double value, const char *text)
@@ -75,10 +75,12 @@ static void read_input(struct input *input)
         return;
     }
     size_t chosen = 0;
-    while (chosen < COUNT_OF(readers) && !readers[chosen]->recognises(start))
+    input->start = text_tidy(duplicate_text(start));
+    while (chosen < COUNT_OF(readers) && !readers[chosen]->recognises(input->start))
         chosen++;
     /* A job's output can run long before its first DeepXTrace line. */
     (chosen < COUNT_OF(readers) ? readers[chosen] : &log_reader)->read(input);
+ free(input->start);
 }
 
 struct dated_path {

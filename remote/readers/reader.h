@@ -11,11 +11,12 @@ struct input {
     struct model *model;
     const char *name;
     struct lines lines;
+ char *start; /* the first 64 KiB */
     struct buffer *error;
 };
 
 struct reader {
-    bool (*recognises)(const char *start); /* the first 64 KiB */
+    bool (*recognises)(const char *start);
     void (*read)(struct input *input);
 };
 

@@ -116,7 +116,7 @@ static void read_rows(struct input *input, const struct layout *layout, struct s
 
 static void read_steps(struct input *input)
 {
-    struct dialect dialect = table_dialect(lines_peek(&input->lines));
+    struct dialect dialect = table_dialect(input->start);
     struct layout layout = {.decimal = dialect.decimal};
     for (const char *line; (line = input_line(input)) && !read_header(&layout, line, strlen(line));)
         continue;

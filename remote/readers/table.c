@@ -8,17 +8,7 @@
 #include "probes/common/text.h"
 
 #define DIGITS "0123456789"
-#define NO_BREAK_SPACE "\xc2\xa0"
 enum { LONGEST_NUMBER = 64, SAMPLED_LINES = 200, MOST_FIELDS = 2 * LIMIT_MEASURED_MEMBERS };
-
-static char *trim(char *text)
-{
-    for (text = text_trim(text); text_starts_with(text, NO_BREAK_SPACE);)
-        text = text_trim(text + 2);
-    while (text_ends_with(text, NO_BREAK_SPACE))
-        text[strlen(text) - 2] = '\0';
-    return text_trim(text);
-}
 
 /* Removes the quotes of the field at `at`, and returns where its closing quote was. */
 static char *unquote(char *at)
@@ -42,7 +32,7 @@ void table_split(struct fields *fields, char *line, char separator)
         end += fields->count < MOST_FIELDS ? strcspn(end, stops) : strlen(end);
         more = *end;
         *end = '\0';
-        PUSH(fields->items, fields->count, trim(line));
+        PUSH(fields->items, fields->count, text_trim(line));
         line = end + more;
     }
 }
@@ -60,7 +50,7 @@ static bool means_missing(const char *field)
 /* The length of the thousands separator at `at`, or 0. */
 static size_t grouping_at(const char *at, char decimal)
 {
-    const char *marks[] = {decimal == '.' ? "," : ".", " ", "'", "_", NO_BREAK_SPACE,
+    const char *marks[] = {decimal == '.' ? "," : ".", " ", "'", "_",
                            "\xe2\x80\xaf", "\xe2\x80\x89", "’"};
     for (size_t i = 0; *at && i < COUNT_OF(marks); i++)
         if (text_starts_with(at, marks[i]))
