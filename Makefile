@@ -32,9 +32,10 @@ CONSOLE_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
 # What runs on a node must load on glibc 2.17, whatever flags the console is built with.
 NODE_FLAGS = $(COMMON_FLAGS) -include probes/common/old_glibc.h -U_FORTIFY_SOURCE -s \
 	-ffunction-sections -Wl,--gc-sections
-NODE_HEADERS = $(wildcard probes/*/*.h)
+LIBDL = -Wl,--no-as-needed -l:libdl.so.2
+NODE_HEADERS = $(wildcard probes/*/*.h probes/*/*/*.h)
 PROBE_SOURCES = $(wildcard probes/node/*.c probes/common/*.c)
-WRITER_SOURCES = $(addprefix probes/job/,writer.c folder.c identity.c) \
+WRITER_SOURCES = $(addprefix probes/job/,writer.c operations.c folder.c identity.c) \
 	probes/common/process.c probes/common/text.c
 
 NATIVE := $(shell uname -m)
@@ -46,8 +47,14 @@ CONSOLE_SOURCES = $(sort $(wildcard tui/*.c tui/*/*.c remote/*.c remote/*/*.c an
 	probes/common/*.c) $(WRITER_SOURCES))
 CONSOLE_OBJECTS = $(CONSOLE_SOURCES:%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
 
+# What `ranktop run` unpacks, laid out as it will be.
+PYTHON_SOURCES = $(wildcard probes/job/python/*.py $(addprefix probes/job/python/ranktop/,*.py py.typed))
+JOB_FILES = $(addprefix $(BUILD)/job/,libranktop-mpi.so libranktop-nccl.so python/ranktop/writer.so) \
+	$(PYTHON_SOURCES:probes/%=$(BUILD)/%)
+
 # NAME=PATH
 EMBEDDED = $(foreach a,$(ARCHITECTURES),probe/$(a)=$(BUILD)/probe-$(a)) \
+	$(foreach f,$(JOB_FILES),$(f:$(BUILD)/%=%)=$(f)) \
 	$(foreach t,$(wildcard themes/*.theme),theme/$(basename $(notdir $(t)))=$(t))
 
 all: $(BUILD)/ranktop $(BUILD)/libranktop.so $(BUILD)/libranktop.a
@@ -82,12 +89,30 @@ $(BUILD)/probe-%: $(PROBE_SOURCES) $(NODE_HEADERS)
 		-Wl,--wrap=__libc_start_main -o $@ $(PROBE_SOURCES)
 	@probes/check-glibc.sh $@
 
+define shared_library
+@mkdir -p $(@D)
+$(CC) $(NODE_FLAGS) -O2 -shared -fPIC -Wl,-Bsymbolic -o $@ $(filter %.c,$^) $(1)
+@probes/check-glibc.sh $@
+endef
+
 $(BUILD)/libranktop.so: $(WRITER_SOURCES) $(NODE_HEADERS)
-	@mkdir -p $(@D)
-	$(CC) $(NODE_FLAGS) -O2 -shared -fPIC -fvisibility=hidden -Wl,-soname,libranktop.so.0 \
-		-o $@ $(WRITER_SOURCES)
-	@probes/check-glibc.sh $@
+	$(call shared_library,-fvisibility=hidden -Xlinker -soname=libranktop.so.0)
 	@ln -sf libranktop.so $@.0
+
+# A hook must not export the C API: a job that links libranktop keeps its own.
+HOOK_FLAGS = -fvisibility=hidden -DWRITER_IS_PRIVATE
+
+$(BUILD)/job/libranktop-mpi.so: $(wildcard probes/job/mpi/*.c) $(WRITER_SOURCES) $(NODE_HEADERS)
+	$(call shared_library,$(HOOK_FLAGS) $(LIBDL))
+
+$(BUILD)/job/libranktop-nccl.so: $(wildcard probes/job/nccl/*.c) $(WRITER_SOURCES) $(NODE_HEADERS)
+	$(call shared_library,$(HOOK_FLAGS))
+
+$(BUILD)/job/python/ranktop/writer.so: $(WRITER_SOURCES) $(NODE_HEADERS)
+	$(call shared_library)
+
+$(BUILD)/job/python/%: probes/job/python/%
+	@install -D -m 644 $< $@
 
 # One object, so that the names inside the library cannot clash with a job's own.
 $(BUILD)/libranktop.a: $(WRITER_SOURCES) $(NODE_HEADERS)
@@ -107,6 +132,8 @@ install: all
 	install -D -m 755 $(BUILD)/libranktop.so "$(ROOT)/lib/libranktop.so.0"
 	ln -sf libranktop.so.0 "$(ROOT)/lib/libranktop.so"
 	install -m 644 $(BUILD)/libranktop.a "$(ROOT)/lib/libranktop.a"
+	install -D -m 644 -t "$(ROOT)/lib/ranktop/python/ranktop" \
+		$(filter $(BUILD)/job/python/ranktop/%,$(JOB_FILES))
 	install -d "$(ROOT)/lib/pkgconfig"
 	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' probes/job/ranktop.pc.in \
 		> "$(ROOT)/lib/pkgconfig/ranktop.pc"

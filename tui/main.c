@@ -10,7 +10,7 @@
 static const struct command *const commands[] = {
     &watch_command,
     &snapshot_command,
-    &analyze_command, &demo_command,
+    &analyze_command, &run_command, &demo_command,
     NULL,
 };
 

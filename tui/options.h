@@ -18,7 +18,11 @@ struct options {
     int method, format;
     const char *output, *theme;
     bool whole_matrices, help, version;
-    int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
+    struct {
+ const char *library_folder;
+ bool print, nccl, no_mpi;
+} run;
+ int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
 };
 
 enum { DEMO_DEFAULT_RANK = -2 };

@@ -3,7 +3,7 @@
 
 #include "analysis/model/cells.h"
 
-#define NO_JOB_HINT "No job gives timings: link it with libranktop, as ranktop(3) describes."
+#define NO_JOB_HINT "No job gives timings: start it as ranktop run -- COMMAND. See ranktop-jobs(7)."
 
 enum { HEAT_LEVELS = 6 };
 

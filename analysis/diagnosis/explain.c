@@ -5,14 +5,19 @@
 
 static const double CRITICAL_SHARE = 0.2, CRITICAL_RATIO = 4;
 
+void finding_place(struct finding *finding, const struct channel *channel)
+{
+    finding->job_id = channel->job ? channel->job->id : 0;
+    finding->job = channel->job ? duplicate_text(channel->job->name) : NULL;
+    finding->channel_id = channel->id;
+    finding->channel = duplicate_text(channel->name);
+}
+
 struct finding finding_on(const struct channel *channel, enum finding_kind kind)
 {
     struct finding finding = finding_new(kind);
     const struct window *window = &channel->windows[0];
-    finding.job_id = channel->job ? channel->job->id : 0;
-    finding.job = channel->job ? duplicate_text(channel->job->name) : NULL;
-    finding.channel_id = channel->id;
-    finding.channel = duplicate_text(channel->name);
+    finding_place(&finding, channel);
     finding.since = window->end > window->span ? window->end - window->span : 0;
     return finding;
 }
@@ -62,7 +67,7 @@ static void describe_late(struct buffer *out, const struct channel *channel,
                           const struct suspect *suspect, const struct finding *finding)
 {
     int peers = channel->size - suspect->members.count;
-    if (channel->basis == BASIS_DERIVED || channel->traits || isnan(finding->ratio)) {
+    if (channel->basis == BASIS_DERIVED || channel->traits & TRAIT_POINT_TO_POINT || isnan(finding->ratio)) {
         describe_members(out, channel, &suspect->members);
         buffer_printf(out, " %s late, and %s", suspect->members.count == 1 ? "arrives" : "arrive",
                       peers == 1 ? "the other rank waits" : "the others wait");
@@ -131,7 +136,7 @@ static void add_evidence(struct finding *finding, const struct channel *channel,
         slow = 1 / slow;
     }
     struct buffer text = {0};
-    bool totals = channel->basis == BASIS_DERIVED || channel->traits;
+    bool totals = channel->basis == BASIS_DERIVED || channel->traits & TRAIT_POINT_TO_POINT;
     buffer_printf(&text,
                   totals ? "its peers spend %s waiting, and it spends %s" : "%s against a usual %s",
                   channel_phrase(channel, slow).text, channel_phrase(channel, usual).text);

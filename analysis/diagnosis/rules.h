@@ -20,6 +20,7 @@ void excuse_victims(const struct model *model, const struct channel *channel,
 struct finding explain_suspect(const struct channel *channel, const struct suspect *suspect);
 /* A finding that says where it was made, with no culprit or text yet. */
 struct finding finding_on(const struct channel *channel, enum finding_kind kind);
+void finding_place(struct finding *finding, const struct channel *channel);
 /* "rank 4 (node1)", for indexes among the members. */
 void describe_members(struct buffer *out, const struct channel *channel, const struct ids *members);
 /* Adds these members to `ranks` by their global rank, and their hosts to the finding's. */
@@ -27,6 +28,7 @@ void finding_blame(struct finding *finding, struct ids *ranks, const struct chan
                    const struct ids *members);
 
 /* These give findings directly. */
+void find_hang(const struct model *model, const struct job *job, struct findings *found);
 void find_slow_paths(const struct model *model, struct channel *channel, struct findings *found);
 void find_as_deepxtrace(const struct deepxtrace_settings *settings, const struct channel *channel,
                         struct findings *found);

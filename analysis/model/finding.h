@@ -28,7 +28,9 @@ struct finding {
     double excess;        /* over the usual wait, in the channel's unit */
     double loss;          /* of ping packets, 0 to 1 */
     double value;         /* the mean or cell that DeepXTrace gives */
-    int64_t since, until; /* since the epoch; 0 where unknown */
+    double seconds, sequence; /* of a hang: how long, and in which of the group's collectives */
+ char *operation; /* of a hang; may be NULL */
+ int64_t since, until; /* since the epoch; 0 where unknown */
     char *summary, *advice;
     struct strings evidence;
 };

@@ -82,6 +82,38 @@ static struct job *job_of(struct model *model, const struct member *member)
     return job;
 }
 
+static int *listed_ranks(const struct member *member)
+{
+    int *ranks = NEW(int, (size_t)member->size), size = 0;
+    for (const struct member_run *run = member->runs; run < member->runs + member->run_count; run++)
+        for (int k = 0; k < run->count; k++)
+            ranks[size++] = run->first + k * run->stride;
+    return ranks;
+}
+
+/* Each member of an unlisted channel tells its own rank. Gives NULL until all have. */
+static int *gathered_ranks(const struct model *model, const struct member *first)
+{
+    int *ranks = NEW(int, (size_t)first->size), found = 0;
+    bool *known = NEW(bool, (size_t)first->size);
+    for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        for (int i = 0; i < host->handle_count; i++) {
+            const struct member *member = host->members[i];
+            if (member && member->identity == first->identity && member->size == first->size &&
+                !known[member->position] && strcmp(member->job, first->job) == 0) {
+                ranks[member->position] = member->rank;
+                known[member->position] = true;
+                found++;
+            }
+        }
+    }
+    free(known);
+    if (found == first->size)
+        return ranks;
+    free(ranks);
+    return NULL;
+}
+
 static struct channel *channel_of(struct model *model, struct job *job, const struct member *member)
 {
     for (int i = 0; i < job->channel_count; i++) {
@@ -92,16 +124,17 @@ static struct channel *channel_of(struct model *model, struct job *job, const st
     }
     if (!member_is_alive(member))
         return NULL;
-    int *ranks = NEW(int, (size_t)member->size), size = 0;
-    for (const struct member_run *run = member->runs; run < member->runs + member->run_count; run++)
-        for (int k = 0; k < run->count; k++)
-            ranks[size++] = run->first + k * run->stride;
-    struct channel *channel = job_add_channel(model, job, member->name, member->basis, ranks, size);
+    int *ranks = !(member->traits & TRAIT_UNLISTED) ? listed_ranks(member) : member->position == 0 ? gathered_ranks(model, member) : NULL;
+    if (!ranks) {
+        job->unplaced++;
+        return NULL;
+    }
+    struct channel *channel = job_add_channel(model, job, member->name, member->basis, ranks, member->size);
     free(ranks);
     channel->identity = member->identity;
     channel->traits = member->traits;
     channel->unit = member->unit == WAIT_CYCLES ? &unit_cycles : &unit_nanoseconds;
-    channel->members = NEW(struct member *, (size_t)size);
+    channel->members = NEW(struct member *, (size_t)member->size);
     return channel;
 }
 
@@ -239,8 +272,10 @@ static void update_job(struct model *model, struct job *job)
 
 void membership_update(struct model *model)
 {
-    for (int j = 0; j < model->job_count; j++)
-        strings_free(&model->jobs[j]->conflicts);
+    for (int j = 0; j < model->job_count; j++) {
+ strings_free(&model->jobs[j]->conflicts);
+ model->jobs[j]->unplaced = 0;
+}
     /* The living first, so that an earlier run's files never take a place from them. */
     for (int alive = 1; alive >= 0; alive--) {
         for (const struct host *host = model->hosts; host < model->hosts + model->host_count;
@@ -255,7 +290,7 @@ void membership_update(struct model *model)
         if (model->jobs[j]->stored)
             continue;
         update_job(model, model->jobs[j]);
-        if (!model->jobs[j]->channel_count)
+        if (!model->jobs[j]->channel_count && !model->jobs[j]->unplaced)
             model_remove_job(model, j);
     }
 }

@@ -22,3 +22,10 @@ static inline bool member_reports(const struct model *model, const struct member
 {
     return member_is_alive(member) && model->hosts[member->host].state == HOST_UP;
 }
+
+/* Inside an operation, and able to leave it. */
+static inline bool member_is_waiting(const struct model *model, const struct member *member)
+{
+    return member_reports(model, member) && member->state != PROCESS_STOPPED &&
+           member->entered > member->finished;
+}

@@ -101,7 +101,8 @@ struct job {
     int channel_count;
     struct rank *ranks; /* by global rank */
     int rank_count;
-    struct strings conflicts; /* ranks that two processes claim */
+    int unplaced; /* members of unlisted channels that are not complete */
+ struct strings conflicts; /* ranks that two processes claim */
 };
 
 struct model {

@@ -98,6 +98,30 @@ static void add_channel(struct strings *unseen, const struct channel *channel)
     }
 }
 
+/* A job that stands still may be idle, or not yet long enough in a hang: either way unjudged. */
+static void add_standstill(struct strings *unseen, const struct model *model, const struct job *job)
+{
+    int64_t moved_at = 0, step = model->settings.interval;
+    const struct member *longest = NULL;
+    for (int c = 0; c < job->channel_count; c++) {
+        const struct channel *channel = job->channels[c];
+        moved_at = MAX(moved_at, channel->members ? channel->moved_at : 0);
+        step = MAX(step, channel->windows[0].span);
+        for (int i = 0; channel->members && i < channel->size; i++) {
+            const struct member *member = channel->members[i];
+            if (member_is_waiting(model, member) && (!longest || member->idle > longest->idle))
+                longest = member;
+        }
+    }
+    if (!moved_at || (model->now - moved_at) / 3 < step)
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text, "job %s: no step for %s", job->name, phrase_time((double)(model->now - moved_at)).text);
+    if (longest)
+        buffer_printf(&text, "; rank %d has been in %s for %s", longest->rank, longest->operation, phrase_time((double)longest->idle).text);
+    strings_take(unseen, &text);
+}
+
 static void add_live_job(struct strings *unseen, const struct model *model, const struct job *job)
 {
     struct ids silent = {0}, gone = {0}, stopped = {0};
@@ -122,6 +146,9 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
     add_ranks(unseen, job, NULL, &stopped, "a signal has stopped");
     if (windows < 2 || undecided)
         strings_addf(unseen, "job %s: too few steps to judge; watch for longer", job->name);
+    add_standstill(unseen, model, job);
+    if (job->unplaced)
+        strings_addf(unseen, "job %s: some NCCL communicators are not shown: watch all their hosts", job->name);
     for (int i = 0; i < job->conflicts.count; i++)
         strings_add(unseen, job->conflicts.items[i]);
 }

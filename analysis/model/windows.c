@@ -65,7 +65,7 @@ static void close_measured(struct model *model, struct channel *channel)
         return;
     double span = typical_of(model, channel, false), rounds = typical_of(model, channel, true);
     struct window window = {model->now, (int64_t)span, matrix_new(channel->size), NULL, NULL, 0};
-    if (channel->unit->nanoseconds > 0 && span > 0)
+    if (channel->unit->nanoseconds > 0 && span > 0 && !(channel->traits & TRAIT_NESTED))
         window.waiting = new_unknowns(channel->size);
     for (int i = 0; i < channel->size; i++) {
         struct member *member = channel->members[i];
@@ -132,6 +132,17 @@ static void finish_derived(struct channel *channel, struct window window)
     channel_push(channel, window);
 }
 
+/*
+ * A broadcast or a reduction lets some ranks run ahead, and they pass the same collectives in
+ * less time. What they saved is time that they would have waited.
+ */
+static void allow_for_running_ahead(const struct channel *channel, struct window *window, const double *spans)
+{
+    for (int i = 0; i < channel->size && !(channel->traits & TRAIT_ASYNCHRONOUS); i++)
+        if (spans[i] < 0.8 * (double)window->span)
+            window->durations[i] += (double)window->span - spans[i];
+}
+
 static void close_derived(struct model *model, struct channel *channel)
 {
     uint64_t end = newest_common_mark(model, channel), start = 0;
@@ -141,8 +152,7 @@ static void close_derived(struct model *model, struct channel *channel)
     if (end <= start)
         return;
     struct window window = {.end = model->now, .durations = new_unknowns(channel->size)};
-    double *spans = NEW(double, (size_t)channel->size);
-    size_t count = 0;
+    double *spans = new_unknowns(channel->size), *known = NEW(double, (size_t)channel->size);
     for (int i = 0; start && i < channel->size; i++) {
         const struct member *member = channel->members[i];
         if (!has_marks(model, member) || member->base.sequence != start)
@@ -150,11 +160,14 @@ static void close_derived(struct model *model, struct channel *channel)
         const struct mark *mark = marks_find(member->marks, end);
         if (mark && mark->inside >= member->base.inside && mark->clock > member->base.clock) {
             window.durations[i] = (double)(mark->inside - member->base.inside);
-            spans[count++] = (double)MIN(mark->clock - member->base.clock, INT64_MAX / 2);
+            spans[i] = (double)MIN(mark->clock - member->base.clock, INT64_MAX / 2);
         }
     }
-    window.span = count ? (int64_t)stats_upper_median(spans, count) : 0;
-    free(spans);
+    size_t count = stats_known(known, spans, (size_t)channel->size);
+ window.span = count ? (int64_t)stats_upper_median(known, count) : 0;
+ allow_for_running_ahead(channel, &window, spans);
+ free(known);
+ free(spans);
     bool whole = count && window.span >= model->settings.interval / 2;
     for (int i = 0; (whole || !count) && i < channel->size; i++) {
         struct member *member = channel->members[i];

@@ -18,6 +18,12 @@
 #include "probes/job/folder.h"
 #include "probes/job/identity.h"
 
+#ifdef WRITER_IS_PRIVATE
+#define C_API
+#else
+#define C_API EXPORTED
+#endif
+
 static int member_at(const struct channel_spec *spec, int index)
 {
     return spec->members ? spec->members[index] : index;
@@ -104,6 +110,7 @@ static void describe(struct counter_header *header, const struct channel_spec *s
         .basis = spec->basis,
         .unit = spec->unit,
         .traits = spec->traits,
+ .global_rank = (uint32_t)(spec->traits & TRAIT_UNLISTED ? spec->global_rank : spec->rank),
     };
     identity_job_name(header->job, sizeof header->job);
     snprintf(header->name, sizeof header->name, "%s", spec->name);
@@ -181,19 +188,25 @@ struct ranktop *writer_open(const struct channel_spec *spec)
     return handle;
 }
 
-EXPORTED struct ranktop *ranktop_open(const char *channel, int rank, int size)
+void writer_note_unmeasured(struct ranktop *handle, const char *reason)
+{
+    if (handle)
+        snprintf(handle->header->unmeasured, sizeof handle->header->unmeasured, "%s", reason);
+}
+
+C_API struct ranktop *ranktop_open(const char *channel, int rank, int size)
 {
     return writer_open(&(struct channel_spec){.name = channel, .rank = rank, .size = size});
 }
 
-EXPORTED struct ranktop *ranktop_open_group(const char *channel, int rank, const int *members,
+C_API struct ranktop *ranktop_open_group(const char *channel, int rank, const int *members,
                                             int size)
 {
     return writer_open(&(struct channel_spec){
         .name = channel, .rank = rank, .members = members, .size = members ? size : 0});
 }
 
-EXPORTED void ranktop_wait(struct ranktop *handle, int peer, uint64_t nanoseconds)
+C_API void ranktop_wait(struct ranktop *handle, int peer, uint64_t nanoseconds)
 {
     if (!handle || (unsigned)peer >= handle->cell_count || (unsigned)peer == handle->position)
         return;
@@ -202,7 +215,7 @@ EXPORTED void ranktop_wait(struct ranktop *handle, int peer, uint64_t nanosecond
     cell->calls++;
 }
 
-EXPORTED void ranktop_close(struct ranktop *handle)
+C_API void ranktop_close(struct ranktop *handle)
 {
     if (!handle)
         return;

@@ -21,6 +21,8 @@ struct ranktop {
     int fd;
     pid_t owner;
     char *path;
+    const char *operation; /* as last given, so that a repeat is not copied */
+    uint64_t inside;       /* the time with any operation in flight */
 };
 
 struct channel_spec {
@@ -31,6 +33,17 @@ struct channel_spec {
     enum basis basis;
     enum wait_unit unit;
     unsigned traits;
+ int global_rank; /* for an unlisted channel */
 };
 
 struct ranktop *writer_open(const struct channel_spec *spec); /* NULL and errno on failure */
+void writer_note_unmeasured(struct ranktop *handle, const char *reason);
+
+/* operations.c. `operation` must stay unchanged, and `awaited` is a member's index or -1. */
+void writer_enter(struct ranktop *handle, const char *operation, int awaited);
+/* Returns the time since some operation was entered or left. Overlaps count once in the marks. */
+uint64_t writer_leave(struct ranktop *handle);
+void writer_resume(struct ranktop *handle); /* goes back into the operation that was last left */
+/* For devices: these say later what became of operations that were entered. */
+void writer_confirm(struct ranktop *handle, uint64_t finished);
+void writer_mark(struct ranktop *handle, uint64_t sequence, uint64_t inside, uint64_t clock);

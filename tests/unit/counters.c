@@ -120,7 +120,7 @@ TEST(the_next_job_clears_a_crashed_ones_files)
 static void survive_damage(enum basis basis)
 {
     enter_folder();
-    struct ranktop *handle = writer_open(&(struct channel_spec){"x", 1, (int[]){4, 1, 2}, 3, basis, 0, 0});
+    struct ranktop *handle = writer_open(&(struct channel_spec){.name = "x", 1, (int[]){4, 1, 2}, 3, basis});
     struct buffer damaged = {0};
     int opened = 0;
     for (int round = 0; round < 1500; round++) {

@@ -196,7 +196,11 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
         add_known(object, "step_share", finding->share);
         add_known(object, "loss", finding->loss);
         add_known(object, "value", finding->value);
-        add_text(object, "summary", finding->summary);
+        if (finding->operation)
+ add_text(object, "operation", finding->operation);
+ add_known(object, "sequence", finding->sequence);
+ add_known(object, "seconds", round(finding->seconds * 10) / 10);
+ add_text(object, "summary", finding->summary);
         add_strings(object, "evidence", &finding->evidence);
         add_text(object, "advice", finding->advice);
     }

@@ -1,0 +1,64 @@
+"""
+Stands in for NCCL: calls a profiler plugin as one of four ranks would, in pairs on two nodes. The
+offsets are those of profiler_v4.h in NCCL 2.30, and the order of calls that of plugin/profiler.cc.
+Rank 2 is late, so that rank 3 waits for it in their pair and the other pair waits in the world.
+"""
+
+import ctypes
+import os
+import struct
+import time
+from ctypes import byref, c_int, c_uint64, c_void_p
+
+COLLECTIVE, PROXY_OP, PROXY_STEP, KERNEL_CHANNEL = 2, 8, 16, 64
+ALL_REDUCE = ctypes.create_string_buffer(b"AllReduce")
+MILLISECOND = 1_000_000
+
+table = (c_void_p * 6).in_dll(ctypes.CDLL(os.environ["NCCL_PROFILER_PLUGIN"]), "ncclProfiler_v4")
+init, start_event, stop_event, record_state = (ctypes.CFUNCTYPE(c_int)(address) for address in table[1:5])
+rank = int(os.environ["RANK"])
+
+
+def communicator(identity, nodes, size, own):
+    context, mask = c_void_p(), c_int()
+    assert init(byref(context), byref(mask), None, c_uint64(identity), nodes, size, own, None) == 0
+    assert mask.value == COLLECTIVE | PROXY_OP | PROXY_STEP | KERNEL_CHANNEL
+    return context
+
+
+def start(context, kind, parent, *fields):
+    event, handle = ctypes.create_string_buffer(104), c_void_p()
+    for offset, form, value in (0, "B", kind), (8, "Q", parent.value or 0), *fields:
+        struct.pack_into(form, event, offset, value)
+    assert start_event(context, byref(handle), event) == 0
+    return handle
+
+
+def all_reduce(context, began, ended):
+    handle = start(context, COLLECTIVE, c_void_p(), (32, "Q", ctypes.addressof(ALL_REDUCE)), (80, "B", 2))
+    stop_event(handle)
+    kernels = [start(context, KERNEL_CHANNEL, handle, (24, "B", k), (32, "Q", began + k)) for k in range(2)]
+    for kernel in kernels:
+        record_state(kernel, 22, byref(c_uint64(ended)))
+        stop_event(kernel)
+    return handle
+
+
+def receive(context, parent, pid, peer):
+    operation = start(context, PROXY_OP, parent, (24, "i", pid), (32, "i", peer), (44, "i", 0))
+    step = start(context, PROXY_STEP, operation)
+    record_state(step, 10, byref(c_uint64()))
+    time.sleep(0.001)
+    record_state(step, 11, byref(c_uint64()))
+
+
+world, pair = communicator(0xA, 2, 4, rank), communicator(0xB + rank // 2, 1, 2, rank % 2)
+clock = 10**12 * (rank + 1)  # each GPU has its own
+while True:
+    time.sleep(0.1 - time.time() % 0.1)
+    paired = clock + (90 if rank >= 2 else 50) * MILLISECOND
+    all_reduce(pair, clock + (90 if rank == 2 else 50) * MILLISECOND, paired + MILLISECOND)
+    last = all_reduce(world, paired + MILLISECOND, clock + 100 * MILLISECOND)
+    receive(world, last, os.getpid(), rank ^ 2)
+    receive(c_void_p(0xDEAD0000), c_void_p(0xBEEF0008), os.getpid() + 1, rank ^ 1)  # another process's, by PXN
+    clock += 100 * MILLISECOND
