@@ -29,8 +29,6 @@ struct cluster {
     bool settled, finished;
 };
 
-
-
 static void write_opening(struct buffer *out, const struct cluster_settings *settings, int hosts)
 {
     struct buffer payload = {0};
@@ -63,14 +61,14 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
         setrlimit(RLIMIT_NOFILE, &files);
     }
     struct cluster *cluster = NEW(struct cluster, 1);
-    cluster->context = (struct session_context){
-        .model = model, .ssh = &settings->ssh};
+    cluster->context = (struct session_context){.model = model, .ssh = &settings->ssh};
     cluster->sessions = NEW(struct session, (size_t)hosts->count);
     cluster->epoch = clock_read(CLOCK_REALTIME) - clock_now();
     cluster->finish_at = INT64_MAX;
     model->now = cluster->epoch + clock_now();
     write_opening(&cluster->context.opening, settings, hosts->count);
- cluster->context.logs = followed_logs_open(model, &settings->followed_logs, &cluster->context.opening);
+    cluster->context.logs =
+        followed_logs_open(model, &settings->followed_logs, &cluster->context.opening);
     for (int i = 0; i < hosts->count; i++)
         add_session(cluster, hosts->items[i].label, &hosts->items[i]);
     if (hosts->count) {
@@ -135,7 +133,7 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
         (!cluster->context.samples_awaited || now >= sample_deadline(cluster))) {
         cluster->phase = PHASE_DIAGNOSING;
         model_tick(model);
- followed_logs_note_gaps(cluster->context.logs);
+        followed_logs_note_gaps(cluster->context.logs);
     }
     while (cluster->phase == PHASE_DIAGNOSING && clock_now() < now + DIAGNOSIS_SLICE) {
         if (!diagnose_step(model)) {
@@ -192,7 +190,7 @@ void cluster_close(struct cluster *cluster)
     while ((subprocess_reap() || loop_has_offloaded_work()) && clock_now() < deadline)
         loop_wait(clock_now() + MILLISECOND);
     followed_logs_close(cluster->context.logs);
- buffer_free(&cluster->context.opening);
+    buffer_free(&cluster->context.opening);
     free(cluster->sessions);
     free(cluster);
 }

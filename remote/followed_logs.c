@@ -24,7 +24,8 @@ struct followed_logs {
     int count;
 };
 
-static void put_request(struct buffer *out, const struct followed_logs *logs, int path, bool is_wanted)
+static void put_request(struct buffer *out, const struct followed_logs *logs, int path,
+                        bool is_wanted)
 {
     struct buffer payload = {0};
     buffer_put_uint(&payload, (uint64_t)path);
@@ -34,7 +35,8 @@ static void put_request(struct buffer *out, const struct followed_logs *logs, in
     buffer_free(&payload);
 }
 
-struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths, struct buffer *opening)
+struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths,
+                                         struct buffer *opening)
 {
     struct followed_logs *logs = NEW(struct followed_logs, 1);
     *logs = (struct followed_logs){.model = model, .paths = paths};
@@ -55,7 +57,8 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
     struct buffer *text = &stream->partial_line;
     size_t used = 0, searched = text->length;
     buffer_append(text, bytes.at, cursor_left(&bytes));
-    for (char *end; searched < text->length && (end = memchr(text->data + searched, '\n', text->length - searched));) {
+    for (char *end; searched < text->length &&
+                    (end = memchr(text->data + searched, '\n', text->length - searched));) {
         *end = '\0';
         log_windows_take(&stream->windows, text_tidy(text->data + used), false);
         searched = used = (size_t)(end - text->data) + 1;
@@ -63,7 +66,8 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);
 }
 
-static void take_piece(struct followed_logs *logs, struct stream *stream, enum log_start start, struct cursor bytes)
+static void take_piece(struct followed_logs *logs, struct stream *stream, enum log_start start,
+                       struct cursor bytes)
 {
     if (start != LOG_CONTINUES) {
         buffer_clear(&stream->partial_line);
@@ -77,7 +81,8 @@ static void take_piece(struct followed_logs *logs, struct stream *stream, enum l
         log_windows_flush(&stream->windows);
 }
 
-void followed_logs_take(struct followed_logs *logs, int host, struct record *record, struct buffer *reply)
+void followed_logs_take(struct followed_logs *logs, int host, struct record *record,
+                        struct buffer *reply)
 {
     for (int i = logs->count - 1; record->type == RECORD_HELLO && i >= 0; i--)
         if (logs->streams[i].host == host)
@@ -99,11 +104,13 @@ void followed_logs_take(struct followed_logs *logs, int host, struct record *rec
             take_piece(logs, stream, start, bytes);
             return;
         }
-        is_sent_by_another |= stream->path == path && stream->fingerprint == fingerprint && logs->model->hosts[stream->host].state == HOST_UP;
+        is_sent_by_another |= stream->path == path && stream->fingerprint == fingerprint &&
+                              logs->model->hosts[stream->host].state == HOST_UP;
     }
     if (is_sent_by_another)
         return;
-    struct log_windows windows = {.model = logs->model, .name = logs->model->hosts[host].name, .may_repeat = true};
+    struct log_windows windows = {
+        .model = logs->model, .name = logs->model->hosts[host].name, .may_repeat = true};
     PUSH(logs->streams, logs->count, (struct stream){host, path, fingerprint, age, {0}, windows});
     put_request(reply, logs, path, true);
 }
@@ -115,9 +122,12 @@ static void note_stream(struct model *model, const char *path, const struct stre
     for (int i = 0; i < windows->gaps.count; i++)
         strings_addf(&model->gaps, "%s on %s: %s", path, host, windows->gaps.items[i]);
     if (windows->problem.length)
-        strings_addf(&model->gaps, "%s on %s: a line was skipped: %s", path, host, windows->problem.data);
+        strings_addf(&model->gaps, "%s on %s: a line was skipped: %s", path, host,
+                     windows->problem.data);
     if (stream->age > STORED_QUIET_AFTER)
-        strings_addf(&model->gaps, "%s on %s has not been written for %lld minutes: the job has ended or hangs", path, host, (long long)(stream->age / (60 * SECOND)));
+        strings_addf(&model->gaps,
+                     "%s on %s has not been written for %lld minutes: the job has ended or hangs",
+                     path, host, (long long)(stream->age / (60 * SECOND)));
     else if (!windows->windows)
         strings_addf(&model->gaps, "%s on %s holds no DeepXTrace window yet", path, host);
 }
@@ -134,10 +144,13 @@ void followed_logs_note_gaps(struct followed_logs *logs)
             }
         }
         if (!found)
-            strings_addf(&logs->model->gaps, "no watched host has the log %s: give its full path on rank 0's host", logs->paths->items[path]);
+            strings_addf(&logs->model->gaps,
+                         "no watched host has the log %s: give its full path on rank 0's host",
+                         logs->paths->items[path]);
     }
     for (int i = 0; i < logs->model->gaps.count; i++)
-        text_copy(logs->model->gaps.items[i], strlen(logs->model->gaps.items[i]) + 1, logs->model->gaps.items[i]);
+        text_copy(logs->model->gaps.items[i], strlen(logs->model->gaps.items[i]) + 1,
+                  logs->model->gaps.items[i]);
 }
 
 void followed_logs_close(struct followed_logs *logs)

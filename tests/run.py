@@ -36,8 +36,13 @@ def run_file(name, command):
     started = time.monotonic()
     done = subprocess.run(
         ["timeout", "-k", "5", "600", "env", "CMOCKA_MESSAGE_OUTPUT=TAP", *command],
-        cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        text=True, errors="replace", check=False,
+        cwd=ROOT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
     )
     results = list(RESULT.finditer(done.stdout))
     failed = sum(bool(result[1]) for result in results) or int(done.returncode != 0 or not results)
@@ -45,7 +50,8 @@ def run_file(name, command):
     passed = sum(not result[1] for result in results) - len(skips)
     print(
         f"{'FAIL' if failed else 'ok':4} {name:32}{passed:4} tests {time.monotonic() - started:5.1f} s"
-        + "".join(skips) + (f"\n{done.stdout}" if failed else ""),
+        + "".join(skips)
+        + (f"\n{done.stdout}" if failed else ""),
         flush=True,
     )
     return passed, failed, len(skips)

@@ -19,10 +19,10 @@ struct options {
     const char *output, *theme;
     bool whole_matrices, help, version;
     struct {
- const char *library_folder;
- bool print, nccl, no_mpi;
-} run;
- int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
+        const char *library_folder;
+        bool print, nccl, no_mpi;
+    } run;
+    int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
 };
 
 enum { DEMO_DEFAULT_RANK = -2 };

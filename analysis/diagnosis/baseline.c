@@ -29,14 +29,15 @@ static void compare_row(const struct channel *channel, int i, double *out)
     const double *first = windows[0].matrix.rows[i], *second = windows[1].matrix.rows[i];
     const double *third = windows[2].matrix.rows[i];
     const int *host_of = channel->topology.host_of;
-double scale = windows[0].scale;
+    double scale = windows[0].scale;
     double second_scale = scale / windows[1].scale, third_scale = scale / windows[2].scale;
     for (int j = 0; j < channel->size; j++) {
         double a = first[j], b = second[j] * second_scale, c = third[j] * third_scale;
         double low = MIN(a, b), high = MAX(a, b), median = MAX(low, MIN(high, c));
- double recent = MIN((a + b + c) / 3, MIN(1.1 * median, 1.2 * MIN(low, c)));
+        double recent = MIN((a + b + c) / 3, MIN(1.1 * median, 1.2 * MIN(low, c)));
         double before = baseline->rows[i][j] * scale;
-        double flat = (host_of[i] == host_of[j] ? channel->usual[PATH_INSIDE] : scale) + recent - before;
+        double flat =
+            (host_of[i] == host_of[j] ? channel->usual[PATH_INSIDE] : scale) + recent - before;
         bool known = a > 0 && b > 0 && c > 0 && before > 0 && baseline->learnt[j] >= ENOUGH_WINDOWS;
         out[j] = known ? MAX(flat, 1e-6 * scale) : NAN;
     }

@@ -22,7 +22,7 @@ struct baseline {
     int *learnt;           /* for each member, the windows that taught it */
     int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
     struct habit *habits;
- struct noise noise; /* of the changes from it */
+    struct noise noise; /* of the changes from it */
 };
 
 void baseline_free(struct baseline *baseline);

@@ -31,9 +31,9 @@ static struct findings gather(struct model *model)
                 findings_add(&all, finding_copy(&tracks->items[t].finding));
     }
     free(channels);
- for (int j = 0; j < model->job_count; j++)
- if (!model->jobs[j]->stored)
- find_hang(model, model->jobs[j], &all);
+    for (int j = 0; j < model->job_count; j++)
+        if (!model->jobs[j]->stored)
+            find_hang(model, model->jobs[j], &all);
     for (int i = 0; i < model->given.count; i++)
         findings_add(&all, finding_copy(&model->given.items[i]));
     findings_sort(&all);

@@ -141,7 +141,8 @@ static int windows_to_start(const struct channel *channel, const struct suspect 
     if (share < MATTERS)
         return 0;
     /* A long history gives chance many tries at a faint change. */
-    if (channel->stored && suspect->is_change && channel->window_count > 32 && suspect->strength < 2)
+    if (channel->stored && suspect->is_change && channel->window_count > 32 &&
+        suspect->strength < 2)
         return 4;
     if (channel->stored)
         return suspect->strength > 1.3 || channel->window_count == 1 ? 1 : 2;

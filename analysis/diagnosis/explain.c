@@ -67,7 +67,8 @@ static void describe_late(struct buffer *out, const struct channel *channel,
                           const struct suspect *suspect, const struct finding *finding)
 {
     int peers = channel->size - suspect->members.count;
-    if (channel->basis == BASIS_DERIVED || channel->traits & TRAIT_POINT_TO_POINT || isnan(finding->ratio)) {
+    if (channel->basis == BASIS_DERIVED || channel->traits & TRAIT_POINT_TO_POINT ||
+        isnan(finding->ratio)) {
         describe_members(out, channel, &suspect->members);
         buffer_printf(out, " %s late, and %s", suspect->members.count == 1 ? "arrives" : "arrive",
                       peers == 1 ? "the other rank waits" : "the others wait");

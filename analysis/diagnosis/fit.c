@@ -8,7 +8,7 @@ enum {
     SAMPLE_PER_ROW = 24,
     LEVEL_SAMPLE = 4096,
     REFITS = 3,
- POOLED_WINDOWS = 12,
+    POOLED_WINDOWS = 12,
 };
 static const double EFFECT_SPREADS = 4.2;
 /* Healthy directions between two hosts have been seen to differ by a little over twofold. */
@@ -233,7 +233,7 @@ double fit_residual(const struct fit *fit, int row, int column)
 
 static void fit_spreads(struct work *work)
 {
- struct fit *fit = work->fit;
+    struct fit *fit = work->fit;
     int step = thinning(work);
     for (enum side side = SIDE_INSIDE; side < SIDES; side++) {
         size_t count = 0;
@@ -246,8 +246,9 @@ static void fit_spreads(struct work *work)
             if (!isnan(residual))
                 work->scratch[count++] = residual;
         }
-        fit->noise.of_cells[side] = pooled(fit, fit->thresholds.earlier.of_cells[side], count ? stats_spread(work->scratch, count) : 0);
-    fit->spread[side] = fit->noise.of_cells[side] * fit->unit;
+        fit->noise.of_cells[side] = pooled(fit, fit->thresholds.earlier.of_cells[side],
+                                           count ? stats_spread(work->scratch, count) : 0);
+        fit->spread[side] = fit->noise.of_cells[side] * fit->unit;
     }
     fit->noise.windows = MIN(fit->thresholds.earlier.windows + 1, POOLED_WINDOWS);
 }

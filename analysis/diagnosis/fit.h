@@ -7,8 +7,6 @@
 
 #include "analysis/model/topology.h"
 
-
-
 enum side { SIDE_INSIDE, SIDE_ACROSS, SIDES };
 enum line { LINE_COLUMN, LINE_ROW, LINE_KINDS };
 
@@ -38,10 +36,10 @@ struct fit {
     double unit;                /* the typical wait of the slowest healthy kind of path */
     struct effect *effects[LINE_KINDS][SIDES];
     double least_effect[LINE_KINDS]; /* that makes a member a suspect */
-    double spread[SIDES];       /* of single cells, once the effects are removed */
-    struct noise noise; /* this window's, pooled with the earlier */
- bool layered;               /* across hosts each rank has one partner, which relays for it */
-    bool sparse;                /* otherwise, most pairs have no traffic */
+    double spread[SIDES];            /* of single cells, once the effects are removed */
+    struct noise noise;              /* this window's, pooled with the earlier */
+    bool layered; /* across hosts each rank has one partner, which relays for it */
+    bool sparse;  /* otherwise, most pairs have no traffic */
 };
 
 /* Returns false where the matrix holds no evidence. Free the fit either way. */

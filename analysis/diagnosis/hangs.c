@@ -30,8 +30,11 @@ struct search {
 
 static enum condition condition_of(const struct search *search, int number)
 {
-    static const enum condition by_state[] = {[PROCESS_RUNNING] = FREE, [PROCESS_DISK_WAIT] = DISK_WAIT, [PROCESS_STOPPED] = STOPPED,
-                                              [PROCESS_CLOSED] = EXITED, [PROCESS_GONE] = DIED};
+    static const enum condition by_state[] = {[PROCESS_RUNNING] = FREE,
+                                              [PROCESS_DISK_WAIT] = DISK_WAIT,
+                                              [PROCESS_STOPPED] = STOPPED,
+                                              [PROCESS_CLOSED] = EXITED,
+                                              [PROCESS_GONE] = DIED};
     const struct rank *rank = &search->job->ranks[number];
     if (rank->host < 0)
         return UNSEEN;
@@ -61,7 +64,8 @@ static void reach(struct search *search, int rank)
 static void reach_absent(struct search *search, const struct channel *channel, uint64_t entered)
 {
     for (int i = 0; i < channel->size; i++)
-        if (!channel->members[i] || channel->members[i]->entered < entered || is_broken(condition_of(search, channel->ranks[i])))
+        if (!channel->members[i] || channel->members[i]->entered < entered ||
+            is_broken(condition_of(search, channel->ranks[i])))
             reach(search, channel->ranks[i]);
 }
 
@@ -77,7 +81,8 @@ static void follow_waits(struct search *search)
             reach(search, wait->channel->ranks[wait->member->awaited]);
         else if (wait->channel->basis != BASIS_DERIVED)
             search->has_open_end = true;
-        else if (!last || last->channel != wait->channel || last->member->entered < wait->member->entered)
+        else if (!last || last->channel != wait->channel ||
+                 last->member->entered < wait->member->entered)
             reach_absent(search, (last = wait)->channel, wait->member->entered);
     }
 }
@@ -101,7 +106,8 @@ static struct wait reach_stuck(struct search *search, bool for_senders)
         int64_t standstill = channel->members ? standstill_of(search->model, channel) : 0;
         for (int i = 0; channel->members && i < channel->size; i++) {
             const struct member *member = channel->members[i];
-            if (!member_is_waiting(search->model, member) || waits_for_a_sender(channel, member) != for_senders ||
+            if (!member_is_waiting(search->model, member) ||
+                waits_for_a_sender(channel, member) != for_senders ||
                 (for_senders ? member->idle : standstill) < search->model->settings.hang_after)
                 continue;
             reach(search, channel->ranks[i]);
@@ -118,7 +124,8 @@ static struct wait reach_broken_in_silence(struct search *search)
     const struct channel *silent = NULL;
     for (int c = 0; c < search->job->channel_count; c++) {
         const struct channel *channel = search->job->channels[c];
-        if (channel->members && search->model->now - channel->moved_at < search->model->settings.hang_after)
+        if (channel->members &&
+            search->model->now - channel->moved_at < search->model->settings.hang_after)
             return (struct wait){0};
         if (channel->members && channel->basis == BASIS_MEASURED && !channel->traits)
             silent = channel;
@@ -130,7 +137,9 @@ static struct wait reach_broken_in_silence(struct search *search)
         if (condition == STOPPED || condition == DIED)
             reach(search, silent->ranks[i]);
     }
-    return some_run && search->queued ? (struct wait){silent, NULL, search->model->now - silent->moved_at} : (struct wait){0};
+    return some_run && search->queued
+               ? (struct wait){silent, NULL, search->model->now - silent->moved_at}
+               : (struct wait){0};
 }
 
 /* Keeps the culprits that are broken. Returns whether the waits for senders are a hang. */
@@ -158,9 +167,13 @@ static void start_over(struct search *search)
 static void name_culprits(struct finding *finding, struct search *search)
 {
     static const char *const phrases[CONDITIONS] = {
-        [FREE] = "running, and in no timed operation", [DISK_WAIT] = "in disk wait (state D)",
-        [UNSEEN] = "not seen: not started, or on a host that is down or not watched", [STOPPED] = "stopped by a signal or a debugger",
-        [EXITED] = "gone: the process has ended", [DIED] = "gone: the process has died", [HOST_IS_DOWN] = "on a host that is down"};
+        [FREE] = "running, and in no timed operation",
+        [DISK_WAIT] = "in disk wait (state D)",
+        [UNSEEN] = "not seen: not started, or on a host that is down or not watched",
+        [STOPPED] = "stopped by a signal or a debugger",
+        [EXITED] = "gone: the process has ended",
+        [DIED] = "gone: the process has died",
+        [HOST_IS_DOWN] = "on a host that is down"};
     int seen = 0;
     for (enum condition condition = FREE; condition < CONDITIONS; condition++)
         seen += condition == UNSEEN ? 0 : search->culprits[condition].count;
@@ -187,13 +200,16 @@ static bool have_all_arrived(const struct search *search, const struct wait *wai
 {
     const struct channel *channel = wait->channel;
     for (int i = 0; i < channel->size; i++)
-        if (channel->basis != BASIS_DERIVED || (!member_is_waiting(search->model, channel->members[i]) && (!channel->members[i] || channel->members[i]->entered < wait->member->entered)))
+        if (channel->basis != BASIS_DERIVED ||
+            (!member_is_waiting(search->model, channel->members[i]) &&
+             (!channel->members[i] || channel->members[i]->entered < wait->member->entered)))
             return false;
     return true;
 }
 
 /* The wait at the root of the others: for a culprit itself, or in a group that all have reached. */
-static struct wait root_wait(const struct search *search, const struct ids *culprits, struct wait wait)
+static struct wait root_wait(const struct search *search, const struct ids *culprits,
+                             struct wait wait)
 {
     const struct channel *tried = NULL;
     for (int next = 0; next < search->queued; next++) {
@@ -201,8 +217,12 @@ static struct wait root_wait(const struct search *search, const struct ids *culp
         if (!other->member || (other->channel == tried && tried->basis == BASIS_DERIVED))
             continue;
         tried = other->channel;
-        if (!culprits->count ? have_all_arrived(search, other) : (other->channel->basis == BASIS_DERIVED ? channel_position(other->channel, culprits->items[0]) >= 0
-                 : other->member->awaited >= 0 && ids_contain(culprits, other->channel->ranks[other->member->awaited])))
+        if (!culprits->count
+                ? have_all_arrived(search, other)
+                : (other->channel->basis == BASIS_DERIVED
+                       ? channel_position(other->channel, culprits->items[0]) >= 0
+                       : other->member->awaited >= 0 &&
+                             ids_contain(culprits, other->channel->ranks[other->member->awaited])))
             return *other;
     }
     return wait;
@@ -223,24 +243,34 @@ static struct finding explain(struct search *search, struct wait longest)
         finding.operation = duplicate_text(wait.member->operation);
     if (wait.member && wait.channel->basis == BASIS_DERIVED) {
         finding.sequence = (double)wait.member->entered;
-        buffer_printf(&operation, " number %" PRIu64 " of %s", wait.member->entered, wait.channel->name);
+        buffer_printf(&operation, " number %" PRIu64 " of %s", wait.member->entered,
+                      wait.channel->name);
     }
     struct phrase time = phrase_time((double)wait.time);
-    const char *advice = "look at that process: its log, its stack (py-spy dump, gdb -p) and its host";
+    const char *advice =
+        "look at that process: its log, its stack (py-spy dump, gdb -p) and its host";
     if (finding.ranks.count) {
         ids_describe(&text, "rank", &finding.ranks);
         buffer_printf(&text, "%s", finding.hosts.count ? " (" : "");
         strings_describe(&text, &finding.hosts);
-        buffer_printf(&text, "%s never arrived: the others have waited %s in %s", finding.hosts.count ? ")" : "", time.text, buffer_text(&operation));
+        buffer_printf(&text, "%s never arrived: the others have waited %s in %s",
+                      finding.hosts.count ? ")" : "", time.text, buffer_text(&operation));
     } else if (!have_all_arrived(search, &wait)) {
-        buffer_printf(&text, "deadlock: ranks wait for each other in different operations, for %s in %s", time.text, buffer_text(&operation));
+        buffer_printf(&text,
+                      "deadlock: ranks wait for each other in different operations, for %s in %s",
+                      time.text, buffer_text(&operation));
         advice = "check that all ranks call the same operations in the same order";
     } else {
-        buffer_printf(&text, "all ranks arrived in %s and none has left for %s: the fabric or the library is stuck", buffer_text(&operation), time.text);
+        buffer_printf(
+            &text,
+            "all ranks arrived in %s and none has left for %s: the fabric or the library is stuck",
+            buffer_text(&operation), time.text);
         advice = "check the links and the library's log, and that all ranks pass the same sizes";
     }
     if (wait.channel->traits & TRAIT_ASYNCHRONOUS && !finding.ranks.count)
-        strings_add(&finding.evidence, "they have queued it on their devices; one device may be stuck in earlier work");
+        strings_add(
+            &finding.evidence,
+            "they have queued it on their devices; one device may be stuck in earlier work");
     finding.summary = buffer_release(&text);
     finding.advice = duplicate_text(advice);
     buffer_free(&operation);
@@ -254,7 +284,8 @@ static void note_waits(struct search *search)
         for (int i = 0; channel->members && i < channel->size; i++) {
             const struct member *member = channel->members[i];
             struct wait *wait = &search->waits[channel->ranks[i]];
-            if (member_is_waiting(search->model, member) && member->idle > MAX(wait->time, search->model->settings.hang_after / 8))
+            if (member_is_waiting(search->model, member) &&
+                member->idle > MAX(wait->time, search->model->settings.hang_after / 8))
                 *wait = (struct wait){channel, member, member->idle};
         }
     }
@@ -263,7 +294,11 @@ static void note_waits(struct search *search)
 void find_hang(const struct model *model, const struct job *job, struct findings *found)
 {
     size_t count = (size_t)job->rank_count;
-    struct search search = {.model = model, .job = job, .waits = NEW(struct wait, count), .reached = NEW(bool, count), .queue = NEW(int, count)};
+    struct search search = {.model = model,
+                            .job = job,
+                            .waits = NEW(struct wait, count),
+                            .reached = NEW(bool, count),
+                            .queue = NEW(int, count)};
     note_waits(&search);
     struct wait longest = reach_stuck(&search, false);
     follow_waits(&search);

@@ -16,7 +16,8 @@ void excuse_victims(const struct model *model, const struct channel *channel,
                     struct suspects *suspects);
 
 /* explain.c */
-#define ADVICE_FOR_A_SLOW_RANK "look there for a throttled or shared device or a busy CPU, and for extra work"
+#define ADVICE_FOR_A_SLOW_RANK \
+    "look there for a throttled or shared device or a busy CPU, and for extra work"
 struct finding explain_suspect(const struct channel *channel, const struct suspect *suspect);
 /* A finding that says where it was made, with no culprit or text yet. */
 struct finding finding_on(const struct channel *channel, enum finding_kind kind);

@@ -20,8 +20,8 @@ struct scan {
     const struct fit *fit;
     struct suspects *suspects;
     double *blamed[LINE_KINDS]; /* the excess that rank findings put on each column and row */
-    double warm;           /* a residual that counts towards a hot block */
-    int *warm_cells;       /* for each sending host, into the receiving host at hand */
+    double warm;                /* a residual that counts towards a hot block */
+    int *warm_cells;            /* for each sending host, into the receiving host at hand */
     struct hot_cell *cells;
     int cell_count;
 };

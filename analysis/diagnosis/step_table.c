@@ -25,7 +25,8 @@ static int by_rank_and_step(const void *left, const void *right)
     const struct step_time *a = left, *b = right;
     if (a->rank != b->rank)
         return a->rank - b->rank;
-    return a->step != b->step ? (a->step > b->step) - (a->step < b->step) : (a->line > b->line) - (a->line < b->line);
+    return a->step != b->step ? (a->step > b->step) - (a->step < b->step)
+                              : (a->line > b->line) - (a->line < b->line);
 }
 
 const struct step_time *step_table_sort(struct step_table *table)
@@ -34,7 +35,8 @@ const struct step_time *step_table_sort(struct step_table *table)
         qsort(table->times, table->count, sizeof *table->times, by_rank_and_step);
     for (size_t i = 1; i < table->count; i++) {
         const struct step_time *time = &table->times[i], *before = time - 1;
-        if (time->rank == before->rank && (time->step == before->step || time->stage != before->stage))
+        if (time->rank == before->rank &&
+            (time->step == before->step || time->stage != before->stage))
             return time;
     }
     return NULL;

@@ -31,7 +31,7 @@ struct stage {
     struct ids members;
     struct step_time **times; /* by step */
     size_t count;
-    double level, bar; /* its usual compute time, and the ratio to that which stands out */
+    double level, bar;    /* its usual compute time, and the ratio to that which stands out */
     int outliers, trials; /* among the members that stand out less than half of the time */
 };
 
@@ -48,7 +48,8 @@ struct study {
 
 static int by_stage_and_step(const void *left, const void *right)
 {
-    const struct step_time *a = *(struct step_time *const *)left, *b = *(struct step_time *const *)right;
+    const struct step_time *a = *(struct step_time *const *)left,
+                           *b = *(struct step_time *const *)right;
     return a->stage != b->stage ? a->stage - b->stage : (a->step > b->step) - (a->step < b->step);
 }
 
@@ -88,14 +89,16 @@ static bool is_ordinary(const struct series *series)
     return 2 * series->outliers <= series->count;
 }
 
-static void sort_into_stages(struct study *study, struct step_time **order, struct step_table *table)
+static void sort_into_stages(struct study *study, struct step_time **order,
+                             struct step_table *table)
 {
     for (size_t i = 0; i < table->count; i++)
         order[i] = &table->times[i];
     qsort(order, table->count, sizeof(struct step_time *), by_stage_and_step);
     for (size_t i = 0; i < table->count; i++) {
         if (!i || order[i]->stage != order[i - 1]->stage)
-            PUSH(study->stages, study->stage_count, (struct stage){.number = order[i]->stage, .times = order + i});
+            PUSH(study->stages, study->stage_count,
+                 (struct stage){.number = order[i]->stage, .times = order + i});
         study->stages[study->stage_count - 1].count++;
     }
     for (int s = 0; s < study->stage_count; s++)
@@ -125,12 +128,15 @@ static struct finding new_finding(const struct study *study, enum finding_kind k
     return finding;
 }
 
-static void word_slow_ranks(struct finding *finding, const struct study *study, const struct ids *members)
+static void word_slow_ranks(struct finding *finding, const struct study *study,
+                            const struct ids *members)
 {
     struct buffer text = {0};
     describe_members(&text, study->channel, members);
-    buffer_printf(&text, " %s %s times as long as %s, which costs %.0f%% of the step", members->count == 1 ? "computes" : "compute",
-                  phrase_times(finding->ratio).text, study->stage_count > 1 ? "the rest of the stage" : "the others", 100 * finding->share);
+    buffer_printf(&text, " %s %s times as long as %s, which costs %.0f%% of the step",
+                  members->count == 1 ? "computes" : "compute", phrase_times(finding->ratio).text,
+                  study->stage_count > 1 ? "the rest of the stage" : "the others",
+                  100 * finding->share);
     free(finding->summary);
     finding->summary = buffer_release(&text);
 }
@@ -150,12 +156,15 @@ static void add_slow_run(struct study *study, int member, int first, int last, b
         outliers += stands_out(series, i);
     }
     struct ids members = {&member, 1};
-    struct finding finding = new_finding(study, FINDING_COMP_SLOW, &members, compute / usual, (compute - usual) / (compute + wait));
+    struct finding finding = new_finding(study, FINDING_COMP_SLOW, &members, compute / usual,
+                                         (compute - usual) / (compute + wait));
     word_slow_ranks(&finding, study, &members);
     double steps = last - first + 1;
-    strings_addf(&finding.evidence, "%s against a usual %s; it stood out in %d of the %.0f steps from %" PRId64 " to %" PRId64,
-                 phrase_time(compute / steps * SECOND).text, phrase_time(usual / steps * SECOND).text, outliers, steps,
-                 series->times[first].step, series->times[last].step);
+    strings_addf(
+        &finding.evidence,
+        "%s against a usual %s; it stood out in %d of the %.0f steps from %" PRId64 " to %" PRId64,
+        phrase_time(compute / steps * SECOND).text, phrase_time(usual / steps * SECOND).text,
+        outliers, steps, series->times[first].step, series->times[last].step);
     finding.advice = duplicate_text(ADVICE_FOR_A_SLOW_RANK);
     findings_add(has_ended ? &study->model->events : &study->current, finding);
 }
@@ -192,7 +201,8 @@ static void report_slow_ranks(struct study *study)
     int *slow = NEW(int, (size_t)topology->host_count);
     int *hosts = NEW(int, (size_t)study->current.count);
     for (int i = 0; i < study->current.count; i++)
-        slow[hosts[i] = topology->host_of[channel_position(study->channel, study->current.items[i].ranks.items[0])]]++;
+        slow[hosts[i] = topology->host_of[channel_position(
+                 study->channel, study->current.items[i].ranks.items[0])]]++;
     for (int i = 0; i < study->current.count; i++) {
         struct finding *finding = &study->current.items[i];
         const struct ids *host = &topology->members[hosts[i]];
@@ -219,15 +229,22 @@ static void find_heavy_stages(struct study *study)
         const struct stage *stage = &study->stages[s];
         if (!(stage->level > (1 + HEAVY_STAGE) * usual))
             continue;
-        struct finding finding = new_finding(study, FINDING_IMBALANCE, &stage->members, stage->level / usual, 1 - usual / stage->level);
+        struct finding finding = new_finding(study, FINDING_IMBALANCE, &stage->members,
+                                             stage->level / usual, 1 - usual / stage->level);
         struct buffer text = {0};
-        buffer_printf(&text, "pipeline stage %d is heavy: it computes %s times as long as the others, on ", stage->number, phrase_times(finding.ratio).text);
+        buffer_printf(&text,
+                      "pipeline stage %d is heavy: it computes %s times as long as the others, on ",
+                      stage->number, phrase_times(finding.ratio).text);
         describe_members(&text, study->channel, &stage->members);
         finding.summary = buffer_release(&text);
-        strings_addf(&finding.evidence, "%s against %s, so the other stages idle for %.0f%% of it", phrase_time(stage->level * SECOND).text, phrase_time(usual * SECOND).text, 100 * finding.share);
+        strings_addf(&finding.evidence, "%s against %s, so the other stages idle for %.0f%% of it",
+                     phrase_time(stage->level * SECOND).text, phrase_time(usual * SECOND).text,
+                     100 * finding.share);
         if (stage->members.count == 1)
-            strings_add(&finding.evidence, "a stage of one rank cannot tell heavy work from a slow device");
-        finding.advice = duplicate_text("move layers out of this stage; the last one also computes the loss");
+            strings_add(&finding.evidence,
+                        "a stage of one rank cannot tell heavy work from a slow device");
+        finding.advice =
+            duplicate_text("move layers out of this stage; the last one also computes the loss");
         findings_add(&study->model->given, finding);
     }
 }
@@ -236,12 +253,14 @@ static void find_moving_culprit(struct study *study, const int *member_of)
 {
     int *was_last = NEW(int, (size_t)study->channel->size), culprits = 0, most = 0;
     size_t steps = 0;
-    for (const struct stage *stage = study->stages; stage < study->stages + study->stage_count; stage++) {
+    for (const struct stage *stage = study->stages; stage < study->stages + study->stage_count;
+         stage++) {
         for (size_t first = 0, end; first < stage->count; first = end) {
             const struct step_time *last = NULL;
             end = step_end(stage, first);
             for (size_t i = first; i < end; i++)
-                if (!study->series[member_of[stage->times[i]->rank]].was_slow && (!last || stage->times[i]->compute > last->compute))
+                if (!study->series[member_of[stage->times[i]->rank]].was_slow &&
+                    (!last || stage->times[i]->compute > last->compute))
                     last = stage->times[i];
             if (!last || end - first < 2)
                 continue;
@@ -253,14 +272,22 @@ static void find_moving_culprit(struct study *study, const int *member_of)
     }
     free(was_last);
     double ratio = stats_lower_median(study->scratch, steps);
-    if (!(ratio > 1 + UNEVEN_STEP) || steps < (size_t)LEAST_STEPS * (size_t)study->stage_count || culprits <= study->stage_count)
+    if (!(ratio > 1 + UNEVEN_STEP) || steps < (size_t)LEAST_STEPS * (size_t)study->stage_count ||
+        culprits <= study->stage_count)
         return;
-    struct finding finding = new_finding(study, FINDING_IMBALANCE, &(struct ids){0}, ratio, 1 - 1 / ratio);
+    struct finding finding =
+        new_finding(study, FINDING_IMBALANCE, &(struct ids){0}, ratio, 1 - 1 / ratio);
     struct buffer text = {0};
-    buffer_printf(&text, "the slowest rank moves from step to step, so work is uneven and no machine is at fault; it costs %.0f%% of the compute time", 100 * finding.share);
+    buffer_printf(&text,
+                  "the slowest rank moves from step to step, so work is uneven and no machine is "
+                  "at fault; it costs %.0f%% of the compute time",
+                  100 * finding.share);
     finding.summary = buffer_release(&text);
-    strings_addf(&finding.evidence, "%d different ranks were the slowest of their stage, none more than %d times", culprits, most);
-    finding.advice = duplicate_text("even out sequence lengths between ranks, and look for garbage collection pauses");
+    strings_addf(&finding.evidence,
+                 "%d different ranks were the slowest of their stage, none more than %d times",
+                 culprits, most);
+    finding.advice = duplicate_text(
+        "even out sequence lengths between ranks, and look for garbage collection pauses");
     findings_add(&study->model->given, finding);
 }
 
@@ -270,7 +297,9 @@ static void place_on_hosts(struct channel *channel, char *const *hosts, int rank
     int *labels = NEW(int, (size_t)channel->size);
     for (int i = 0; i < channel->size; i++) {
         const char *name = hosts[channel->ranks[i]] ? hosts[channel->ranks[i]] : "";
-        bool joins_last = i && ranks_per_host && channel->ranks[i] / ranks_per_host == channel->ranks[i - 1] / ranks_per_host;
+        bool joins_last =
+            i && ranks_per_host &&
+            channel->ranks[i] / ranks_per_host == channel->ranks[i - 1] / ranks_per_host;
         labels[i] = *name ? strings_find(&names, name) : joins_last ? labels[i - 1] : -1;
         if (labels[i] < 0) {
             labels[i] = names.count;
@@ -320,13 +349,16 @@ static void note_gaps(const struct study *study, const struct step_table *table)
         strings_take(&study->model->gaps, &text);
     }
     if (steps < LEAST_STEPS || study->channel->size < 2)
-        strings_addf(&study->model->gaps, "%s: too few steps or ranks to judge: give at least %d steps of 2 ranks", job, LEAST_STEPS);
+        strings_addf(&study->model->gaps,
+                     "%s: too few steps or ranks to judge: give at least %d steps of 2 ranks", job,
+                     LEAST_STEPS);
     ids_free(&lacking);
 }
 
 void diagnose_steps(struct model *model, struct job *job, struct step_table *table)
 {
-    struct study study = {.model = model, .row_count = table->count, .scratch = NEW(double, table->count)};
+    struct study study = {
+        .model = model, .row_count = table->count, .scratch = NEW(double, table->count)};
     int *ranks = NULL, *member_of = NEW(int, (size_t)table->times[table->count - 1].rank + 1);
     int size = 0, series_count = 0;
     for (struct step_time *time = table->times; time < table->times + table->count; time++) {

@@ -43,8 +43,8 @@ struct channel {
     uint64_t identity;       /* live channels: a hash of the name, members and order */
     struct member **members; /* live channels: NULL where a member has not been seen */
     int64_t moved_at;        /* when a member was last seen to make progress */
-    int64_t logged_at; /* channels of a log: the time that it gives for the last window */
- struct network *network; /* ping channels */
+    int64_t logged_at;       /* channels of a log: the time that it gives for the last window */
+    struct network *network; /* ping channels */
 
     struct window windows[RECENT_WINDOWS]; /* newest first */
     int64_t window_count;

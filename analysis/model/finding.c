@@ -16,8 +16,14 @@ const char *finding_kind_name(enum finding_kind kind)
 
 struct finding finding_new(enum finding_kind kind)
 {
-    return (struct finding){
-        .kind = kind, .ratio = NAN, .share = NAN, .excess = NAN, .loss = NAN, .value = NAN, .seconds = NAN, .sequence = NAN};
+    return (struct finding){.kind = kind,
+                            .ratio = NAN,
+                            .share = NAN,
+                            .excess = NAN,
+                            .loss = NAN,
+                            .value = NAN,
+                            .seconds = NAN,
+                            .sequence = NAN};
 }
 
 static struct ids copy_ids(const struct ids *ids)
@@ -47,7 +53,7 @@ struct finding finding_copy(const struct finding *finding)
     copy.channel = copy_text(finding->channel);
     copy.summary = copy_text(finding->summary);
     copy.operation = copy_text(finding->operation);
- copy.advice = copy_text(finding->advice);
+    copy.advice = copy_text(finding->advice);
     copy.ranks = copy_ids(&finding->ranks);
     copy.from = copy_ids(&finding->from);
     copy.to = copy_ids(&finding->to);
@@ -62,7 +68,7 @@ void finding_free(struct finding *finding)
     free(finding->channel);
     free(finding->summary);
     free(finding->advice);
- free(finding->operation);
+    free(finding->operation);
     ids_free(&finding->ranks);
     ids_free(&finding->from);
     ids_free(&finding->to);

@@ -23,14 +23,14 @@ struct finding {
     bool both_ways; /* the paths from `to` to `from` are slow as well */
     struct strings hosts;
     /* Its size. Each is NaN where it is not known. */
-    double ratio;         /* times the usual wait */
-    double share;         /* of the time that passed */
-    double excess;        /* over the usual wait, in the channel's unit */
-    double loss;          /* of ping packets, 0 to 1 */
-    double value;         /* the mean or cell that DeepXTrace gives */
+    double ratio;             /* times the usual wait */
+    double share;             /* of the time that passed */
+    double excess;            /* over the usual wait, in the channel's unit */
+    double loss;              /* of ping packets, 0 to 1 */
+    double value;             /* the mean or cell that DeepXTrace gives */
     double seconds, sequence; /* of a hang: how long, and in which of the group's collectives */
- char *operation; /* of a hang; may be NULL */
- int64_t since, until; /* since the epoch; 0 where unknown */
+    char *operation;          /* of a hang; may be NULL */
+    int64_t since, until;     /* since the epoch; 0 where unknown */
     char *summary, *advice;
     struct strings evidence;
 };

@@ -133,9 +133,9 @@ static void read_member(struct arrival *in)
     cursor_text(payload, member->job, sizeof member->job);
     cursor_text(payload, member->name, sizeof member->name);
     read_runs(in, member);
- if (member->traits & TRAIT_UNLISTED)
- member->rank = cursor_up_to(payload, LIMIT_RANKS - 1);
- if (payload->failed || in->problem || kind[1] > BASIS_DERIVED || kind[2] > WAIT_CYCLES) {
+    if (member->traits & TRAIT_UNLISTED)
+        member->rank = cursor_up_to(payload, LIMIT_RANKS - 1);
+    if (payload->failed || in->problem || kind[1] > BASIS_DERIVED || kind[2] > WAIT_CYCLES) {
         member_free(member);
         return;
     }

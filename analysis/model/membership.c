@@ -124,12 +124,15 @@ static struct channel *channel_of(struct model *model, struct job *job, const st
     }
     if (!member_is_alive(member))
         return NULL;
-    int *ranks = !(member->traits & TRAIT_UNLISTED) ? listed_ranks(member) : member->position == 0 ? gathered_ranks(model, member) : NULL;
+    int *ranks = !(member->traits & TRAIT_UNLISTED) ? listed_ranks(member)
+                 : member->position == 0            ? gathered_ranks(model, member)
+                                                    : NULL;
     if (!ranks) {
         job->unplaced++;
         return NULL;
     }
-    struct channel *channel = job_add_channel(model, job, member->name, member->basis, ranks, member->size);
+    struct channel *channel =
+        job_add_channel(model, job, member->name, member->basis, ranks, member->size);
     free(ranks);
     channel->identity = member->identity;
     channel->traits = member->traits;
@@ -273,9 +276,9 @@ static void update_job(struct model *model, struct job *job)
 void membership_update(struct model *model)
 {
     for (int j = 0; j < model->job_count; j++) {
- strings_free(&model->jobs[j]->conflicts);
- model->jobs[j]->unplaced = 0;
-}
+        strings_free(&model->jobs[j]->conflicts);
+        model->jobs[j]->unplaced = 0;
+    }
     /* The living first, so that an earlier run's files never take a place from them. */
     for (int alive = 1; alive >= 0; alive--) {
         for (const struct host *host = model->hosts; host < model->hosts + model->host_count;

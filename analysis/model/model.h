@@ -101,8 +101,8 @@ struct job {
     int channel_count;
     struct rank *ranks; /* by global rank */
     int rank_count;
-    int unplaced; /* members of unlisted channels that are not complete */
- struct strings conflicts; /* ranks that two processes claim */
+    int unplaced;             /* members of unlisted channels that are not complete */
+    struct strings conflicts; /* ranks that two processes claim */
 };
 
 struct model {
@@ -145,7 +145,8 @@ const char *model_ingest(struct model *model, int host, struct record *record);
 /* stored.c: jobs and channels of files and logs, whose windows arrive whole. */
 #define STORED_QUIET_AFTER (600 * SECOND) /* a followed log's findings end after this silence */
 struct job *model_stored_job(struct model *model, const char *name); /* finds or makes it */
-struct channel *job_add_stored_channel(struct model *model, struct job *job, const char *name, const int *ranks, int size);
+struct channel *job_add_stored_channel(struct model *model, struct job *job, const char *name,
+                                       const int *ranks, int size);
 void model_add_window(struct model *model, struct channel *channel, struct window window);
 
 /* windows.c: closes the windows that hold progress. Call it once each sample is in. */

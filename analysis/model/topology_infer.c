@@ -44,7 +44,8 @@ static enum evidence score_row(const struct matrix *waits, int row, double *scor
 }
 
 /* Adds to each placement the share of this row's variance that it explains. */
-static void judge_row(const double *scores, int size, int row, enum evidence evidence, struct placement *placements, int placement_count)
+static void judge_row(const double *scores, int size, int row, enum evidence evidence,
+                      struct placement *placements, int placement_count)
 {
     double count = 0, sum = 0, squares = 0;
     for (int j = 0; j < size; j++) {
@@ -96,7 +97,8 @@ struct topology topology_infer(const struct matrix *waits)
     int step = size > 4 * SAMPLED_ROWS ? size / SAMPLED_ROWS | 1 : 1;
     for (int row = 0; row < size; row += step) {
         enum evidence evidence = waits->rows[row] ? score_row(waits, row, scores) : EVIDENCE_NONE;
- if (evidence) { judge_row(scores, size, row, evidence, placements, count);
+        if (evidence) {
+            judge_row(scores, size, row, evidence, placements, count);
             judged++;
         }
     }

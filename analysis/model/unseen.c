@@ -116,9 +116,11 @@ static void add_standstill(struct strings *unseen, const struct model *model, co
     if (!moved_at || (model->now - moved_at) / 3 < step)
         return;
     struct buffer text = {0};
-    buffer_printf(&text, "job %s: no step for %s", job->name, phrase_time((double)(model->now - moved_at)).text);
+    buffer_printf(&text, "job %s: no step for %s", job->name,
+                  phrase_time((double)(model->now - moved_at)).text);
     if (longest)
-        buffer_printf(&text, "; rank %d has been in %s for %s", longest->rank, longest->operation, phrase_time((double)longest->idle).text);
+        buffer_printf(&text, "; rank %d has been in %s for %s", longest->rank, longest->operation,
+                      phrase_time((double)longest->idle).text);
     strings_take(unseen, &text);
 }
 
@@ -148,7 +150,8 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
         strings_addf(unseen, "job %s: too few steps to judge; watch for longer", job->name);
     add_standstill(unseen, model, job);
     if (job->unplaced)
-        strings_addf(unseen, "job %s: some NCCL communicators are not shown: watch all their hosts", job->name);
+        strings_addf(unseen, "job %s: some NCCL communicators are not shown: watch all their hosts",
+                     job->name);
     for (int i = 0; i < job->conflicts.count; i++)
         strings_add(unseen, job->conflicts.items[i]);
 }

@@ -136,7 +136,8 @@ static void finish_derived(struct channel *channel, struct window window)
  * A broadcast or a reduction lets some ranks run ahead, and they pass the same collectives in
  * less time. What they saved is time that they would have waited.
  */
-static void allow_for_running_ahead(const struct channel *channel, struct window *window, const double *spans)
+static void allow_for_running_ahead(const struct channel *channel, struct window *window,
+                                    const double *spans)
 {
     for (int i = 0; i < channel->size && !(channel->traits & TRAIT_ASYNCHRONOUS); i++)
         if (spans[i] < 0.8 * (double)window->span)
@@ -164,10 +165,10 @@ static void close_derived(struct model *model, struct channel *channel)
         }
     }
     size_t count = stats_known(known, spans, (size_t)channel->size);
- window.span = count ? (int64_t)stats_upper_median(known, count) : 0;
- allow_for_running_ahead(channel, &window, spans);
- free(known);
- free(spans);
+    window.span = count ? (int64_t)stats_upper_median(known, count) : 0;
+    allow_for_running_ahead(channel, &window, spans);
+    free(known);
+    free(spans);
     bool whole = count && window.span >= model->settings.interval / 2;
     for (int i = 0; (whole || !count) && i < channel->size; i++) {
         struct member *member = channel->members[i];

@@ -17,9 +17,10 @@ enum wait_unit { WAIT_NANOSECONDS, WAIT_CYCLES };
 
 enum trait {
     TRAIT_POINT_TO_POINT = 1, /* pairs exchange different things, so cells do not compare */
-    TRAIT_ASYNCHRONOUS = 2, /* the host queues operations, and learns later that a device ran them */
+    TRAIT_ASYNCHRONOUS =
+        2,              /* the host queues operations, and learns later that a device ran them */
     TRAIT_UNLISTED = 4, /* members are numbered from 0, and each knows only its own global rank */
-    TRAIT_NESTED = 8, /* its waits are part of another channel's */
+    TRAIT_NESTED = 8,   /* its waits are part of another channel's */
 };
 
 enum process_state {
@@ -40,7 +41,7 @@ struct counter_header {
     uint32_t rank, size, run_count;
     uint32_t order; /* among this rank's channels of the same name and members */
     uint32_t basis, unit, traits, closed;
- uint32_t global_rank, unused; /* differs from `rank` in an unlisted channel */
+    uint32_t global_rank, unused; /* differs from `rank` in an unlisted channel */
     char job[JOB_NAME_BYTES], name[CHANNEL_NAME_BYTES];
     char unmeasured[REASON_BYTES]; /* why some or all of the traffic is not timed */
 

@@ -38,7 +38,7 @@ enum notice_topic { NOTICE_PING, NOTICE_COUNTERS, NOTICE_LOGS, NOTICE_TOPICS };
 enum log_start { LOG_CONTINUES, LOG_STARTS, LOG_STARTS_MIDWAY };
 
 enum {
- PING_KEY_BYTES = 16,
+    PING_KEY_BYTES = 16,
     PING_TARGETS = 16, /* the most that a probe pings in a second */
     PING_ROUNDS = 5,   /* packets to each */
     HOST_ADDRESSES = 64,

@@ -31,8 +31,10 @@ static inline struct ranktop *hook_open(const struct channel_spec *spec)
     int jobs_errno = errno;
     struct ranktop *handle = writer_open(spec);
     if (!handle && spec->rank == 0 && !atomic_flag_test_and_set(&warned))
-        fprintf(stderr, "ranktop: the job goes on, but '%s' is not timed: cannot write counters: %s. "
-                "Set RANKTOP_DIR to a local folder\n", spec->name, strerror(errno));
+        fprintf(stderr,
+                "ranktop: the job goes on, but '%s' is not timed: cannot write counters: %s. "
+                "Set RANKTOP_DIR to a local folder\n",
+                spec->name, strerror(errno));
     errno = jobs_errno;
     return handle;
 }

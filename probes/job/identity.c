@@ -22,7 +22,8 @@ static bool spans_several_launches(const char *own)
 {
     const char *made_up = variable("RANKTOP_JOB_MADE_UP"), *master = variable("MASTER_ADDR");
     const char *here = variable("LOCAL_WORLD_SIZE"), *everywhere = variable("WORLD_SIZE");
-    if (!made_up || strcmp(made_up, own) != 0 || !master || variable("OMPI_COMM_WORLD_RANK") || variable("PMI_RANK"))
+    if (!made_up || strcmp(made_up, own) != 0 || !master || variable("OMPI_COMM_WORLD_RANK") ||
+        variable("PMI_RANK"))
         return false;
     if (here && everywhere)
         return strcmp(here, everywhere) != 0;
@@ -35,7 +36,8 @@ void identity_job_name(char *out, size_t size)
     const char *slurm = variable("SLURM_JOB_ID"), *step = variable("SLURM_STEP_ID");
     const char *master = variable("MASTER_ADDR"), *port = variable("MASTER_PORT");
     const char *torchrun = variable("TORCHELASTIC_RUN_ID");
-    if (own && !spans_several_launches(own)) snprintf(out, size, "%s", own);
+    if (own && !spans_several_launches(own))
+        snprintf(out, size, "%s", own);
     else if (slurm)
         snprintf(out, size, "%s%s%s", slurm, step ? "." : "", step ? step : "");
     else if (torchrun && strcmp(torchrun, "none") != 0) /* static rendezvous has no id */
@@ -56,11 +58,14 @@ unsigned identity_restart_count(void)
 bool identity_launched_rank(int *rank, int *size)
 {
     /* Launchers nest, so the innermost comes first. A Slurm batch script is not a rank. */
-    static const char *const names[][2] = {{"RANK", "WORLD_SIZE"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                           {"PMI_RANK", "PMI_SIZE"}, {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+    static const char *const names[][2] = {{"RANK", "WORLD_SIZE"},
+                                           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                           {"PMI_RANK", "PMI_SIZE"},
+                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *own = variable(names[i][0]), *all = variable(names[i][1]);
-        if (own && all && text_to_int(all, 1, LIMIT_RANKS, size) && text_to_int(own, 0, *size - 1, rank))
+        if (own && all && text_to_int(all, 1, LIMIT_RANKS, size) &&
+            text_to_int(own, 0, *size - 1, rank))
             return true;
     }
     return false;

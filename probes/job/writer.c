@@ -110,7 +110,7 @@ static void describe(struct counter_header *header, const struct channel_spec *s
         .basis = spec->basis,
         .unit = spec->unit,
         .traits = spec->traits,
- .global_rank = (uint32_t)(spec->traits & TRAIT_UNLISTED ? spec->global_rank : spec->rank),
+        .global_rank = (uint32_t)(spec->traits & TRAIT_UNLISTED ? spec->global_rank : spec->rank),
     };
     identity_job_name(header->job, sizeof header->job);
     snprintf(header->name, sizeof header->name, "%s", spec->name);
@@ -200,7 +200,7 @@ C_API struct ranktop *ranktop_open(const char *channel, int rank, int size)
 }
 
 C_API struct ranktop *ranktop_open_group(const char *channel, int rank, const int *members,
-                                            int size)
+                                         int size)
 {
     return writer_open(&(struct channel_spec){
         .name = channel, .rank = rank, .members = members, .size = members ? size : 0});

@@ -33,7 +33,7 @@ struct channel_spec {
     enum basis basis;
     enum wait_unit unit;
     unsigned traits;
- int global_rank; /* for an unlisted channel */
+    int global_rank; /* for an unlisted channel */
 };
 
 struct ranktop *writer_open(const struct channel_spec *spec); /* NULL and errno on failure */

@@ -53,7 +53,8 @@ static bool is_plausible(const struct counter_header *header, off_t file_size)
     uint32_t most = header->basis == BASIS_MEASURED ? LIMIT_MEASURED_MEMBERS : LIMIT_RANKS;
     return header->basis <= BASIS_DERIVED && header->unit <= WAIT_CYCLES && header->size > 0 &&
            header->size <= most && header->run_count <= header->size &&
-           header->rank < LIMIT_RANKS && header->global_rank < LIMIT_RANKS && header->pid <= INT32_MAX &&
+           header->rank < LIMIT_RANKS && header->global_rank < LIMIT_RANKS &&
+           header->pid <= INT32_MAX &&
            counter_body_offset(header) + counter_body_bytes(header) <= (size_t)file_size;
 }
 
@@ -101,8 +102,8 @@ static bool announce(struct counter_file *file, struct probe *probe)
         buffer_put_uint(payload, (uint64_t)runs[i].count);
     }
     free(runs);
- buffer_put_uint(payload, header->global_rank);
- probe_send(probe, RECORD_MEMBER);
+    buffer_put_uint(payload, header->global_rank);
+    probe_send(probe, RECORD_MEMBER);
     return file->announced = true;
 }
 

@@ -11,7 +11,12 @@
 #include "probes/common/memory.h"
 #include "probes/node/files.h"
 
-enum { BACKLOG_BYTES = 4 << 20, PIECE_BYTES = 64 << 10, PIECES_PER_SAMPLE = 64, FINGERPRINT_BYTES = 256 };
+enum {
+    BACKLOG_BYTES = 4 << 20,
+    PIECE_BYTES = 64 << 10,
+    PIECES_PER_SAMPLE = 64,
+    FINGERPRINT_BYTES = 256
+};
 
 static struct log {
     char *path;
@@ -30,11 +35,13 @@ void logs_follow(struct cursor *request)
     if (request->failed)
         return;
     if (!log->path)
-        *log = (struct log){strndup((const char *)path.at, cursor_left(&path)), .fd = -1, .offset = -1};
+        *log = (struct log){strndup((const char *)path.at, cursor_left(&path)), .fd = -1,
+                            .offset = -1};
     log->is_wanted = is_wanted;
 }
 
-static void send_piece(struct probe *probe, const struct log *log, enum log_start start, const char *bytes, size_t length)
+static void send_piece(struct probe *probe, const struct log *log, enum log_start start,
+                       const char *bytes, size_t length)
 {
     int64_t age = clock_read(CLOCK_REALTIME) - log->status.st_mtime * SECOND;
     buffer_put_uint(&probe->payload, (uint64_t)(log - logs));
@@ -54,7 +61,8 @@ static bool send_news(struct probe *probe, struct log *log, char *bytes)
     ssize_t got = pread(log->fd, bytes, FINGERPRINT_BYTES, 0);
     uint64_t fingerprint = hash_bytes(HASH_START, bytes, (size_t)MAX(got, 0));
     /* Rotation by copying empties the file in place, and it may have grown again since. */
-    if (log->offset > log->status.st_size || (log->offset >= FINGERPRINT_BYTES && fingerprint != log->fingerprint))
+    if (log->offset > log->status.st_size ||
+        (log->offset >= FINGERPRINT_BYTES && fingerprint != log->fingerprint))
         log->offset = 0;
     log->fingerprint = fingerprint;
     if (!log->is_wanted) {
@@ -66,7 +74,11 @@ static bool send_news(struct probe *probe, struct log *log, char *bytes)
     for (int piece = 0; piece < PIECES_PER_SAMPLE; piece++, is_first = false) {
         got = pread(log->fd, bytes, PIECE_BYTES, log->offset);
         got = MAX(got, 0);
-        send_piece(probe, log, !log->offset ? LOG_STARTS : is_first ? LOG_STARTS_MIDWAY : LOG_CONTINUES, bytes, (size_t)got);
+        send_piece(probe, log,
+                   !log->offset ? LOG_STARTS
+                   : is_first   ? LOG_STARTS_MIDWAY
+                                : LOG_CONTINUES,
+                   bytes, (size_t)got);
         log->offset += got;
         if (got < PIECE_BYTES)
             return true;
@@ -80,8 +92,10 @@ static bool follow(struct probe *probe, struct log *log)
     struct stat named;
     char *bytes = allocate(PIECE_BYTES, 1);
     bool at_end = log->fd < 0 || send_news(probe, log, bytes);
-    bool exists = file_status_at(AT_FDCWD, log->path, true, &named), is_readable = exists || errno != EACCES;
-    if (at_end && exists && (log->fd < 0 || named.st_ino != log->status.st_ino || named.st_dev != log->status.st_dev)) {
+    bool exists = file_status_at(AT_FDCWD, log->path, true, &named),
+         is_readable = exists || errno != EACCES;
+    if (at_end && exists &&
+        (log->fd < 0 || named.st_ino != log->status.st_ino || named.st_dev != log->status.st_dev)) {
         if (log->fd >= 0)
             close(log->fd);
         log->offset = MIN(log->offset, 0);
@@ -98,7 +112,8 @@ static void sample_logs(struct probe *probe)
     char problem[320] = "";
     for (struct log *log = logs; log < logs + FOLLOWED_LOGS; log++)
         if (log->path && !follow(probe, log))
-            snprintf(problem, sizeof problem, "cannot read %.200s: it is no plain file, or not this user's", log->path);
+            snprintf(problem, sizeof problem,
+                     "cannot read %.200s: it is no plain file, or not this user's", log->path);
     probe_notice(probe, NOTICE_LOGS, problem);
 }
 

@@ -23,7 +23,8 @@
 
 enum { BACKLOG_BYTES = 8 << 20 };
 
-static const struct collector *const collectors[] = {&host_collector, &rank_collector, &log_collector};
+static const struct collector *const collectors[] = {&host_collector, &rank_collector,
+                                                     &log_collector};
 
 void probe_send(struct probe *probe, enum record_type type)
 {
@@ -62,7 +63,8 @@ static void send_hello(struct probe *probe)
 
 static void obey(struct probe *probe, struct record *record)
 {
-    if (probe->out.length > BACKLOG_BYTES && record->type != RECORD_FOLLOW_LOG) return;
+    if (probe->out.length > BACKLOG_BYTES && record->type != RECORD_FOLLOW_LOG)
+        return;
     switch (record->type) {
     case RECORD_HEARTBEAT:
         probe_send(probe, RECORD_HEARTBEAT);
@@ -74,9 +76,9 @@ static void obey(struct probe *probe, struct record *record)
         ping_start(probe, &record->payload);
         break;
     case RECORD_FOLLOW_LOG:
- logs_follow(&record->payload);
- break;
- case RECORD_SAMPLE:
+        logs_follow(&record->payload);
+        break;
+    case RECORD_SAMPLE:
         for (size_t i = 0; i < COUNT_OF(collectors); i++)
             collectors[i]->sample(probe);
         probe_send(probe, RECORD_SAMPLE_END);

@@ -11,8 +11,10 @@ static const struct title {
     const char *mark;
     const struct unit *unit;
 } titles[] = {
-    {"Matrix (GB/s)", &unit_gigabytes_per_second}, {"Matrix (us)", &unit_microseconds},
-    {"bandwidth (GB/s)", &unit_gigabytes_per_second}, {"latency (ns)", &unit_nanoseconds},
+    {"Matrix (GB/s)", &unit_gigabytes_per_second},
+    {"Matrix (us)", &unit_microseconds},
+    {"bandwidth (GB/s)", &unit_gigabytes_per_second},
+    {"latency (ns)", &unit_nanoseconds},
 };
 
 struct tables {
@@ -37,9 +39,11 @@ static void end_table(struct tables *tables)
 {
     struct model *model = tables->input->model;
     if (tables->rows < tables->matrix.size)
-        strings_addf(&model->gaps, "%s: the table '%s' is cut off after %d of %d rows", tables->input->name, tables->name, tables->rows, tables->matrix.size);
+        strings_addf(&model->gaps, "%s: the table '%s' is cut off after %d of %d rows",
+                     tables->input->name, tables->name, tables->rows, tables->matrix.size);
     if (tables->rows && !tables->input->error->length) {
-        struct channel *channel = job_add_stored_channel(model, tables->job, tables->name, NULL, tables->matrix.size);
+        struct channel *channel =
+            job_add_stored_channel(model, tables->job, tables->name, NULL, tables->matrix.size);
         channel->unit = tables->unit;
         channel->benchmark = true;
         model_add_window(model, channel, (struct window){.matrix = tables->matrix});
@@ -58,14 +62,18 @@ static void read_title(struct tables *tables, char *line, const struct title *ti
     tables->rows_send = !strstr(line, "P2P Reads") && !strstr(line, "<- ");
     *strstr(line, title->mark) = '\0';
     if (tables->test[0])
-        snprintf(tables->name, sizeof tables->name, "%.48s%s", tables->test, strstr(line, "Total") ? " total" : strstr(line, "2 ") ? " 2" : "");
+        snprintf(tables->name, sizeof tables->name, "%.48s%s", tables->test,
+                 strstr(line, "Total") ? " total"
+                 : strstr(line, "2 ")  ? " 2"
+                                       : "");
     else
         text_copy(tables->name, sizeof tables->name, text_trim(line));
 }
 
 static void start_table(struct tables *tables, const struct fields *fields)
 {
-    int index, skipped = !text_to_int(fields->items[0], 0, 0, &index), size = fields->count - skipped;
+    int index, skipped = !text_to_int(fields->items[0], 0, 0, &index),
+               size = fields->count - skipped;
     for (int i = 0; i < size; i++)
         if (!text_to_int(fields->items[skipped + i], i, i, &index))
             return;
@@ -86,7 +94,9 @@ static void read_row(struct tables *tables, const struct fields *fields)
         return;
     if (fields->count != size + 1) {
         if (!input->lines.unterminated)
-            input_fail(input, input->lines.number, "this row has %d cells, and the table has %d columns", fields->count - 1, size);
+            input_fail(input, input->lines.number,
+                       "this row has %d cells, and the table has %d columns", fields->count - 1,
+                       size);
         return;
     }
     for (int column = 0; column < size; column++) {
@@ -107,7 +117,8 @@ static void read_row(struct tables *tables, const struct fields *fields)
 
 static void read_tables(struct input *input)
 {
-    struct tables tables = {.input = input, .job = model_stored_job(input->model, input_job(input))};
+    struct tables tables = {.input = input,
+                            .job = model_stored_job(input->model, input_job(input))};
     struct fields fields = {0};
     for (char *line; (line = input_line(input));) {
         const struct title *title = title_in(line);
@@ -117,14 +128,17 @@ static void read_tables(struct input *input)
         }
         table_split(&fields, line, ' ');
         if (fields.count == 2 && strcmp(fields.items[0], "Running") == 0)
-            text_printable(tables.test, sizeof tables.test, fields.items[1], strcspn(fields.items[1], "."));
+            text_printable(tables.test, sizeof tables.test, fields.items[1],
+                           strcspn(fields.items[1], "."));
         if (fields.count && tables.unit)
- (tables.matrix.size ? read_row : start_table)(&tables, &fields);
+            (tables.matrix.size ? read_row : start_table)(&tables, &fields);
     }
     end_table(&tables);
     free(fields.items);
     if (!tables.job->channel_count)
-        input_fail(input, 0, "it has no table of 2 or more GPUs against each other: run the benchmark's device-to-device tests");
+        input_fail(input, 0,
+                   "it has no table of 2 or more GPUs against each other: run the benchmark's "
+                   "device-to-device tests");
 }
 
 static bool is_benchmark(const char *start)

@@ -32,8 +32,10 @@ static void read_log(struct input *input)
     if (!log.windows && log.gaps.count)
         input_fail(input, input->lines.number, "the log is cut off before its first whole row");
     else if (!log.windows)
-        input_fail(input, 1, "unknown kind of file: ranktop reads DeepXTrace logs, square matrices, the "
-                   "tables of p2pBandwidthLatencyTest and nvbandwidth, and tables with the columns step, rank and compute_s");
+        input_fail(input, 1,
+                   "unknown kind of file: ranktop reads DeepXTrace logs, square matrices, the "
+                   "tables of p2pBandwidthLatencyTest and nvbandwidth, and tables with the columns "
+                   "step, rank and compute_s");
     for (int i = 0; i < log.gaps.count; i++)
         strings_addf(&model->gaps, "%s: %s", input->name, log.gaps.items[i]);
     end_old_instances(model, first_job, log.newest);

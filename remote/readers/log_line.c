@@ -24,7 +24,8 @@ static const char *find_time(const char *start, const char *end)
 {
     for (ptrdiff_t at = end - start - TIME_BYTES; at >= 0; at--) {
         const char *want = TIME_PATTERN, *have = start + at;
-        while (*want && (*want == '0' ? isdigit((unsigned char)*have) : *have == *want || (*want == 'T' && *have == ' ')))
+        while (*want && (*want == '0' ? isdigit((unsigned char)*have)
+                                      : *have == *want || (*want == 'T' && *have == ' ')))
             want++, have++;
         if (!*want)
             return start + at;
@@ -38,10 +39,15 @@ int64_t log_time_before(const char *start, const char *end)
     int year = at ? number_at(at, 4) : 0;
     if (year < 1971 || year > 2200)
         return 0;
-    struct tm parts = {.tm_year = year - 1900, .tm_mon = number_at(at + 5, 2) - 1, .tm_mday = number_at(at + 8, 2),
-                       .tm_hour = number_at(at + 11, 2), .tm_min = number_at(at + 14, 2), .tm_sec = number_at(at + 17, 2)};
+    struct tm parts = {.tm_year = year - 1900,
+                       .tm_mon = number_at(at + 5, 2) - 1,
+                       .tm_mday = number_at(at + 8, 2),
+                       .tm_hour = number_at(at + 11, 2),
+                       .tm_min = number_at(at + 14, 2),
+                       .tm_sec = number_at(at + 17, 2)};
     bool has_fraction = at[TIME_BYTES] == '.' || at[TIME_BYTES] == ',';
-    return timegm(&parts) * SECOND + (has_fraction ? number_at(at + TIME_BYTES + 1, 3) * MILLISECOND : 0);
+    return timegm(&parts) * SECOND +
+           (has_fraction ? number_at(at + TIME_BYTES + 1, 3) * MILLISECOND : 0);
 }
 
 static bool parse_header(struct log_line *line, const char *at)
@@ -54,7 +60,9 @@ static bool parse_header(struct log_line *line, const char *at)
     text_printable(line->instance, sizeof line->instance, at, strcspn(at, " ,"));
     line->size = number_at(size + strlen("EPSize: "), 9);
     line->verdicts = verdicts;
-    line->channel = strstr(verdicts, "Dispatch") ? "dispatch" : strstr(verdicts, "Combine") ? "combine" : NULL;
+    line->channel = strstr(verdicts, "Dispatch")  ? "dispatch"
+                    : strstr(verdicts, "Combine") ? "combine"
+                                                  : NULL;
     return true;
 }
 
@@ -79,7 +87,7 @@ static const char *parse_row(struct log_line *line, const char *text)
         }
     }
     const char *bracket = strrchr(text, '[');
-    
+
     if (!bracket || !starts_cells(bracket + 1) || (bracket > text && !strchr(" \t:", bracket[-1])))
         return NULL;
     line->cells = bracket + 1;
@@ -126,7 +134,8 @@ enum log_cells log_parse_cells(const char *at, double *out, int *count)
     }
 }
 
-static void add_verdict(const struct channel *channel, int indexes, bool is_row, const double *numbers, int count, struct findings *found)
+static void add_verdict(const struct channel *channel, int indexes, bool is_row,
+                        const double *numbers, int count, struct findings *found)
 {
     for (int i = 0; i < indexes; i++)
         if (i >= count || !(numbers[i] < channel->size))
@@ -135,11 +144,14 @@ static void add_verdict(const struct channel *channel, int indexes, bool is_row,
     int row = is_row ? first : -1, column = indexes == 2 ? (int)numbers[1] : is_row ? -1 : first;
     bool has_size = count == indexes + 2;
     if (found->count < MOST_VERDICTS)
-        findings_add(found, deepxtrace_finding(channel, row, column, has_size ? numbers[indexes] : NAN, has_size ? numbers[indexes + 1] : NAN));
+        findings_add(found,
+                     deepxtrace_finding(channel, row, column, has_size ? numbers[indexes] : NAN,
+                                        has_size ? numbers[indexes + 1] : NAN));
 }
 
 /* A list of [index, mean, ratio], or in the older form of bare indexes. */
-static void parse_list(const char *at, const struct channel *channel, int indexes, bool is_row, struct findings *found)
+static void parse_list(const char *at, const struct channel *channel, int indexes, bool is_row,
+                       struct findings *found)
 {
     double numbers[4];
     int depth = 0, count = 0;

@@ -23,7 +23,8 @@ static void discard(struct log_windows *log, int index)
 {
     matrix_free(&log->open[index].matrix);
     free(log->open[index].verdicts);
-    memmove(log->open + index, log->open + index + 1, (size_t)(--log->open_count - index) * sizeof *log->open);
+    memmove(log->open + index, log->open + index + 1,
+            (size_t)(--log->open_count - index) * sizeof *log->open);
 }
 
 static void adopt_verdicts(struct log_windows *log, const struct open_window *window)
@@ -44,12 +45,13 @@ static void close_window(struct log_windows *log, int index)
     struct channel *channel = window->channel;
     bool is_repeat = log->may_repeat && window->time && window->time <= channel->logged_at;
     log->windows += is_repeat || window->rows || window->verdicts;
- if (!is_repeat && (window->rows || !channel->window_count)) {
+    if (!is_repeat && (window->rows || !channel->window_count)) {
         log->newest = MAX(log->newest, window->time);
         channel->logged_at = window->time;
         channel->moved_at = log->written_at;
         if (window->rows) {
-            model_add_window(log->model, channel, (struct window){.end = window->time, .matrix = window->matrix});
+            model_add_window(log->model, channel,
+                             (struct window){.end = window->time, .matrix = window->matrix});
             window->matrix = (struct matrix){0};
         } else if (window->verdicts) {
             adopt_verdicts(log, window);
@@ -61,10 +63,14 @@ static void close_window(struct log_windows *log, int index)
 }
 
 /* Each writer finishes one window before it starts the next. */
-static struct open_window *start_window(struct log_windows *log, const struct log_line *line, const char *job_name, const char *name, int size)
+static struct open_window *start_window(struct log_windows *log, const struct log_line *line,
+                                        const char *job_name, const char *name, int size)
 {
     if (size > LIMIT_MEASURED_MEMBERS || size < 2) {
-        refuse(log, size < 2 ? "a matrix of %d ranks has nothing to compare" : "%d ranks are over the limit of 8192 members", size);
+        refuse(log,
+               size < 2 ? "a matrix of %d ranks has nothing to compare"
+                        : "%d ranks are over the limit of 8192 members",
+               size);
         return NULL;
     }
     struct job *job = model_stored_job(log->model, job_name);
@@ -81,12 +87,14 @@ static struct open_window *start_window(struct log_windows *log, const struct lo
     }
     channel = channel ? channel : job_add_stored_channel(log->model, job, name, NULL, size);
     channel->unit = &unit_cycles;
-    log->open[log->open_count] = (struct open_window){channel, matrix_new(size), NULL, line->time, line->prefix, 0, -1};
+    log->open[log->open_count] =
+        (struct open_window){channel, matrix_new(size), NULL, line->time, line->prefix, 0, -1};
     return &log->open[log->open_count++];
 }
 
 /* Rows that were pasted without headers. Dispatch and combine are logged a moment apart. */
-static struct open_window *start_headless(struct log_windows *log, const struct log_line *line, int size)
+static struct open_window *start_headless(struct log_windows *log, const struct log_line *line,
+                                          int size)
 {
     int64_t gap = line->time - log->headless_time;
     bool is_second = gap > 0 && gap < SECOND / 2;
@@ -99,7 +107,8 @@ static struct open_window *window_for(struct log_windows *log, const struct log_
 {
     struct open_window *best = NULL;
     for (struct open_window *window = log->open; window < log->open + log->open_count; window++) {
-        bool has_row = line->rank >= 0 && line->rank < window->matrix.size && window->matrix.rows[line->rank];
+        bool has_row =
+            line->rank >= 0 && line->rank < window->matrix.size && window->matrix.rows[line->rank];
         if (!has_row && (window->verdicts || line->rank >= 0) &&
             (!best || window->prefix == line->prefix || best->prefix != line->prefix))
             best = window;
@@ -116,12 +125,15 @@ static bool take_row(struct log_windows *log, const struct log_line *line)
     log->cells = log->cells ? log->cells : NEW(double, LIMIT_MEASURED_MEMBERS);
     enum log_cells outcome = log_parse_cells(line->cells, log->cells, &count);
     /* A bare list that does not fit is some other program's. */
-    if (line->rank < 0 && (count != window->matrix.size || window->prefix != line->prefix) && (!window->rows || window->prefix != line->prefix || strchr(line->cells, ',')))
+    if (line->rank < 0 && (count != window->matrix.size || window->prefix != line->prefix) &&
+        (!window->rows || window->prefix != line->prefix || strchr(line->cells, ',')))
         return true;
     if ((log->was_cut = outcome == CELLS_CUT))
         return true;
     if (outcome != CELLS_WHOLE)
-        return refuse(log, outcome == CELLS_NEGATIVE ? "a wait is negative" : "this row is over the limit of 8192 members");
+        return refuse(log, outcome == CELLS_NEGATIVE
+                               ? "a wait is negative"
+                               : "this row is over the limit of 8192 members");
     if (!window && !(window = start_headless(log, line, count)))
         return false;
     int size = window->matrix.size, rank = line->rank < 0 ? window->last_rank + 1 : line->rank;
@@ -161,7 +173,8 @@ static bool is_cut_off(const struct open_window *window)
     const struct job *job = window->channel->job;
     for (int c = 0; c < job->channel_count; c++) {
         const struct matrix *before = &job->channels[c]->windows[0].matrix;
-        for (int rank = window->last_rank + 1; before->size == window->matrix.size && rank < before->size; rank++)
+        for (int rank = window->last_rank + 1;
+             before->size == window->matrix.size && rank < before->size; rank++)
             if (before->rows[rank] && !window->matrix.rows[rank])
                 return true;
     }
@@ -183,8 +196,10 @@ void log_windows_finish(struct log_windows *log)
         is_dropped |= cut;
     }
     if (is_dropped || log->was_cut)
-        strings_add(&log->gaps, is_dropped ? "it is cut off in its last window, so the whole ones before that are used"
-                                           : "it is cut off in its last line, which is not used");
+        strings_add(&log->gaps,
+                    is_dropped
+                        ? "it is cut off in its last window, so the whole ones before that are used"
+                        : "it is cut off in its last line, which is not used");
 }
 
 void log_windows_free(struct log_windows *log)

@@ -20,8 +20,8 @@ struct log_windows {
     const char *name;
     bool may_repeat;     /* skip windows that are no newer than their channel's last */
     bool awaits_header;  /* it starts in the middle of a window */
-    int64_t written_at; /* by the model's clock, for a followed log */
- struct strings gaps; /* what the log lacks, in words */
+    int64_t written_at;  /* by the model's clock, for a followed log */
+    struct strings gaps; /* what the log lacks, in words */
     struct buffer problem;
     long windows;
     int64_t newest;
@@ -35,6 +35,6 @@ struct log_windows {
 
 /* Returns false, with the cause in `problem`, for a row or header that cannot be right. */
 bool log_windows_take(struct log_windows *log, const char *text, bool is_unterminated);
-void log_windows_flush(struct log_windows *log); /* takes the open windows as they are */
+void log_windows_flush(struct log_windows *log);  /* takes the open windows as they are */
 void log_windows_finish(struct log_windows *log); /* at the end of a file */
 void log_windows_free(struct log_windows *log);

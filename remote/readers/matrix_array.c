@@ -24,9 +24,15 @@ static void end_row(struct array *array, bool is_missing)
         array->matrix = matrix_new(array->count);
     int size = array->matrix.size;
     if (!is_missing && array->count != size)
-        input_fail(input, input->lines.number, size ? "this row has %d cells and the first has %d: every row needs a cell for each rank" : "a row of %d cells is no matrix", array->count, size);
+        input_fail(
+            input, input->lines.number,
+            size
+                ? "this row has %d cells and the first has %d: every row needs a cell for each rank"
+                : "a row of %d cells is no matrix",
+            array->count, size);
     else if (array->rows >= (size ? size : LIMIT_MEASURED_MEMBERS))
-        input_fail(input, input->lines.number, "there are more rows than the %d columns: give one square matrix", size);
+        input_fail(input, input->lines.number,
+                   "there are more rows than the %d columns: give one square matrix", size);
     else if (!is_missing)
         array->matrix.rows[array->rows] = duplicate(array->cells, (size_t)size, sizeof(double));
     array->rows++;
@@ -39,7 +45,8 @@ static void read_word(struct array *array, const char *word)
     double value;
     enum field_kind kind = table_number(word, '.', &value);
     if (strcmp(word, "...") == 0)
-        input_fail(input, input->lines.number, "'...' stands for cells that were not printed: save it with numpy.savetxt");
+        input_fail(input, input->lines.number,
+                   "'...' stands for cells that were not printed: save it with numpy.savetxt");
     else if (kind == FIELD_TEXT)
         input_fail(input, input->lines.number, "'%.40s' is not a number", word);
     else if (!array->in_row && kind == FIELD_MISSING)
@@ -61,12 +68,14 @@ static void read_bracket(struct array *array, char bracket)
     array->in_row = bracket == '[';
     array->depth += array->in_row ? 1 : -1;
     if (array->depth > LIMIT_NESTING)
-        input_fail(array->input, array->input->lines.number, "it is over the limit of 64 levels of nesting");
+        input_fail(array->input, array->input->lines.number,
+                   "it is over the limit of 64 levels of nesting");
 }
 
 static void read_line(struct array *array, char *at)
 {
-    while (!array->input->error->length && *(at += array->depth ? strspn(at, BETWEEN) : strcspn(at, "["))) {
+    while (!array->input->error->length &&
+           *(at += array->depth ? strspn(at, BETWEEN) : strcspn(at, "["))) {
         size_t length = strcspn(at, BETWEEN "[]");
         char after = at[length];
         at[length] = '\0';
@@ -87,7 +96,8 @@ static const char *find_start(const char *text)
         size_t numeric = strspn(next, "0123456789.eE+-, ");
         bool is_bare_row = (at == text || strchr("\r\n", at[-1])) && next[numeric] == ']' &&
                            strcspn(next, " ,") < numeric && strchr("\r\n,", next[numeric + 1]);
-        if (is_bare_row || (*next == '[' && strchr("0123456789 \t\r\n[-.nN\"", next[1])) || text_starts_with(next, "null"))
+        if (is_bare_row || (*next == '[' && strchr("0123456789 \t\r\n[-.nN\"", next[1])) ||
+            text_starts_with(next, "null"))
             return at;
     }
     return NULL;
@@ -104,9 +114,12 @@ static void read_array(struct input *input)
         if (input->lines.number > titles)
             read_line(&array, line);
     if (array.depth)
-        input_fail(input, input->lines.number, "it ends before its closing bracket: the file is cut off");
+        input_fail(input, input->lines.number,
+                   "it ends before its closing bracket: the file is cut off");
     if (array.rows != array.matrix.size || !array.rows)
-        input_fail(input, input->lines.number, "there are %d rows of %d cells: a matrix has a row and a column for each rank", array.rows, array.matrix.size);
+        input_fail(input, input->lines.number,
+                   "there are %d rows of %d cells: a matrix has a row and a column for each rank",
+                   array.rows, array.matrix.size);
     if (input->error->length)
         matrix_free(&array.matrix);
     else

@@ -30,17 +30,22 @@ static bool holds_rows(const cJSON *item)
 static void read_cells(struct input *input, const cJSON *row, int index, struct matrix *matrix)
 {
     if (cJSON_GetArraySize(row) != matrix->size) {
-        input_fail(input, 0, "row %d has %d cells, and there are %d rows: every row needs a cell for each rank", index, cJSON_GetArraySize(row), matrix->size);
+        input_fail(
+            input, 0,
+            "row %d has %d cells, and there are %d rows: every row needs a cell for each rank",
+            index, cJSON_GetArraySize(row), matrix->size);
         return;
     }
     double *cell = matrix_row(matrix, index);
     for (const cJSON *item = row->child; item; item = item->next, cell++) {
         if (cJSON_IsNumber(item))
             *cell = item->valuedouble;
-        else if (!cJSON_IsNull(item) && (!cJSON_IsString(item) || table_number(item->valuestring, '.', cell) == FIELD_TEXT))
+        else if (!cJSON_IsNull(item) && (!cJSON_IsString(item) ||
+                                         table_number(item->valuestring, '.', cell) == FIELD_TEXT))
             input_fail(input, 0, "row %d has a cell that is not a number or null", index);
         if (*cell < 0 || *cell > 1e100)
-            input_fail(input, 0, "row %d has %g, which is %s", index, *cell, *cell < 0 ? "negative" : "too large");
+            input_fail(input, 0, "row %d has %g, which is %s", index, *cell,
+                       *cell < 0 ? "negative" : "too large");
     }
 }
 
@@ -48,7 +53,9 @@ static void read_rows(struct input *input, const cJSON *rows)
 {
     int size = cJSON_GetArraySize(rows), index = 0;
     if (size < 2 || size > LIMIT_MEASURED_MEMBERS) {
-        input_fail(input, 0, size < 2 ? "a matrix needs 2 or more rows" : "the matrix is over the limit of 8192 members");
+        input_fail(input, 0,
+                   size < 2 ? "a matrix needs 2 or more rows"
+                            : "the matrix is over the limit of 8192 members");
         return;
     }
     struct matrix matrix = matrix_new(size);
@@ -64,7 +71,7 @@ static void read_rows(struct input *input, const cJSON *rows)
 static void read_json(struct input *input)
 {
     struct buffer text = {0};
-    
+
     for (const char *line; (line = input_line(input));)
         buffer_printf(&text, "%s\n", line);
     const char *start = buffer_text(&text), *end = start;
@@ -75,12 +82,15 @@ static void read_json(struct input *input)
     for (const char *at = start; !root && at < end; at++)
         line += *at == '\n';
     const cJSON *rows = cJSON_GetObjectItem(root, "matrix");
-    for (const cJSON *item = root ? root->child : NULL; item && !holds_rows(rows); item = item->next)
+    for (const cJSON *item = root ? root->child : NULL; item && !holds_rows(rows);
+         item = item->next)
         rows = item;
     if (!root)
         input_fail(input, MIN(line, input->lines.number), "it is not valid JSON");
     else if (!holds_rows(rows))
-        input_fail(input, 0, "this JSON has no matrix: give an array of rows, or an object with one under \"matrix\"");
+        input_fail(input, 0,
+                   "this JSON has no matrix: give an array of rows, or an object with one under "
+                   "\"matrix\"");
     else
         read_rows(input, rows);
     cJSON_Delete(root);

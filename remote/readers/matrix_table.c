@@ -14,7 +14,7 @@ struct row {
     long line;
     double *values; /* NaN for a missing cell and for a label that is no number */
     int count, label_column;
- bool has_text_label, is_blank;
+    bool has_text_label, is_blank;
 };
 
 struct sheet {
@@ -22,7 +22,7 @@ struct sheet {
     struct dialect dialect;
     struct row *rows;
     int count, filled;
-    int first, width; /* the columns that are left once labels and empty edges are dropped */
+    int first, width;  /* the columns that are left once labels and empty edges are dropped */
     struct row header; /* the ranks in the last line of labels such as "rank 4" */
 };
 
@@ -34,7 +34,8 @@ static double rank_in_label(const char *label)
         size_t length = strlen(nouns[i]);
         int rank;
         if (strncasecmp(label, nouns[i], length) == 0 &&
-            text_to_int(label + length + strspn(label + length, " _-=#"), 0, LIMIT_RANKS - 1, &rank))
+            text_to_int(label + length + strspn(label + length, " _-=#"), 0, LIMIT_RANKS - 1,
+                        &rank))
             return rank;
     }
     return NAN;
@@ -59,27 +60,33 @@ static void add_row(struct sheet *sheet, struct row row)
 
 static void read_row(struct sheet *sheet, const struct fields *fields)
 {
-    struct row row = {.line = sheet->input->lines.number, .values = NEW(double, (size_t)fields->count), .count = fields->count};
- while (row.label_column < row.count - 1 && !fields->items[row.label_column][0])
- row.label_column++;
+    struct row row = {.line = sheet->input->lines.number,
+                      .values = NEW(double, (size_t)fields->count),
+                      .count = fields->count};
+    while (row.label_column < row.count - 1 && !fields->items[row.label_column][0])
+        row.label_column++;
     int numbers = 0, texts = 0, bad = 0;
     for (int i = 0; i < fields->count; i++) {
-        enum field_kind kind = table_number(fields->items[i], sheet->dialect.decimal, &row.values[i]);
+        enum field_kind kind =
+            table_number(fields->items[i], sheet->dialect.decimal, &row.values[i]);
         numbers += kind == FIELD_NUMBER;
         if (kind != FIELD_TEXT)
             continue;
         row.values[i] = rank_in_label(fields->items[i]);
         if (i == row.label_column)
- row.has_text_label = true;
- else if (!texts++)
- bad = i;
+            row.has_text_label = true;
+        else if (!texts++)
+            bad = i;
     }
     row.is_blank = !numbers;
     bool is_among_rows = sheet->filled > 0 && fields->count == sheet->rows[sheet->count - 1].count;
-    bool is_data = texts ? numbers > texts + 1 || (numbers && is_among_rows) : numbers || sheet->filled || !row.has_text_label;
+    bool is_data = texts ? numbers > texts + 1 || (numbers && is_among_rows)
+                         : numbers || sheet->filled || !row.has_text_label;
     if (is_data && fields->count > 1 && !is_summary(fields->items[row.label_column])) {
         if (texts)
-            input_fail(sheet->input, row.line, "'%.40s' is not a number: give every cell in one unit, or leave it empty", fields->items[bad]);
+            input_fail(sheet->input, row.line,
+                       "'%.40s' is not a number: give every cell in one unit, or leave it empty",
+                       fields->items[bad]);
         for (int i = 0; i < fields->count; i++)
             input_check_wait(sheet->input, row.values[i], fields->items[i]);
         add_row(sheet, row);
@@ -97,7 +104,8 @@ static void drop_row(struct sheet *sheet, int index)
 {
     sheet->filled -= !sheet->rows[index].is_blank;
     free(sheet->rows[index].values);
-    memmove(sheet->rows + index, sheet->rows + index + 1, (size_t)(--sheet->count - index) * sizeof *sheet->rows);
+    memmove(sheet->rows + index, sheet->rows + index + 1,
+            (size_t)(--sheet->count - index) * sizeof *sheet->rows);
 }
 
 static int usual_width(const struct sheet *sheet)
@@ -113,7 +121,8 @@ static int usual_width(const struct sheet *sheet)
 static bool column_is_empty(const struct sheet *sheet, int column)
 {
     for (const struct row *row = sheet->rows; row < sheet->rows + sheet->count; row++)
-        if (column < row->count && (!isnan(row->values[column]) || (column == row->label_column && row->has_text_label)))
+        if (column < row->count &&
+            (!isnan(row->values[column]) || (column == row->label_column && row->has_text_label)))
             return false;
     return true;
 }
@@ -122,7 +131,8 @@ static bool column_is_empty(const struct sheet *sheet, int column)
 static bool are_labels(const double *values, int count)
 {
     for (int i = 0; i < count; i++)
-        if (!(values[i] == floor(values[i]) && values[i] < LIMIT_RANKS) || (i && values[i] <= values[i - 1]))
+        if (!(values[i] == floor(values[i]) && values[i] < LIMIT_RANKS) ||
+            (i && values[i] <= values[i - 1]))
             return false;
     return count > 1;
 }
@@ -150,7 +160,8 @@ static bool first_row_is_labels(const struct sheet *sheet)
     int skipped = sheet->first, count = MIN(row->count, sheet->first + sheet->width);
     if (sheet->filled < 3 || count - skipped < 2)
         return false;
-    bool has_corner = count - skipped == sheet->width && (row->has_text_label || isnan(row->values[skipped]));
+    bool has_corner =
+        count - skipped == sheet->width && (row->has_text_label || isnan(row->values[skipped]));
     if (!are_labels(row->values + skipped + has_corner, count - skipped - has_corner))
         return false;
     if (count - skipped == sheet->width - 1)
@@ -163,7 +174,8 @@ static bool first_row_is_labels(const struct sheet *sheet)
         next++;
     bool diagonal_is_empty = next->count > skipped + 1 && isnan(next->values[skipped + 1]);
     return (row->has_text_label && sheet->filled == sheet->width) ||
-           (first_column_is_labels(sheet, 1) && (next->values[skipped] == row->values[skipped + 1] || row->values[skipped + 1] == 0) &&
+           (first_column_is_labels(sheet, 1) &&
+            (next->values[skipped] == row->values[skipped + 1] || row->values[skipped + 1] == 0) &&
             (row->has_text_label || !diagonal_is_empty || row->values[skipped + 1] == 0));
 }
 
@@ -171,8 +183,10 @@ static bool first_row_is_labels(const struct sheet *sheet)
 static void trim_edges(struct sheet *sheet)
 {
     sheet->width = usual_width(sheet);
-    while (sheet->filled > 1 && (sheet->rows[0].is_blank ? sheet->rows[0].count != sheet->width || sheet->count > sheet->width
-                                     : sheet->rows[0].has_text_label && sheet->rows[0].count < sheet->width - 1))
+    while (sheet->filled > 1 &&
+           (sheet->rows[0].is_blank
+                ? sheet->rows[0].count != sheet->width || sheet->count > sheet->width
+                : sheet->rows[0].has_text_label && sheet->rows[0].count < sheet->width - 1))
         drop_row(sheet, 0);
     while (sheet->width > sheet->filled && column_is_empty(sheet, sheet->width - 1))
         sheet->width--;
@@ -188,7 +202,10 @@ static bool check_widths(struct sheet *sheet)
         while (count > end && isnan(row->values[count - 1]))
             count--;
         if (count != end && !row->is_blank)
-            return input_fail(sheet->input, row->line, "this row has %d cells and the others have %d: every row needs a cell for each rank", count - sheet->first, sheet->width);
+            return input_fail(sheet->input, row->line,
+                              "this row has %d cells and the others have %d: every row needs a "
+                              "cell for each rank",
+                              count - sheet->first, sheet->width);
     }
     return true;
 }
@@ -206,8 +223,13 @@ static int *take_labels(struct sheet *sheet)
     if (!check_widths(sheet))
         return NULL;
     const struct row *header = &sheet->header;
-    bool header_is_short = header->count == sheet->width - 1 || (header->count == sheet->first + sheet->width && (header->has_text_label || isnan(header->values[sheet->first])) && !are_labels(header->values + sheet->first, sheet->width));
-    bool labelled = (sheet->width == sheet->filled + 1 || sheet->width == sheet->count + 1 || header_is_short || sheet->rows[0].has_text_label) && first_column_is_labels(sheet, 0);
+    bool header_is_short = header->count == sheet->width - 1 ||
+                           (header->count == sheet->first + sheet->width &&
+                            (header->has_text_label || isnan(header->values[sheet->first])) &&
+                            !are_labels(header->values + sheet->first, sheet->width));
+    bool labelled = (sheet->width == sheet->filled + 1 || sheet->width == sheet->count + 1 ||
+                     header_is_short || sheet->rows[0].has_text_label) &&
+                    first_column_is_labels(sheet, 0);
     sheet->first += labelled;
     sheet->width -= labelled;
     double *labels = NEW(double, (size_t)sheet->width);
@@ -215,7 +237,8 @@ static int *take_labels(struct sheet *sheet)
         while (r < sheet->count && sheet->rows[r].is_blank && !sheet->rows[r].has_text_label)
             r++;
         labels[i] = header->count >= sheet->width ? header->values[header->count - sheet->width + i]
-                    : labelled && r < sheet->count ? sheet->rows[r].values[sheet->first - 1] : NAN;
+                    : labelled && r < sheet->count ? sheet->rows[r].values[sheet->first - 1]
+                                                   : NAN;
     }
     int *ranks = are_labels(labels, sheet->width) ? NEW(int, (size_t)sheet->width) : NULL;
     for (int i = 0; ranks && i < sheet->width; i++)
@@ -237,23 +260,32 @@ static void add_matrix(struct sheet *sheet, const int *ranks)
 {
     /* A line of empty cells is a rank with no row where that makes the matrix square. */
     for (int i = sheet->count - 1; i >= 0 && sheet->count != sheet->width; i--)
-        if (sheet->rows[i].is_blank && sheet->count > sheet->width && (!sheet->rows[i].has_text_label || sheet->filled == sheet->width))
+        if (sheet->rows[i].is_blank && sheet->count > sheet->width &&
+            (!sheet->rows[i].has_text_label || sheet->filled == sheet->width))
             drop_row(sheet, i);
     struct matrix matrix = matrix_new(sheet->width);
     for (int i = 0; i < sheet->count; i++) {
         const struct row *row = &sheet->rows[i];
-        int place = sheet->count == sheet->width ? i : row->is_blank ? 0 : labelled_place(sheet, row, ranks);
-        if (place < 0 || sheet->width < 2 || sheet->count > sheet->width || sheet->width > LIMIT_MEASURED_MEMBERS) {
+        int place = sheet->count == sheet->width ? i
+                    : row->is_blank              ? 0
+                                                 : labelled_place(sheet, row, ranks);
+        if (place < 0 || sheet->width < 2 || sheet->count > sheet->width ||
+            sheet->width > LIMIT_MEASURED_MEMBERS) {
             input_fail(sheet->input, sheet->rows[sheet->count - 1].line,
-                       sheet->width > LIMIT_MEASURED_MEMBERS ? "%d by %d is over the limit of 8192 members"
-                       : "there are %d rows of %d cells: a matrix has a row and a column for each of 2 or more ranks", sheet->filled, sheet->width);
+                       sheet->width > LIMIT_MEASURED_MEMBERS
+                           ? "%d by %d is over the limit of 8192 members"
+                           : "there are %d rows of %d cells: a matrix has a row and a column for "
+                             "each of 2 or more ranks",
+                       sheet->filled, sheet->width);
             matrix_free(&matrix);
             return;
         }
         if (!row->is_blank)
-            memcpy(matrix_row(&matrix, place), row->values + sheet->first, (size_t)sheet->width * sizeof(double));
+            memcpy(matrix_row(&matrix, place), row->values + sheet->first,
+                   (size_t)sheet->width * sizeof(double));
         if (row->has_text_label && row->label_column >= sheet->first)
-            input_fail(sheet->input, row->line, "the first cell is not a number: label every row or none");
+            input_fail(sheet->input, row->line,
+                       "the first cell is not a number: label every row or none");
     }
     input_add_matrix(sheet->input, matrix, ranks);
 }
@@ -265,7 +297,8 @@ static void read_matrix(struct input *input)
     for (char *line; (line = input_line(input));) {
         table_split(&fields, line, sheet.dialect.separator);
         /* A spreadsheet's #N/A is no comment. */
- if (fields.count && (fields.items[0][0] != '#' || isupper((unsigned char)fields.items[0][1])))
+        if (fields.count &&
+            (fields.items[0][0] != '#' || isupper((unsigned char)fields.items[0][1])))
             read_row(&sheet, &fields);
     }
     if (!sheet.filled)

@@ -35,8 +35,10 @@ char *input_line(struct input *input)
 bool input_check_wait(struct input *input, double value, const char *text)
 {
     if (value < 0)
-        return input_fail(input, input->lines.number, "%.40s is negative: leave a cell empty where nothing was measured", text);
-    return !(value > 1e100) || input_fail(input, input->lines.number, "%.40s is too large to be a measurement", text);
+        return input_fail(input, input->lines.number,
+                          "%.40s is negative: leave a cell empty where nothing was measured", text);
+    return !(value > 1e100) ||
+           input_fail(input, input->lines.number, "%.40s is too large to be a measurement", text);
 }
 
 const char *input_job(const struct input *input)
@@ -48,13 +50,16 @@ const char *input_job(const struct input *input)
 void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks)
 {
     struct job *job = model_stored_job(input->model, input_job(input));
-    struct channel *channel = job_add_stored_channel(input->model, job, "matrix", ranks, matrix.size);
+    struct channel *channel =
+        job_add_stored_channel(input->model, job, "matrix", ranks, matrix.size);
     model_add_window(input->model, channel, (struct window){.matrix = matrix});
 }
 
 static const char *unreadable_kind(const char *start)
 {
-    if (text_starts_with(start, "\x1f\x8b") || text_starts_with(start, "\xfd" "7zXZ") ||
+    if (text_starts_with(start, "\x1f\x8b") ||
+        text_starts_with(start, "\xfd"
+                                "7zXZ") ||
         text_starts_with(start, "\x28\xb5\x2f\xfd"))
         return "it is compressed: unpack it into a pipe, as in zcat FILE | ranktop analyze -";
     if (text_starts_with(start, "PK\3\4") || text_starts_with(start, "\xd0\xcf\x11\xe0"))
@@ -68,7 +73,9 @@ static void read_input(struct input *input)
 {
     const char *start = lines_peek(&input->lines);
     const char *problem = input->lines.problem ? input->lines.problem : unreadable_kind(start);
-    if (!problem && input->lines.ended && start + strspn(start, " \t\r\n") == buffer_text(&input->lines.text) + input->lines.text.length)
+    if (!problem && input->lines.ended &&
+        start + strspn(start, " \t\r\n") ==
+            buffer_text(&input->lines.text) + input->lines.text.length)
         problem = "it is empty";
     if (problem) {
         input_fail(input, 0, "%s", problem);
@@ -80,7 +87,7 @@ static void read_input(struct input *input)
         chosen++;
     /* A job's output can run long before its first DeepXTrace line. */
     (chosen < COUNT_OF(readers) ? readers[chosen] : &log_reader)->read(input);
- free(input->start);
+    free(input->start);
 }
 
 struct dated_path {

@@ -11,7 +11,7 @@ struct input {
     struct model *model;
     const char *name;
     struct lines lines;
- char *start; /* the first 64 KiB */
+    char *start; /* the first 64 KiB */
     struct buffer *error;
 };
 

@@ -9,7 +9,8 @@
 #include "remote/readers/table.h"
 
 enum column { STEP, RANK, COMPUTE, STAGE, HOST, WAIT, COLUMNS };
-static const char *const column_names[COLUMNS] = {"step", "rank", "compute_s", "stage", "host", "wait_s"};
+static const char *const column_names[COLUMNS] = {"step",  "rank", "compute_s",
+                                                  "stage", "host", "wait_s"};
 
 struct layout {
     char separator, decimal;
@@ -60,13 +61,15 @@ static bool is_step_table(const char *start)
     return false;
 }
 
-static const char *field_of(const struct layout *layout, const struct fields *fields, enum column column)
+static const char *field_of(const struct layout *layout, const struct fields *fields,
+                            enum column column)
 {
     int place = layout->places[column];
     return place >= 0 && place < fields->count ? fields->items[place] : "";
 }
 
-static double read_number(struct input *input, const struct layout *layout, const struct fields *fields, enum column column)
+static double read_number(struct input *input, const struct layout *layout,
+                          const struct fields *fields, enum column column)
 {
     const char *text = field_of(layout, fields, column);
     double value;
@@ -75,9 +78,11 @@ static double read_number(struct input *input, const struct layout *layout, cons
     if (layout->places[column] < 0)
         return is_time ? NAN : 0;
     if (kind == FIELD_TEXT || (!is_time && (value != floor(value) || value > 1e15)))
-        input_fail(input, input->lines.number, "%s is '%.40s', which is not a%s number", column_names[column], text, is_time ? "" : " whole");
+        input_fail(input, input->lines.number, "%s is '%.40s', which is not a%s number",
+                   column_names[column], text, is_time ? "" : " whole");
     else if (!is_time && column != STEP && value >= LIMIT_RANKS)
-        input_fail(input, input->lines.number, "%s %.40s is over the limit of 131072 ranks", column_names[column], text);
+        input_fail(input, input->lines.number, "%s %.40s is over the limit of 131072 ranks",
+                   column_names[column], text);
     input_check_wait(input, value, text);
     return input->error->length ? 0 : value;
 }
@@ -89,8 +94,9 @@ static bool is_aside(const struct layout *layout, const struct fields *fields)
     for (int i = 0; i < fields->count; i++)
         filled += fields->items[i][0] != '\0';
     const char *step = field_of(layout, fields, STEP);
-    return !filled || fields->items[0][0] == '#' || is_named(step, "step") || is_named(step, "total") ||
-           (*step && !step[strspn(step, "-:")]) || (filled == 1 && !isdigit((unsigned char)*step));
+    return !filled || fields->items[0][0] == '#' || is_named(step, "step") ||
+           is_named(step, "total") || (*step && !step[strspn(step, "-:")]) ||
+           (filled == 1 && !isdigit((unsigned char)*step));
 }
 
 static void read_rows(struct input *input, const struct layout *layout, struct step_table *table)
@@ -121,12 +127,16 @@ static void read_steps(struct input *input)
     for (const char *line; (line = input_line(input)) && !read_header(&layout, line, strlen(line));)
         continue;
     if (layout.places[COMPUTE] < 0)
-        input_fail(input, input->lines.number, "a table of steps needs a column compute_s: each rank's seconds of work");
+        input_fail(input, input->lines.number,
+                   "a table of steps needs a column compute_s: each rank's seconds of work");
     struct step_table table = {0};
     read_rows(input, &layout, &table);
     const struct step_time *repeated = step_table_sort(&table);
     if (repeated)
-        input_fail(input, repeated->line, "rank %d has an earlier row for this step, or another stage: give one row for each step and rank", repeated->rank);
+        input_fail(input, repeated->line,
+                   "rank %d has an earlier row for this step, or another stage: give one row for "
+                   "each step and rank",
+                   repeated->rank);
     if (!table.count)
         input_fail(input, input->lines.number, "no row has a compute_s");
     if (!input->error->length)

@@ -39,8 +39,8 @@ void table_split(struct fields *fields, char *line, char separator)
 
 static bool means_missing(const char *field)
 {
-    static const char *const words[] = {"", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "<na>",
-                                        "n.a.", "nan", "-nan", "null", "none", "\\n"};
+    static const char *const words[] = {"",   "-",    "--",   "–",   "—",    "?",    "n/a",  "#n/a",
+                                        "na", "<na>", "n.a.", "nan", "-nan", "null", "none", "\\n"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(field, words[i]) == 0)
             return true;
@@ -50,8 +50,8 @@ static bool means_missing(const char *field)
 /* The length of the thousands separator at `at`, or 0. */
 static size_t grouping_at(const char *at, char decimal)
 {
-    const char *marks[] = {decimal == '.' ? "," : ".", " ", "'", "_",
-                           "\xe2\x80\xaf", "\xe2\x80\x89", "’"};
+    const char *marks[] = {
+        decimal == '.' ? "," : ".", " ", "'", "_", "\xe2\x80\xaf", "\xe2\x80\x89", "’"};
     for (size_t i = 0; *at && i < COUNT_OF(marks); i++)
         if (text_starts_with(at, marks[i]))
             return strspn(at + strlen(marks[i]), DIGITS) == 3 ? strlen(marks[i]) : 0;
@@ -89,7 +89,8 @@ enum field_kind table_number(const char *field, char decimal, double *value)
 
 struct tally {
     int score, lines, numeric_lines;
-    int points, commas, doubts; /* numbers that need one decimal mark, and those that differ by it */
+    int points, commas,
+        doubts; /* numbers that need one decimal mark, and those that differ by it */
 };
 
 static void tally_line(struct tally *tally, const struct fields *fields)
@@ -138,9 +139,12 @@ struct dialect table_dialect(const char *start)
             dialect.separator = *separator;
         }
     }
-    bool european = best.points || best.commas ? best.commas > best.points : dialect.separator == ';';
+    bool european =
+        best.points || best.commas ? best.commas > best.points : dialect.separator == ';';
     dialect.decimal = european ? ',' : '.';
-    dialect.has_doubt = best.doubts && !best.points && !best.commas && (european || dialect.separator != ',') && strchr(start, european ? ';' : ',');
+    dialect.has_doubt = best.doubts && !best.points && !best.commas &&
+                        (european || dialect.separator != ',') &&
+                        strchr(start, european ? ';' : ',');
     dialect.is_numeric = best.numeric_lines && 4 * best.numeric_lines >= best.lines;
     return dialect;
 }
@@ -150,5 +154,6 @@ void table_note_doubt(struct input *input, const struct dialect *dialect)
     if (dialect->has_doubt)
         strings_addf(&input->model->notes,
                      "%s: '%c' was taken as the decimal mark, since no number settles it. If that "
-                     "is wrong, save the file without thousands separators", input->name, dialect->decimal);
+                     "is wrong, save the file without thousands separators",
+                     input->name, dialect->decimal);
 }

@@ -51,7 +51,8 @@ static int mixture(int value)
     MPI_Iallreduce(&value, &got[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[0]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    MPI_Sendrecv(&value, 1, MPI_INT, next, 0, &got[1], 1, MPI_INT, MPI_ANY_SOURCE, 0, copy, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(&value, 1, MPI_INT, next, 0, &got[1], 1, MPI_INT, MPI_ANY_SOURCE, 0, copy,
+                 MPI_STATUS_IGNORE);
     MPI_Recv(&got[2], 1, MPI_INT, MPI_PROC_NULL, 0, copy, MPI_STATUS_IGNORE);
     MPI_Irecv(&got[2], 1, MPI_INT, last, 1, copy, &requests[0]);
     MPI_Isend(&value, 1, MPI_INT, next, 1, copy, &requests[1]);
@@ -85,9 +86,14 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         int (*step)(int value);
-    } patterns[] = {{"grid", grid}, {"halo", halo}, {"mixture", mixture}, {"idle", idle_server}, {"deadlock", deadlock}};
+    } patterns[] = {{"grid", grid},
+                    {"halo", halo},
+                    {"mixture", mixture},
+                    {"idle", idle_server},
+                    {"deadlock", deadlock}};
     size_t chosen = 0;
-    while (count == 4 && chosen + 1 < sizeof patterns / sizeof *patterns && strcmp(patterns[chosen].name, arguments[1]) != 0)
+    while (count == 4 && chosen + 1 < sizeof patterns / sizeof *patterns &&
+           strcmp(patterns[chosen].name, arguments[1]) != 0)
         chosen++;
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -22,8 +22,8 @@
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }
 
-#define assert_contains(text, part)                       \
-    do {                                                  \
-        if (!strstr(text, part))                          \
-            fail_msg("'%s' is not in '%s'", part, text);  \
+#define assert_contains(text, part)                      \
+    do {                                                 \
+        if (!strstr(text, part))                         \
+            fail_msg("'%s' is not in '%s'", part, text); \
     } while (0)

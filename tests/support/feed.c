@@ -7,7 +7,8 @@
 
 void feed_start(struct model *model, int hosts)
 {
-    model_init(model, &(struct model_settings){.interval = SECOND, .hang_after = 60 * SECOND,
+    model_init(model, &(struct model_settings){.interval = SECOND,
+                                               .hang_after = 60 * SECOND,
                                                .deepxtrace = {3, 3, 5, false}});
     model->now = 1000000 * SECOND;
     for (int host = 0; host < hosts; host++) {
@@ -38,8 +39,8 @@ static void put_numbers(struct buffer *payload, const int64_t *numbers, size_t c
 
 static void deliver(struct model *model, int host, enum record_type type, struct buffer *payload)
 {
-    const char *problem =
-        model_ingest(model, host, &(struct record){type, cursor_over(payload->data, payload->length)});
+    const char *problem = model_ingest(
+        model, host, &(struct record){type, cursor_over(payload->data, payload->length)});
     if (problem) {
         fprintf(stderr, "a fed record was refused: %s\n", problem);
         abort();
@@ -51,8 +52,8 @@ void feed_member(struct model *model, const struct fed *fed)
 {
     struct buffer payload = {0};
     int pid = fed->pid ? fed->pid : 1000 + fed->rank;
-    PUT(&payload, fed->handle, (int64_t)pid << 16 | fed->handle, 0, fed->rank, pid, 1, 0, 0, fed->basis,
-        WAIT_NANOSECONDS, fed->traits);
+    PUT(&payload, fed->handle, (int64_t)pid << 16 | fed->handle, 0, fed->rank, pid, 1, 0, 0,
+        fed->basis, WAIT_NANOSECONDS, fed->traits);
     buffer_put_string(&payload, fed->job ? fed->job : "job");
     buffer_put_string(&payload, fed->name);
     PUT(&payload, 1, fed->members.first);
@@ -64,8 +65,8 @@ void feed_member(struct model *model, const struct fed *fed)
 void feed_progress(struct model *model, const struct fed *fed, struct fed_progress progress)
 {
     struct buffer payload = {0};
-    PUT(&payload, fed->handle, progress.state, (int64_t)progress.entered, (int64_t)progress.finished,
-        progress.idle, progress.awaited);
+    PUT(&payload, fed->handle, progress.state, (int64_t)progress.entered,
+        (int64_t)progress.finished, progress.idle, progress.awaited);
     const char *operation = fed->basis == BASIS_DERIVED ? "allreduce" : "recv";
     buffer_put_string(&payload, progress.entered > progress.finished ? operation : "");
     deliver(model, fed->host, RECORD_PROGRESS, &payload);
@@ -84,9 +85,12 @@ void feed_collectives(struct model *model, struct fed *fed, int count, int64_t i
 {
     struct buffer payload = {0};
     struct mark *mark = &fed->mark;
-    *mark = (struct mark){mark->sequence + (uint64_t)count, mark->inside + (uint64_t)inside, mark->clock + SECOND};
-    feed_progress(model, fed, (struct fed_progress){.entered = mark->sequence, .finished = mark->sequence});
-    PUT(&payload, fed->handle, (int64_t)mark->sequence, (int64_t)mark->inside, (int64_t)mark->clock);
+    *mark = (struct mark){mark->sequence + (uint64_t)count, mark->inside + (uint64_t)inside,
+                          mark->clock + SECOND};
+    feed_progress(model, fed,
+                  (struct fed_progress){.entered = mark->sequence, .finished = mark->sequence});
+    PUT(&payload, fed->handle, (int64_t)mark->sequence, (int64_t)mark->inside,
+        (int64_t)mark->clock);
     deliver(model, fed->host, RECORD_MARKS, &payload);
 }
 

@@ -13,9 +13,16 @@ TORCH_PYTHON = os.environ.get("TORCH_PYTHON", sys.executable)
 ENDLESS = 100000
 
 os.environ.update(
-    OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_rmaps_base_oversubscribe="1",
-    OMPI_MCA_mpi_yield_when_idle="1", OMPI_MCA_hwloc_base_binding_policy="none", OMPI_MCA_btl="self,vader",
-    OMPI_MCA_oob_tcp_if_include="lo", UCX_TLS="self,sm", GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1",
+    OMPI_ALLOW_RUN_AS_ROOT="1",
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+    OMPI_MCA_rmaps_base_oversubscribe="1",
+    OMPI_MCA_mpi_yield_when_idle="1",
+    OMPI_MCA_hwloc_base_binding_policy="none",
+    OMPI_MCA_btl="self,vader",
+    OMPI_MCA_oob_tcp_if_include="lo",
+    UCX_TLS="self,sm",
+    GLOO_SOCKET_IFNAME="lo",
+    OMP_NUM_THREADS="1",
 )
 
 
@@ -66,26 +73,41 @@ class JobTest(Test):
     def launch(self, command, *options, prefix=(), **environment):
         with self.output.open("a") as output:
             process = start(
-                self, [*prefix, RANKTOP, "run", *options, "--", *command], stdout=output, stderr=output, cwd=self.folder,
+                self,
+                [*prefix, RANKTOP, "run", *options, "--", *command],
+                stdout=output,
+                stderr=output,
+                cwd=self.folder,
                 env={**os.environ, "TMPDIR": str(self.folder), **{k: str(v) for k, v in environment.items()}},
             )
         self.addCleanup(kill_tree, process)
+        self.job = process
         return process
 
     def torchrun(self, script, *arguments, ranks=4):
         need_torch()
         launcher = [TORCH_PYTHON, "-m", "torch.distributed.run", "--nnodes=1", f"--nproc-per-node={ranks}"]
-        return [*launcher, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", ROOT / "tests" / script, *arguments]
+        return [
+            *launcher,
+            "--rdzv-backend=c10d",
+            "--rdzv-endpoint=127.0.0.1:0",
+            "--local-addr=127.0.0.1",
+            ROOT / "tests" / script,
+            *arguments,
+        ]
 
     def snapshot(self, *options):
         return report_of("snapshot", *self.watch_options, *options, prefix=self.watch_prefix)
 
     def wait_until_running(self, ranks):
         def report_if_running():
+            self.assertIsNone(self.job.poll(), self.output.read_text())
             report = self.snapshot("--duration", "1")
-            return len(report["ranks"]) == ranks and any(c["windows"] and c["job"] for c in report["channels"]) and report
+            return (
+                len(report["ranks"]) == ranks and any(c["windows"] and c["job"] for c in report["channels"]) and report
+            )
 
-        return wait_for(report_if_running, self.output.read_text, 120)
+        return wait_for(report_if_running, self.output.read_text, 60)
 
     def assert_slow_rank_is_named(self, rank):
         self.slow.write_text(str(rank))
@@ -96,6 +118,7 @@ class JobTest(Test):
 
     def wait_for_hang(self):
         """Each snapshot is too short to see it begin."""
+
         def hangs():
             self.last = self.snapshot("--duration", "0.4", "--hang-after", "2")
             return [finding for finding in self.last["findings"] if finding["kind"] == "hang"]

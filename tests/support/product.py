@@ -43,7 +43,13 @@ def run(command, check=False, timeout=120, **options):
     if "input" not in options:
         options["stdin"] = subprocess.DEVNULL
     done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, errors="replace", timeout=timeout, check=False, **options
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        check=False,
+        **options,
     )
     assert not (check and done.returncode), f"{command} gave {done.returncode}: {done.stdout}{done.stderr}"
     return done

@@ -6,9 +6,7 @@ import random
 def waits(size=8, slow=None, seed=0):
     """Row i waited for column j, and rank `slow` is late."""
     chance = random.Random(seed)
-    return [
-        [chance.randrange(1400, 1600) + (90000 if j == slow != i else 0) for j in range(size)] for i in range(size)
-    ]
+    return [[chance.randrange(1400, 1600) + (90000 if j == slow != i else 0) for j in range(size)] for i in range(size)]
 
 
 def table(rows, separator=",", cell=str):

@@ -46,14 +46,16 @@ struct matrix simulate(const struct simulation *simulation, double scale)
     for (int i = 0; i < size; i++) {
         double *row = matrix_row(&waits, i);
         for (int j = 0; j < size; j++)
-            row[j] = scale * fmax(starts[j] + transfer(simulation, j, i) - starts[i], 0.02 * (1 + chance_unit()));
+            row[j] = scale * fmax(starts[j] + transfer(simulation, j, i) - starts[i],
+                                  0.02 * (1 + chance_unit()));
     }
     free(starts);
     return waits;
 }
 
 /* Whether `ids` is that rank alone, or its whole host. */
-static bool names(const struct ids *ids, const struct simulation *simulation, int rank, bool whole_host)
+static bool names(const struct ids *ids, const struct simulation *simulation, int rank,
+                  bool whole_host)
 {
     bool named = ids->count == (whole_host ? simulation->per_host : 1) && ids_contain(ids, rank);
     for (int i = 0; i < ids->count; i++)
@@ -61,7 +63,8 @@ static bool names(const struct ids *ids, const struct simulation *simulation, in
     return named;
 }
 
-bool fault_is_named(const struct findings *findings, const struct simulation *simulation, const struct fault *fault)
+bool fault_is_named(const struct findings *findings, const struct simulation *simulation,
+                    const struct fault *fault)
 {
     enum finding_kind kind = fault->kind >= FAULT_PORT    ? FINDING_COMM_SLOW
                              : fault->kind == FAULT_EARLY ? FINDING_MIXED_SLOW
@@ -70,9 +73,10 @@ bool fault_is_named(const struct findings *findings, const struct simulation *si
     for (int i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
         if (finding->kind == kind &&
-            (fault->kind < FAULT_LINK ? names(&finding->ranks, simulation, fault->rank, hosts)
-                                      : names(&finding->from, simulation, fault->rank, hosts) &&
-                                            names(&finding->to, simulation, fault->receiver, hosts)))
+            (fault->kind < FAULT_LINK
+                 ? names(&finding->ranks, simulation, fault->rank, hosts)
+                 : names(&finding->from, simulation, fault->rank, hosts) &&
+                       names(&finding->to, simulation, fault->receiver, hosts)))
             return true;
     }
     return false;

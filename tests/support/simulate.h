@@ -3,7 +3,16 @@
 
 #include "analysis/model/model.h"
 
-enum fault_kind { FAULT_NONE, FAULT_LATE, FAULT_EARLY, FAULT_LATE_HOST, FAULT_PORT, FAULT_LINK, FAULT_HOST_PAIR, FAULT_KINDS };
+enum fault_kind {
+    FAULT_NONE,
+    FAULT_LATE,
+    FAULT_EARLY,
+    FAULT_LATE_HOST,
+    FAULT_PORT,
+    FAULT_LINK,
+    FAULT_HOST_PAIR,
+    FAULT_KINDS
+};
 
 struct fault {
     enum fault_kind kind;
@@ -18,4 +27,5 @@ struct simulation {
 
 struct matrix simulate(const struct simulation *simulation, double scale);
 /* Whether some finding names this fault exactly, with the right kind. */
-bool fault_is_named(const struct findings *findings, const struct simulation *simulation, const struct fault *fault);
+bool fault_is_named(const struct findings *findings, const struct simulation *simulation,
+                    const struct fault *fault);

@@ -48,7 +48,9 @@ class Host:
         self.bed, self.name, self.address = bed, f"node{number}", f"10.77.0.{number}"
         self.log = bed.folder / f"{self.name}.log"
         config = bed.test.write(f"{self.name}.conf", settings + SSHD_CONFIG.format(folder=bed.folder))
-        script = HOST_SCRIPT.format(name=self.name, address=self.address, folder=bed.folder, config=config, log=self.log)
+        script = HOST_SCRIPT.format(
+            name=self.name, address=self.address, folder=bed.folder, config=config, log=self.log
+        )
         holder = bed.hold([*bed.prefix, "unshare", "-nmupf", "--kill-child", "--mount-proc", "sh", "-c", script])
         assert holder.stdout.readline() == b"unplugged\n"
         self.pid = int(pathlib.Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text())

@@ -22,8 +22,10 @@ class Stored(Test):
         report = self.analyze(log)
         self.assert_blames(report, ("comp-slow", [3]))
         self.assertEqual(report["findings"][0]["since"], "2026-01-05T10:00:40Z")
-        self.assertEqual([(c["name"], c["unit"], c["windows"]) for c in report["channels"]],
-                         [("dispatch", "cycles", 4), ("combine", "cycles", 4)])
+        self.assertEqual(
+            [(c["name"], c["unit"], c["windows"]) for c in report["channels"]],
+            [("dispatch", "cycles", 4), ("combine", "cycles", 4)],
+        )
         self.assertNotIn("step_share", report["findings"][0])
 
     def test_a_fault_that_has_passed_is_an_event(self):
@@ -33,7 +35,10 @@ class Stored(Test):
         self.assertEqual((event["ranks"], event["since"][11:], event["until"][11:]), ([3], "10:00:20Z", "10:00:40Z"))
 
     def test_instances_behind_prefixes_among_other_output(self):
-        writers = [log_of(slow, slow, instance=f"i{slow}", prefix=f"\x1b[36m[node{slow}]:\x1b[0m ").splitlines() for slow in (1, 6)]
+        writers = [
+            log_of(slow, slow, instance=f"i{slow}", prefix=f"\x1b[36m[node{slow}]:\x1b[0m ").splitlines()
+            for slow in (1, 6)
+        ]
         noise = itertools.cycle(["step 4 rank=2 [INFO] loss [0.5, 0.25]", "tensor: [1 2 3]"])
         lines = [line for group in zip(*writers, noise) for line in group]
         report = self.analyze("starting up\n" * 9000 + "\n".join(lines) + "\n")
@@ -90,7 +95,9 @@ class Stored(Test):
         self.assertEqual((finding["ranks"], finding["value"], round(finding["ratio"], 6)), ([2], 13, 3.25))
         strict = {**os.environ, "DEEPEP_DIAGNOSE_THRESHOLD_COL": "3.3"}
         self.assert_blames(self.analyze(matrix, "--method", "deepxtrace", env=strict))
-        self.assert_blames(self.analyze(matrix, "--method=deepxtrace", "--threshold-col=3", env=strict), ("comp-slow", [2]))
+        self.assert_blames(
+            self.analyze(matrix, "--method=deepxtrace", "--threshold-col=3", env=strict), ("comp-slow", [2])
+        )
         # The mean cell is 10/16, or 10/4 without the zeros.
         sparse = table([[0, 4, 0, 0], [2, 0, 0, 0], [0, 0, 0, 2], [0, 0, 2, 0]])
         self.assert_blames(self.analyze(sparse, "--method", "deepxtrace"), ("comm-slow", [1], [0]))

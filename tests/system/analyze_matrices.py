@@ -31,7 +31,9 @@ FORMS = {
     "a named corner": table(labelled(INDEXES, "rank")),
     "words as labels": table(labelled([f"rank {i}" for i in range(8)], "src\\dst")),
     "names as labels": table(labelled(list("abcdefgh"))),
-    "title, blanks and a footer": "Waits; run 3\n\n,,,,,,,\n" + table(MATRIX).replace("\n", "\n\n") + "Exported today\n",
+    "title, blanks and a footer": "Waits; run 3\n\n,,,,,,,\n"
+    + table(MATRIX).replace("\n", "\n\n")
+    + "Exported today\n",
     "a margin": table([["", *row, ""] for row in MATRIX]),
     "a row of totals": table([*labelled(INDEXES), ["Total", *MATRIX[0]]]),
     "decimal commas": table(MATRIX, ";", lambda v: f"{v:_.1f}".replace(".", ",").replace("_", ".")),

@@ -16,7 +16,9 @@ class Steps(Test):
             for rank in range(16)
         ]
         chance.shuffle(rows)
-        return report_of("analyze", self.write("steps.csv", table([["host", "step", "rank", "stage", "compute_s"], *rows])))
+        return report_of(
+            "analyze", self.write("steps.csv", table([["host", "step", "rank", "stage", "compute_s"], *rows]))
+        )
 
     def test_noise_a_busier_job_and_one_stall_are_healthy(self):
         for seed in range(5):
@@ -31,7 +33,9 @@ class Steps(Test):
         self.assert_blames(self.analyze(lambda step, rank: 2 if rank // 2 == 1 else 1), ("comp-slow", [2, 3]))
 
     def test_a_late_onset_is_a_finding_and_a_recovery_is_an_event(self):
-        report = self.analyze(lambda step, rank: 1.5 if (rank, step > 25) == (1, True) or (rank, step < 9) == (9, True) else 1)
+        report = self.analyze(
+            lambda step, rank: 1.5 if (rank, step > 25) == (1, True) or (rank, step < 9) == (9, True) else 1
+        )
         self.assert_blames(report, ("comp-slow", [1]))
         self.assertEqual([event["ranks"] for event in report["events"]], [[9]])
 

@@ -13,7 +13,9 @@ STANDINS = ROOT / "tests/standins"
 
 class Events(JobTest):
     def test_device_events_name_a_slow_rank_and_a_stopped_one(self):
-        self.launch(self.torchrun("jobs/train.py", "ddp", ENDLESS, self.slow, ranks=3), BACKEND="hccl", PYTHONPATH=STANDINS)
+        self.launch(
+            self.torchrun("jobs/train.py", "ddp", ENDLESS, self.slow, ranks=3), BACKEND="hccl", PYTHONPATH=STANDINS
+        )
         self.wait_until_running(3)
         self.assert_stopped_rank_is_named(self.assert_slow_rank_is_named(1), 2)
 
@@ -21,7 +23,7 @@ class Events(JobTest):
 class Experts(JobTest):
     def watch(self, library, mode, **environment):
         self.launch(self.torchrun("jobs/experts.py", library, mode, ranks=3), PYTHONPATH=STANDINS, **environment)
-        self.wait_for_counters(3, timeout=120)
+        self.wait_for_counters(3, timeout=60)
         report = self.snapshot("--duration", "6", "--hang-after", "2")
         self.assertNotRegex(self.output.read_text(), "harm|Error|ranktop:")
         return report

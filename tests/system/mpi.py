@@ -105,10 +105,13 @@ class Mpich(BothLibraries, JobTest):
 
 class OtherLibraries(JobTest):
     def test_an_unknown_mpi_that_is_loaded_privately_passes_through(self):
-        source = self.write("other.c", """
+        source = self.write(
+            "other.c",
+            """
             int MPI_Init(int *a, char ***b) { return 0; }
             int PMPI_Get_library_version(char *text, int *length) { *text = '?'; return 0; }
-            int MPI_Bcast(long a, long b, long c, long d, long e) { return a + b + c + d + e; }""")
+            int MPI_Bcast(long a, long b, long c, long d, long e) { return a + b + c + d + e; }""",
+        )
         run(["cc", "-shared", "-fPIC", "-o", self.folder / "libother.so", source], check=True)
         script = f"from ctypes import *; CDLL('{self.folder}/libother.so'); m = CDLL(None)\n"
         script += "print(m.MPI_Init(0, 0), m.MPI_Bcast(1, 2, 3, 4, 5))"

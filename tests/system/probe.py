@@ -46,7 +46,9 @@ class Portability(Test):
 
     def test_a_node_of_an_architecture_with_no_probe_says_so(self):
         self.write("bin/uname", "#!/bin/sh\necho riscv64\n").chmod(0o755)
-        report = report_of("snapshot", "--duration", "0.2", env={**os.environ, "PATH": f"{self.folder}/bin:/usr/bin:/bin"})
+        report = report_of(
+            "snapshot", "--duration", "0.2", env={**os.environ, "PATH": f"{self.folder}/bin:/usr/bin:/bin"}
+        )
         self.assertIn("no probe for riscv64", report["hosts"][0]["error"])
 
     def test_an_installed_library_is_found_by_pkg_config(self):

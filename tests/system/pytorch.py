@@ -14,7 +14,9 @@ class Gloo(JobTest):
         self.start("ddp")
         self.assert_healthy(self.snapshot())
         report = self.assert_slow_rank_is_named(2)
-        self.assertEqual([(channel["name"], channel["basis"]) for channel in report["channels"]], [("world", "derived")])
+        self.assertEqual(
+            [(channel["name"], channel["basis"]) for channel in report["channels"]], [("world", "derived")]
+        )
         # Several buckets are in flight at once, and their time counts once: 100 ms of about 160.
         self.assertAlmostEqual(report["findings"][0]["step_share"], 0.6, delta=0.17)
         self.assertEqual(self.assert_stopped_rank_is_named(report, 1)["operation"], "allreduce")

@@ -55,7 +55,9 @@ class Becoming(JobTest):
         self.assertEqual(([job.wait() for job in jobs], self.output.read_text()), ([0] * 8, ""))
 
     def test_printed_settings_work_in_a_shell(self):
-        settings = run([RANKTOP, "run", "--print-env", "--nccl"], check=True, env={**os.environ, "PYTHONPATH": "/it's $x"})
+        settings = run(
+            [RANKTOP, "run", "--print-env", "--nccl"], check=True, env={**os.environ, "PYTHONPATH": "/it's $x"}
+        )
         done = run(["sh", "-c", f'{settings.stdout} {sys.executable} -c "import ranktop" && printenv PYTHONPATH'])
         self.assertRegex(done.stdout, r"/python:/it's \$x\n$")
         self.assertIn("NCCL_PROFILER_PLUGIN", settings.stdout)

@@ -11,12 +11,20 @@ from tests.support.testbed import Testbed, make_key
 class Login(Test):
     def snapshot(self, bed, *hosts):
         """Gives each host's error, or "up". Every run of the system's ssh is noted."""
-        spy = self.write("bin/ssh", f'#!/bin/sh\necho "$*" >> {self.folder}/ssh-runs\nexec {shutil.which("ssh")} "$@"\n')
+        spy = self.write(
+            "bin/ssh", f'#!/bin/sh\necho "$*" >> {self.folder}/ssh-runs\nexec {shutil.which("ssh")} "$@"\n'
+        )
         spy.chmod(0o755)
         self.write("ssh-runs", "")
         self.report = report_of(
-            "snapshot", *(hosts or [bed.names]), *bed.options, "--duration", "0.4", "--no-ping",
-            prefix=bed.prefix, env={**os.environ, "PATH": f"{spy.parent}:{os.environ['PATH']}"},
+            "snapshot",
+            *(hosts or [bed.names]),
+            *bed.options,
+            "--duration",
+            "0.4",
+            "--no-ping",
+            prefix=bed.prefix,
+            env={**os.environ, "PATH": f"{spy.parent}:{os.environ['PATH']}"},
         )
         self.fallbacks = (self.folder / "ssh-runs").read_text().count("BatchMode")
         return [host.get("error", host["state"]) for host in self.report["hosts"]]
@@ -35,7 +43,15 @@ class Login(Test):
         bed.hosts[4].start([sys.executable, "-c", mute])
         wait_for(bed.hosts[4].files, "the server that never greets")
         errors = self.snapshot(bed, "node[1-4]", "node5:23", "stranger@node6", "node6", "--timeout", "2.5")
-        causes = ["up", "refused", "timed out|no route", "unknown host key", "no SSH greeting", "permission denied", "up"]
+        causes = [
+            "up",
+            "refused",
+            "timed out|no route",
+            "unknown host key",
+            "no SSH greeting",
+            "permission denied",
+            "up",
+        ]
         for error, cause in zip(errors, causes, strict=True):
             self.assertRegex(error, cause)
         self.assertEqual(self.report["status"], "incomplete")

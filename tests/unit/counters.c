@@ -120,7 +120,8 @@ TEST(the_next_job_clears_a_crashed_ones_files)
 static void survive_damage(enum basis basis)
 {
     enter_folder();
-    struct ranktop *handle = writer_open(&(struct channel_spec){.name = "x", 1, (int[]){4, 1, 2}, 3, basis});
+    struct ranktop *handle =
+        writer_open(&(struct channel_spec){.name = "x", 1, (int[]){4, 1, 2}, 3, basis});
     struct buffer damaged = {0};
     int opened = 0;
     for (int round = 0; round < 1500; round++) {
@@ -169,6 +170,7 @@ TEST(a_file_of_version_1_is_read)
 }
 
 RUN_TESTS(CASE(waits_reach_the_model_by_global_rank_and_bad_peers_are_ignored),
-          CASE(bad_arguments_give_null_and_null_is_accepted), CASE(no_room_for_the_file_does_not_kill_the_job),
+          CASE(bad_arguments_give_null_and_null_is_accepted),
+          CASE(no_room_for_the_file_does_not_kill_the_job),
           CASE(the_next_job_clears_a_crashed_ones_files), CASE(a_counter_file_may_hold_anything),
           CASE(a_file_of_version_1_is_read))

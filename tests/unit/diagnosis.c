@@ -14,22 +14,29 @@ static struct channel *start(struct model *model, const struct simulation *job, 
 static void add_windows(struct model *model, const struct simulation *job, int count, double scale)
 {
     while (count-- > 0)
-        model_add_window(model, model->jobs[0]->channels[0], (struct window){.matrix = simulate(job, scale)});
+        model_add_window(model, model->jobs[0]->channels[0],
+                         (struct window){.matrix = simulate(job, scale)});
 }
 
 static struct simulation random_job(int round)
 {
     int per_host = 4 << chance_below(2), hosts = 3 + chance_below(6), size = hosts * per_host;
-    int rank = chance_below(size), receiver = (rank + per_host * (1 + chance_below(hosts - 1))) % size;
-    return (struct simulation){size, per_host, {{(enum fault_kind)(round % FAULT_KINDS), rank, receiver, 3 + 20 * chance_unit()}}};
+    int rank = chance_below(size),
+        receiver = (rank + per_host * (1 + chance_below(hosts - 1))) % size;
+    return (struct simulation){
+        size,
+        per_host,
+        {{(enum fault_kind)(round % FAULT_KINDS), rank, receiver, 3 + 20 * chance_unit()}}};
 }
 
 static void assert_only(const struct model *model, const struct simulation *job)
 {
     int faults = 0;
-    for (const struct fault *fault = job->faults; fault < job->faults + 2 && fault->kind; fault++, faults++)
+    for (const struct fault *fault = job->faults; fault < job->faults + 2 && fault->kind;
+         fault++, faults++)
         if (!fault_is_named(&model->findings, job, fault))
-            fail_msg("fault %d of rank %d among %d is not named", fault->kind, fault->rank, job->size);
+            fail_msg("fault %d of rank %d among %d is not named", fault->kind, fault->rank,
+                     job->size);
     assert_int_equal(model->findings.count, faults);
 }
 
@@ -128,7 +135,8 @@ TEST(a_relay_is_a_victim)
         for (int j = 0; j < SIZE; j++) {
             bool inside = i / PER_HOST == j / PER_HOST, partners = i % PER_HOST == j % PER_HOST;
             bool held_up = i != LATE && (j == LATE || (inside && j % PER_HOST == LATE % PER_HOST));
-            matrix_row(&waits, i)[j] = inside || partners ? (held_up ? 9 : 1) * chance_factor(0.1) : 0;
+            matrix_row(&waits, i)[j] =
+                inside || partners ? (held_up ? 9 : 1) * chance_factor(0.1) : 0;
         }
     }
     struct model model;
@@ -143,7 +151,8 @@ static void run_live(struct model *model, int size, double usual, double slow, i
     feed_start(model, 1);
     for (int second = -1; second < seconds; second++) {
         for (int rank = 0; rank < size; rank++) {
-            struct fed fed = {.handle = rank, .rank = rank, .name = "x", .members = {0, 1, size, 0}};
+            struct fed fed = {
+                .handle = rank, .rank = rank, .name = "x", .members = {0, 1, size, 0}};
             if (second < 0)
                 feed_member(model, &fed);
             else
@@ -179,7 +188,9 @@ TEST(two_and_three_ranks_admit_their_doubt)
 }
 
 RUN_TESTS(CASE(each_kind_of_fault_is_one_finding_at_any_scale),
-          CASE(the_verdict_follows_a_renumbering_of_ranks_and_hosts), CASE(a_large_fault_does_not_hide_a_small_one),
+          CASE(the_verdict_follows_a_renumbering_of_ranks_and_hosts),
+          CASE(a_large_fault_does_not_hide_a_small_one),
           CASE(a_small_new_fault_shows_and_lasts_and_a_busier_job_does_not),
           CASE(a_fault_that_comes_and_goes_does_not_flap), CASE(a_relay_is_a_victim),
-          CASE(a_finding_must_cost_a_share_of_the_step), CASE(two_and_three_ranks_admit_their_doubt))
+          CASE(a_finding_must_cost_a_share_of_the_step),
+          CASE(two_and_three_ranks_admit_their_doubt))

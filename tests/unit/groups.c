@@ -11,10 +11,16 @@ static void start(struct model *model, unsigned traits)
 {
     feed_start(model, 2);
     for (int rank = 0; rank < RANKS; rank++) {
-        const struct member_run groups[] = {{rank / 4 * 4, 1, 4, 0}, {rank % 4, 4, 2, 0}, {0, 1, RANKS, 0}};
+        const struct member_run groups[] = {
+            {rank / 4 * 4, 1, 4, 0}, {rank % 4, 4, 2, 0}, {0, 1, RANKS, 0}};
         for (int g = ROW; g <= PEERS; g++) {
-            files[rank][g] = (struct fed){.host = rank / 4, .handle = rank % 4 * 3 + g, .rank = rank, .name = "group", .members = groups[g],
-                                          .basis = g == PEERS ? BASIS_MEASURED : BASIS_DERIVED, .traits = g == PEERS ? TRAIT_POINT_TO_POINT : traits};
+            files[rank][g] = (struct fed){.host = rank / 4,
+                                          .handle = rank % 4 * 3 + g,
+                                          .rank = rank,
+                                          .name = "group",
+                                          .members = groups[g],
+                                          .basis = g == PEERS ? BASIS_MEASURED : BASIS_DERIVED,
+                                          .traits = g == PEERS ? TRAIT_POINT_TO_POINT : traits};
             feed_member(model, &files[rank][g]);
         }
     }
@@ -27,7 +33,8 @@ static void run_second(struct model *model, int slow, double share)
     for (int rank = 0; rank < RANKS; rank++) {
         double noise = 2e7 * chance_factor(0.3), delay = slow < 0 ? 0 : share * SECOND;
         bool same_row = rank / 4 == slow / 4;
-        feed_collectives(model, &files[rank][ROW], 8, (int64_t)(noise + (same_row && rank != slow ? delay : 0)));
+        feed_collectives(model, &files[rank][ROW], 8,
+                         (int64_t)(noise + (same_row && rank != slow ? delay : 0)));
         feed_collectives(model, &files[rank][COLUMN], 8, (int64_t)(noise + (same_row ? 0 : delay)));
     }
     feed_tick(model);
@@ -69,24 +76,34 @@ TEST(one_checkpoint_is_no_finding)
 }
 
 /* Every rank has finished 5 collectives in each group. `group` is where this one waits, or -1. */
-static void set_rank(struct model *model, int rank, enum process_state state, int group, int awaited, int64_t time)
+static void set_rank(struct model *model, int rank, enum process_state state, int group,
+                     int awaited, int64_t time)
 {
     for (int g = ROW; g <= PEERS; g++)
-        feed_progress(model, &files[rank][g], (struct fed_progress){state, 5 + (g == group), 5, time, g == group ? awaited + 1 : 0});
+        feed_progress(
+            model, &files[rank][g],
+            (struct fed_progress){state, 5 + (g == group), 5, time, g == group ? awaited + 1 : 0});
 }
 
 static void hang_on(struct model *model, int culprit, enum process_state state, int64_t time)
 {
     for (int rank = 0; rank < RANKS; rank++) {
-        set_rank(model, rank, rank == culprit ? state : PROCESS_RUNNING, rank == culprit ? -1 : rank / 4 == culprit / 4 ? ROW : COLUMN, -1, time);
+        set_rank(model, rank, rank == culprit ? state : PROCESS_RUNNING,
+                 rank == culprit           ? -1
+                 : rank / 4 == culprit / 4 ? ROW
+                                           : COLUMN,
+                 -1, time);
     }
     feed_tick(model);
 }
 
 TEST(a_hang_names_the_absent_rank_and_its_state)
 {
-    static const char *const words[] = {[PROCESS_RUNNING] = "running", [PROCESS_DISK_WAIT] = "disk wait", [PROCESS_STOPPED] = "stopped",
-                                        [PROCESS_CLOSED] = "has ended", [PROCESS_GONE] = "has died"};
+    static const char *const words[] = {[PROCESS_RUNNING] = "running",
+                                        [PROCESS_DISK_WAIT] = "disk wait",
+                                        [PROCESS_STOPPED] = "stopped",
+                                        [PROCESS_CLOSED] = "has ended",
+                                        [PROCESS_GONE] = "has died"};
     for (int round = 0; round < RANKS * 5; round++) {
         struct model model;
         enum process_state process = (enum process_state)(round / RANKS);
@@ -162,6 +179,8 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
 }
 
 RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is), CASE(one_checkpoint_is_no_finding),
-          CASE(a_hang_names_the_absent_rank_and_its_state), CASE(ranks_on_a_host_that_is_down_are_named),
-          CASE(when_all_have_arrived_the_fabric_is_stuck), CASE(receives_hang_only_on_a_broken_sender_or_in_a_circle),
+          CASE(a_hang_names_the_absent_rank_and_its_state),
+          CASE(ranks_on_a_host_that_is_down_are_named),
+          CASE(when_all_have_arrived_the_fabric_is_stuck),
+          CASE(receives_hang_only_on_a_broken_sender_or_in_a_circle),
           CASE(a_job_that_is_suspended_or_finished_does_not_hang))

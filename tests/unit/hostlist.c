@@ -43,9 +43,11 @@ TEST(no_name_can_become_an_option_or_a_command)
         buffer_clear(&error);
         accepted += hostlist_add(&list, buffer_text(&text), &error);
         for (int i = 0; i < list.count; i++) {
-            const char *parts[] = {list.items[i].name, list.items[i].user ? list.items[i].user : "u"};
+            const char *parts[] = {list.items[i].name,
+                                   list.items[i].user ? list.items[i].user : "u"};
             for (size_t k = 0; k < COUNT_OF(parts); k++)
-                assert_false(*parts[k] == '-' || !*parts[k] || strpbrk(parts[k], " \n\x1b'\"`$;&|<>(){}*?\\"));
+                assert_false(*parts[k] == '-' || !*parts[k] ||
+                             strpbrk(parts[k], " \n\x1b'\"`$;&|<>(){}*?\\"));
         }
         hostlist_free(&list);
     }

@@ -7,7 +7,8 @@
 
 static struct fed rank_of_four(int rank)
 {
-    return (struct fed){.host = rank / 2, .handle = rank % 2, .rank = rank, .name = "x", .members = {0, 1, 4, 0}};
+    return (struct fed){
+        .host = rank / 2, .handle = rank % 2, .rank = rank, .name = "x", .members = {0, 1, 4, 0}};
 }
 
 static void run_second(struct model *model, int slow_rank)
@@ -47,9 +48,9 @@ static const char *unseen_text(const struct model *model)
 
 TEST(unknown_records_metrics_and_trailing_fields_are_skipped)
 {
-    static const char stream[] = "\x3f\3abc"                         /* a type of the future */
-                                 "\3\7\0\0\0\x7e\2\1\x10"            /* metric 126, then 8 CPUs */
-                                 "\x0c\5\0\2hi\x09";                 /* a notice, and more */
+    static const char stream[] = "\x3f\3abc"              /* a type of the future */
+                                 "\3\7\0\0\0\x7e\2\1\x10" /* metric 126, then 8 CPUs */
+                                 "\x0c\5\0\2hi\x09";      /* a notice, and more */
     struct model model;
     feed_start(&model, 1);
     assert_null(feed_bytes(&model, 0, stream, sizeof stream - 1));
@@ -114,7 +115,8 @@ TEST(two_jobs_on_one_host_stay_apart)
 {
     struct model model;
     start_job(&model, 2);
-    struct fed other = {.handle = 9, .job = "other", .name = "x", .members = {0, 1, 4, 0}, .pid = 9};
+    struct fed other = {
+        .handle = 9, .job = "other", .name = "x", .members = {0, 1, 4, 0}, .pid = 9};
     feed_member(&model, &other);
     run_second(&model, 2);
     assert_true(model.job_count == 2 && model.findings.count == 1);
@@ -127,7 +129,9 @@ static void give_address(struct model *model, int host)
     struct buffer payload = {0};
     buffer_append(&payload, "\x09\1\0\0\0\0\0\0\0\0\0\0\xff\xff\x0a\0", 16);
     buffer_append(&payload, (uint8_t[]){(uint8_t)(host >> 8), (uint8_t)host, 112, 1}, 4);
-    assert_null(model_ingest(model, host, &(struct record){RECORD_ADDRESSES, cursor_over(payload.data, payload.length)}));
+    assert_null(model_ingest(
+        model, host,
+        &(struct record){RECORD_ADDRESSES, cursor_over(payload.data, payload.length)}));
     buffer_free(&payload);
 }
 

@@ -29,7 +29,8 @@ static bool read_and_report(const char *data, size_t length, enum method method)
     strings_add(&paths, file_holding(data, length));
     bool read = read_files(&model, &paths, &text);
     if (read) {
-        struct report report = {.model = &model, .options = &options, .unseen = model_unseen(&model)};
+        struct report report = {
+            .model = &model, .options = &options, .unseen = model_unseen(&model)};
         report.channels = model_channels(&model, &report.channel_count);
         assert_true(report.channel_count > 0);
         report_as_text(&text, &report);
@@ -56,7 +57,8 @@ TEST(damaged_files_of_every_kind)
             chance_damage(&once, samples[i], strlen(samples[i]));
             chance_damage(&twice, buffer_text(&once), once.length);
             const struct buffer *chosen = round % 2 ? &once : &twice;
-            read += read_and_report(chosen->data, chosen->length, round % 3 ? METHOD_ROBUST : METHOD_DEEPXTRACE);
+            read += read_and_report(chosen->data, chosen->length,
+                                    round % 3 ? METHOD_ROBUST : METHOD_DEEPXTRACE);
         }
         assert_in_range(read, 20, 1980);
     }
@@ -76,7 +78,8 @@ TEST(numbers_in_either_convention)
         double point, comma;
         table_number(cases[i].text, '.', &point);
         table_number(cases[i].text, ',', &comma);
-        assert_true(fmax(point, -1) == cases[i].with_point && fmax(comma, -1) == cases[i].with_comma);
+        assert_true(fmax(point, -1) == cases[i].with_point &&
+                    fmax(comma, -1) == cases[i].with_comma);
     }
 }
 

@@ -56,7 +56,8 @@ TEST(an_oversized_or_endless_length_is_refused_at_once)
 
 TEST(any_bytes_become_valid_text_that_cannot_steer_a_terminal)
 {
-    static const char sample[] = "nœud-节点 \x1b]0;x\a \xc2\x9b" "2J \xe2\x80\xa8 \xed\xa0\x80 🙂";
+    static const char sample[] = "nœud-节点 \x1b]0;x\a \xc2\x9b"
+                                 "2J \xe2\x80\xa8 \xed\xa0\x80 🙂";
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     struct buffer damaged = {0};
     char out[64];
@@ -114,7 +115,8 @@ TEST(subnets_hold_their_addresses_and_no_others)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_true(subnet_parse(&subnet, cases[i].subnet));
         assert_true(address_parse(&address, cases[i].inside) && subnet_contains(&subnet, &address));
-        assert_true(address_parse(&address, cases[i].outside) && !subnet_contains(&subnet, &address));
+        assert_true(address_parse(&address, cases[i].outside) &&
+                    !subnet_contains(&subnet, &address));
     }
     const char *bad[] = {"", "10.0.0.0/33", "10.0.0/8", "::/129", "/8", "10.0.0.0/-1"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
@@ -123,6 +125,7 @@ TEST(subnets_hold_their_addresses_and_no_others)
 
 RUN_TESTS(CASE(numbers_of_every_width_come_back), CASE(a_record_is_incomplete_until_its_last_byte),
           CASE(an_oversized_or_endless_length_is_refused_at_once),
-          CASE(any_bytes_become_valid_text_that_cannot_steer_a_terminal), CASE(the_signature_is_siphash),
+          CASE(any_bytes_become_valid_text_that_cannot_steer_a_terminal),
+          CASE(the_signature_is_siphash),
           CASE(a_ping_with_any_bit_changed_or_another_key_is_not_accepted),
           CASE(subnets_hold_their_addresses_and_no_others))

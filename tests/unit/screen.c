@@ -4,8 +4,8 @@
 
 static bool is_within(struct area inner, struct area outer)
 {
-    return inner.top >= outer.top && inner.left >= outer.left && inner.width > 0 && inner.height > 0 &&
-           inner.top + inner.height <= outer.top + outer.height &&
+    return inner.top >= outer.top && inner.left >= outer.left && inner.width > 0 &&
+           inner.height > 0 && inner.top + inner.height <= outer.top + outer.height &&
            inner.left + inner.width <= outer.left + outer.width;
 }
 
@@ -13,7 +13,8 @@ TEST(cells_and_panel_fit_every_terminal_without_overlapping)
 {
     for (int round = 0; round < 20000; round++) {
         struct area area = {2, 0, 4 + chance_below(120), 40 + chance_below(400)};
-        int label = chance_below(30), blocks = 1 + chance_below(layout_heatmap(area, label, 0).most_blocks);
+        int label = chance_below(30),
+            blocks = 1 + chance_below(layout_heatmap(area, label, 0).most_blocks);
         struct layout layout = layout_heatmap(area, label, blocks);
         assert_true(is_within(layout.cells, area) && is_within(layout.panel, area));
         assert_int_equal(layout.cells.height, blocks * layout.cell_height);
@@ -51,5 +52,6 @@ TEST(a_damaged_theme_is_refused_with_a_line_or_has_valid_colours)
     buffer_free(&error);
 }
 
-RUN_TESTS(CASE(cells_and_panel_fit_every_terminal_without_overlapping), CASE(every_built_in_theme_loads),
+RUN_TESTS(CASE(cells_and_panel_fit_every_terminal_without_overlapping),
+          CASE(every_built_in_theme_loads),
           CASE(a_damaged_theme_is_refused_with_a_line_or_has_valid_colours))

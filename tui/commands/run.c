@@ -19,7 +19,8 @@ static const char *value_of(const char *name)
 }
 
 /* Puts `first` and `second`, joined, in front of what the user has. `changed` gains the name. */
-static void prepend(struct strings *changed, const char *name, const char *first, const char *second, const char *separator)
+static void prepend(struct strings *changed, const char *name, const char *first,
+                    const char *second, const char *separator)
 {
     struct buffer value = {0};
     buffer_printf(&value, "%s%s", first, second);
@@ -39,7 +40,8 @@ static void name_the_job(struct strings *changed)
     char host[64] = "", name[JOB_NAME_BYTES];
     gethostname(host, sizeof host - 1);
     host[strcspn(host, ".")] = '\0';
-    snprintf(name, sizeof name, "%.64s-%d", *value_of("SLURM_JOB_ID") ? value_of("SLURM_JOB_ID") : host, (int)getpid());
+    snprintf(name, sizeof name, "%.64s-%d",
+             *value_of("SLURM_JOB_ID") ? value_of("SLURM_JOB_ID") : host, (int)getpid());
     prepend(changed, "RANKTOP_JOB", name, "", "");
     setenv("RANKTOP_JOB_MADE_UP", name, 1);
 }
@@ -54,7 +56,8 @@ static void forward_through_open_mpi(struct strings *changed, const char *folder
     for (size_t i = 0; i < COUNT_OF(users_own); i++)
         if (*value_of(users_own[i]) && strings_find(changed, users_own[i]) < 0)
             buffer_printf(&text, "-x %s\n", users_own[i]);
-    buffer_printf(&name, "%s/open-mpi-%08" PRIx32 ".conf", folder, (uint32_t)hash_bytes(HASH_START, text.data, text.length));
+    buffer_printf(&name, "%s/open-mpi-%08" PRIx32 ".conf", folder,
+                  (uint32_t)hash_bytes(HASH_START, text.data, text.length));
     if (run_files_write(name.data, text.data, text.length))
         prepend(changed, "OMPI_MCA_mca_base_envar_file_prefix", name.data, "", ",");
     buffer_free(&text);
@@ -103,7 +106,8 @@ static int become(const struct strings *command)
 static int run_job(struct options *options)
 {
     if (options->run.print == (options->operands.count > 0))
-        return complain("give a command, as in ranktop run -- torchrun train.py, or else --print-env");
+        return complain(
+            "give a command, as in ranktop run -- torchrun train.py, or else --print-env");
     struct buffer error = {0};
     struct strings changed = {0};
     char *folder = run_files_unpack(options->run.library_folder, &error);
@@ -111,7 +115,8 @@ static int run_job(struct options *options)
     if (folder)
         set_up(&changed, folder, options);
     else
-        code = complain("%s%s", options->run.print ? "" : "the job goes on, but is not timed: ", error.data);
+        code = complain(
+            "%s%s", options->run.print ? "" : "the job goes on, but is not timed: ", error.data);
     if (options->run.print)
         print_settings(&changed);
     else

@@ -54,7 +54,8 @@ bool run_files_write(const char *path, const void *data, size_t length)
     struct buffer draft = {0};
     buffer_printf(&draft, "%s.XXXXXX", path);
     int fd = make_parents(path) ? mkostemp(draft.data, O_CLOEXEC) : -1;
-    bool written = fd >= 0 && (errno = ENOSPC, write(fd, data, length) == (ssize_t)length) && fchmod(fd, 0644) == 0;
+    bool written = fd >= 0 && (errno = ENOSPC, write(fd, data, length) == (ssize_t)length) &&
+                   fchmod(fd, 0644) == 0;
     written = fd >= 0 && close(fd) == 0 && written && rename(draft.data, path) == 0;
     int cause = errno;
     if (fd >= 0 && !written)
@@ -71,18 +72,22 @@ static char *unpack_into(const char *folder, struct buffer *error)
     for (const struct embedded *file = embedded_files; written && file->name; file++) {
         buffer_clear(&path);
         buffer_printf(&path, "%s%s", folder, strchr(file->name, '/'));
-        written = !text_starts_with(file->name, JOB_FILES) || run_files_write(path.data, file->start, embedded_size(file));
+        written = !text_starts_with(file->name, JOB_FILES) ||
+                  run_files_write(path.data, file->start, embedded_size(file));
     }
     char *full = written ? realpath(folder, NULL) : NULL;
     struct statvfs system;
-    const char *problem = !full ? strerror(errno)
-                          : strpbrk(full, " :,\t\n") ? "the loader cannot take a path with a space, comma or colon"
-                          : statvfs(full, &system) == 0 && system.f_flag & ST_NOEXEC ? "it is mounted noexec" : NULL;
+    const char *problem =
+        !full                      ? strerror(errno)
+        : strpbrk(full, " :,\t\n") ? "the loader cannot take a path with a space, comma or colon"
+        : statvfs(full, &system) == 0 && system.f_flag & ST_NOEXEC ? "it is mounted noexec"
+                                                                   : NULL;
     buffer_free(&path);
     if (!problem)
         return full;
     if (!error->length)
-        buffer_printf(error, "cannot use %s: %s. Give another folder with --lib-dir", folder, problem);
+        buffer_printf(error, "cannot use %s: %s. Give another folder with --lib-dir", folder,
+                      problem);
     free(full);
     return NULL;
 }
@@ -97,7 +102,8 @@ static char *unpack_under(const char *parent, const char *name, struct buffer *e
     struct utsname system = {0};
     uname(&system);
     struct buffer folder = {0};
-    buffer_printf(&folder, "%s%s/" RANKTOP_VERSION "-%08" PRIx32 "/%s", parent, name, (uint32_t)hash, system.machine);
+    buffer_printf(&folder, "%s%s/" RANKTOP_VERSION "-%08" PRIx32 "/%s", parent, name,
+                  (uint32_t)hash, system.machine);
     char *full = unpack_into(folder.data, error);
     buffer_free(&folder);
     return full;
@@ -112,6 +118,7 @@ char *run_files_unpack(const char *chosen, struct buffer *error)
         return unpack_under(cache, "/ranktop", error);
     if (home && *home)
         return unpack_under(home, "/.cache/ranktop", error);
-    buffer_printf(error, "there is no $HOME to keep its libraries in. Give a folder with --lib-dir");
+    buffer_printf(error,
+                  "there is no $HOME to keep its libraries in. Give a folder with --lib-dir");
     return NULL;
 }

@@ -197,10 +197,10 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
         add_known(object, "loss", finding->loss);
         add_known(object, "value", finding->value);
         if (finding->operation)
- add_text(object, "operation", finding->operation);
- add_known(object, "sequence", finding->sequence);
- add_known(object, "seconds", round(finding->seconds * 10) / 10);
- add_text(object, "summary", finding->summary);
+            add_text(object, "operation", finding->operation);
+        add_known(object, "sequence", finding->sequence);
+        add_known(object, "seconds", round(finding->seconds * 10) / 10);
+        add_text(object, "summary", finding->summary);
         add_strings(object, "evidence", &finding->evidence);
         add_text(object, "advice", finding->advice);
     }

@@ -11,7 +11,7 @@ struct screen {
     bool chose_channel; /* otherwise it follows the worst finding */
     int row, column;    /* the cursor, as members of the channel */
     bool moved_cursor;  /* otherwise it follows the hottest cell */
-    int block, last; /* members in a cell, and the last member, as last drawn */
+    int block, last;    /* members in a cell, and the last member, as last drawn */
     bool absolute, showing_help, quit, outdated;
     int64_t drawn_at;
 };

@@ -44,18 +44,18 @@ static int leave(struct group *group, const void *request, int error)
 #define PASS_7 PASS_6 g,
 #define PASS_8 PASS_7 h,
 
-#define COLLECTIVE(name, started_name, count, root)                                   \
-    EXPORTED int name(WORDS_##count word communicator)                                \
-    {                                                                                 \
-        FIND_NEXT(name);                                                              \
-        struct group *group = enter(communicator, #name, (int)(root));                \
-        return leave(group, NULL, next(PASS_##count communicator));                   \
-    }                                                                                 \
-    EXPORTED int started_name(WORDS_##count word communicator, void *request)         \
-    {                                                                                 \
-        FIND_NEXT(started_name);                                                      \
-        struct group *group = enter(communicator, #started_name, (int)(root));        \
-        return leave(group, request, next(PASS_##count communicator, request));       \
+#define COLLECTIVE(name, started_name, count, root)                             \
+    EXPORTED int name(WORDS_##count word communicator)                          \
+    {                                                                           \
+        FIND_NEXT(name);                                                        \
+        struct group *group = enter(communicator, #name, (int)(root));          \
+        return leave(group, NULL, next(PASS_##count communicator));             \
+    }                                                                           \
+    EXPORTED int started_name(WORDS_##count word communicator, void *request)   \
+    {                                                                           \
+        FIND_NEXT(started_name);                                                \
+        struct group *group = enter(communicator, #started_name, (int)(root));  \
+        return leave(group, request, next(PASS_##count communicator, request)); \
     }
 
 COLLECTIVE(MPI_Barrier, MPI_Ibarrier, 0, NO_ROOT)

@@ -55,13 +55,19 @@ struct ranktop *groups_channel(struct group *group)
         return group ? group->channel : NULL;
     group->was_opened = true;
     if (++channel_count > HOOK_CHANNELS) {
-        writer_note_unmeasured(groups_peer_channel(), "some communicators: the limit is 128 in a process");
+        writer_note_unmeasured(groups_peer_channel(),
+                               "some communicators: the limit is 128 in a process");
         return NULL;
     }
     char name[CHANNEL_NAME_BYTES] = "mpi world";
     if (group->communicator != mpi.world)
-        snprintf(name, sizeof name, group->size == 2 ? "mpi %d,%d" : "mpi %d,%d..%d", group->members[0], group->members[1], group->members[group->size - 1]);
-    group->channel = hook_open(&(struct channel_spec){.name = name, .rank = mpi.rank, .members = group->members, .size = group->size, .basis = BASIS_DERIVED});
+        snprintf(name, sizeof name, group->size == 2 ? "mpi %d,%d" : "mpi %d,%d..%d",
+                 group->members[0], group->members[1], group->members[group->size - 1]);
+    group->channel = hook_open(&(struct channel_spec){.name = name,
+                                                      .rank = mpi.rank,
+                                                      .members = group->members,
+                                                      .size = group->size,
+                                                      .basis = BASIS_DERIVED});
     return group->channel;
 }
 
@@ -72,9 +78,13 @@ struct ranktop *groups_peer_channel(void)
         return peer_channel;
     was_opened = true;
     if (mpi.size > LIMIT_MEASURED_MEMBERS)
-        writer_note_unmeasured(groups_channel(groups_find(mpi.world)), "point-to-point waits: the limit is 8192 ranks");
+        writer_note_unmeasured(groups_channel(groups_find(mpi.world)),
+                               "point-to-point waits: the limit is 8192 ranks");
     else
-        peer_channel = hook_open(&(struct channel_spec){.name = "mpi point-to-point", .rank = mpi.rank, .size = mpi.size, .traits = TRAIT_POINT_TO_POINT});
+        peer_channel = hook_open(&(struct channel_spec){.name = "mpi point-to-point",
+                                                        .rank = mpi.rank,
+                                                        .size = mpi.size,
+                                                        .traits = TRAIT_POINT_TO_POINT});
     return peer_channel;
 }
 

@@ -6,7 +6,7 @@
 
 /* Lives as long as the process, and passes to the next communicator with the same members. */
 struct group {
-    word communicator; /* 0 while it is spare */
+    word communicator;  /* 0 while it is spare */
     int *members, size; /* NULL for one that is not timed */
     struct ranktop *channel;
     bool was_opened;

@@ -91,7 +91,11 @@ static bool learn_abi(void)
     if (text_starts_with(version, "Open MPI") && from_fortran)
         mpi = (struct mpi){.world = from_fortran(0), .any_source = -1};
     else if (text_starts_with(version, "MPICH"))
-        mpi = (struct mpi){.has_int_handles = true, .world = MPICH_WORLD, .status_ignore = 1, .source_field = 2, .any_source = -2};
+        mpi = (struct mpi){.has_int_handles = true,
+                           .world = MPICH_WORLD,
+                           .status_ignore = 1,
+                           .source_field = 2,
+                           .any_source = -2};
     return mpi.world;
 }
 
@@ -108,8 +112,8 @@ void mpi_recognise(void)
     calls.free_group = find("PMPI_Group_free");
     mpi.request_is_done = find("PMPI_Request_get_status");
     if (!get_rank || !get_threading || !calls.is_between_groups || !calls.size || !calls.group ||
-        !calls.translate || !calls.free_group || !mpi.request_is_done || get_rank(mpi.world, &mpi.rank) ||
-        calls.size(mpi.world, &mpi.size) || get_threading(&level))
+        !calls.translate || !calls.free_group || !mpi.request_is_done ||
+        get_rank(mpi.world, &mpi.rank) || calls.size(mpi.world, &mpi.size) || get_threading(&level))
         return;
     mpi.has_threads = level == THREAD_MULTIPLE;
     mpi.is_known = mpi.size > 1;

@@ -44,8 +44,8 @@ static inline word mpi_handle_in(const void *array, int index)
 }
 
 /* Declares `next`, the function that the enclosing one stands in front of. */
-#define FIND_NEXT(name)                                   \
-    static __typeof__(name) *_Atomic found;               \
-    __typeof__(name) *next = found;                       \
-    if (!next)                                            \
+#define FIND_NEXT(name)                     \
+    static __typeof__(name) *_Atomic found; \
+    __typeof__(name) *next = found;         \
+    if (!next)                              \
     found = next = (__typeof__(name) *)mpi_next(#name)

@@ -8,7 +8,8 @@ enum { REQUESTS_AT_ONCE = 64 };
 
 static int world_rank(const struct pending *wait, const struct status *status)
 {
-    int peer = wait->peer == mpi.any_source && status ? status->fields[mpi.source_field] : wait->peer;
+    int peer =
+        wait->peer == mpi.any_source && status ? status->fields[mpi.source_field] : wait->peer;
     return peer >= 0 && peer < wait->group->size ? wait->group->members[peer] : -1;
 }
 
@@ -60,26 +61,30 @@ static struct pending wait_of_request(const void *requests, int index, bool is_l
 }
 
 /* Only the status tells who "any source" was, so supply one where the job ignores it. */
-static struct status *status_for(const struct pending *wait, struct status *given, struct status *spare)
+static struct status *status_for(const struct pending *wait, struct status *given,
+                                 struct status *spare)
 {
-    return wait->group && wait->peer == mpi.any_source && (word)given == mpi.status_ignore ? spare : given;
+    return wait->group && wait->peer == mpi.any_source && (word)given == mpi.status_ignore ? spare
+                                                                                           : given;
 }
 
-#define SEND(name, started_name)                                                                    \
-    EXPORTED int name(word a, word b, word c, word peer, word tag, word communicator)               \
-    {                                                                                               \
-        FIND_NEXT(name);                                                                            \
-        struct pending wait = wait_for(communicator, peer);                                         \
-        enter(&wait, #name);                                                                        \
-        return leave(&wait, NULL, next(a, b, c, peer, tag, communicator));                          \
-    }                                                                                               \
+#define SEND(name, started_name)                                                      \
+    EXPORTED int name(word a, word b, word c, word peer, word tag, word communicator) \
+    {                                                                                 \
+        FIND_NEXT(name);                                                              \
+        struct pending wait = wait_for(communicator, peer);                           \
+        enter(&wait, #name);                                                          \
+        return leave(&wait, NULL, next(a, b, c, peer, tag, communicator));            \
+    }                                                                                 \
     START(started_name)
 
-#define START(name)                                                                                 \
-    EXPORTED int name(word a, word b, word c, word peer, word tag, word communicator, void *request) \
-    {                                                                                               \
-        FIND_NEXT(name);                                                                            \
-        return note_request(request, communicator, peer, next(a, b, c, peer, tag, communicator, request)); \
+#define START(name)                                                                   \
+    EXPORTED int name(word a, word b, word c, word peer, word tag, word communicator, \
+                      void *request)                                                  \
+    {                                                                                 \
+        FIND_NEXT(name);                                                              \
+        return note_request(request, communicator, peer,                              \
+                            next(a, b, c, peer, tag, communicator, request));         \
     }
 
 static int note_request(const void *request, word communicator, word peer, int error)
@@ -98,14 +103,15 @@ SEND(MPI_Ssend, MPI_Issend)
 START(MPI_Irecv)
 
 /* The body of a call that waits for `wait`, and whose arguments end with `status`. */
-#define RECEIVE(name, ...)                          \
-    FIND_NEXT(name);                                \
-    struct status spare;                            \
-    status = status_for(&wait, status, &spare);     \
-    enter(&wait, #name);                            \
+#define RECEIVE(name, ...)                      \
+    FIND_NEXT(name);                            \
+    struct status spare;                        \
+    status = status_for(&wait, status, &spare); \
+    enter(&wait, #name);                        \
     return leave(&wait, status, next(__VA_ARGS__, status))
 
-EXPORTED int MPI_Recv(word a, word b, word c, word peer, word tag, word communicator, struct status *status)
+EXPORTED int MPI_Recv(word a, word b, word c, word peer, word tag, word communicator,
+                      struct status *status)
 {
     struct pending wait = wait_for(communicator, peer);
     RECEIVE(MPI_Recv, a, b, c, peer, tag, communicator);
@@ -184,7 +190,8 @@ static void enter_any(struct any *any, int count, const void *requests, const ch
 
 static int leave_any(const struct any *any, int index, int error)
 {
-    bool is_known = any->whoever.group && index >= 0 && index < any->count && any->waits[index].group && !any->waits[index].is_collective;
+    bool is_known = any->whoever.group && index >= 0 && index < any->count &&
+                    any->waits[index].group && !any->waits[index].is_collective;
     return leave(is_known ? &any->waits[index] : &any->whoever, NULL, error);
 }
 

@@ -18,7 +18,7 @@ enum { MOST_COMMUNICATORS = 4095, RUNNING = 64 };
 union handle {
     void *opaque;
     struct {
-        uint64_t type : 7, communicator : 12; /* from 1 */
+        uint64_t type : 7, communicator : 12;    /* from 1 */
         uint64_t channel_count : 8, number : 37; /* a collective's sequence number, or a peer */
     };
 };
@@ -52,10 +52,15 @@ static struct channel_spec describe(const char *name, int size, int rank)
         job_rank = rank;
         job_size = size;
     }
-    return (struct channel_spec){.name = name, .rank = rank, .size = size, .global_rank = job_rank, .traits = size < job_size ? TRAIT_UNLISTED : 0};
+    return (struct channel_spec){.name = name,
+                                 .rank = rank,
+                                 .size = size,
+                                 .global_rank = job_rank,
+                                 .traits = size < job_size ? TRAIT_UNLISTED : 0};
 }
 
-static void open_channels(struct communicator *communicator, uint64_t hash, int nodes, int size, int rank)
+static void open_channels(struct communicator *communicator, uint64_t hash, int nodes, int size,
+                          int rank)
 {
     char name[CHANNEL_NAME_BYTES];
     struct channel_spec collectives = describe(name, size, rank), network = collectives;
@@ -64,13 +69,15 @@ static void open_channels(struct communicator *communicator, uint64_t hash, int 
     network.traits |= TRAIT_NESTED;
     snprintf(name, sizeof name, "nccl %" PRIx64, hash);
     communicator->collectives = hook_open(&collectives);
-    if (nodes < 2 || size > LIMIT_MEASURED_MEMBERS || !(communicator->peers = calloc((size_t)size, sizeof(struct peer))))
+    if (nodes < 2 || size > LIMIT_MEASURED_MEMBERS ||
+        !(communicator->peers = calloc((size_t)size, sizeof(struct peer))))
         return;
     snprintf(name, sizeof name, "nccl %" PRIx64 " network", hash);
     communicator->network = hook_open(&network);
 }
 
-static int init(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size, int rank, void *logger)
+static int init(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
+                int rank, void *logger)
 {
     (void)name, (void)logger;
     union handle handle = {NULL};
@@ -94,7 +101,8 @@ static union handle start_collective(union handle handle, const struct event *ev
 {
     struct ranktop *channel = communicators[handle.communicator]->collectives;
     const char *function = event->collective.function ? event->collective.function : "collective";
-    writer_enter(channel, function, strcmp(function, "Broadcast") == 0 ? event->collective.root : -1);
+    writer_enter(channel, function,
+                 strcmp(function, "Broadcast") == 0 ? event->collective.root : -1);
     handle.number = channel ? channel->header->entered : 0;
     handle.channel_count = event->collective.channel_count;
     return handle;
@@ -102,7 +110,8 @@ static union handle start_collective(union handle handle, const struct event *ev
 
 static void start_kernel(union handle handle, uint64_t started)
 {
-    struct collective *collective = &communicators[handle.communicator]->running[handle.number % RUNNING];
+    struct collective *collective =
+        &communicators[handle.communicator]->running[handle.number % RUNNING];
     if (collective->sequence != handle.number)
         *collective = (struct collective){.sequence = handle.number, .started = started};
     collective->started = MIN(collective->started, started);
@@ -112,9 +121,11 @@ static int start_event(void *context, void **out, const struct event *event)
 {
     bool is_child = event->type == EVENT_KERNEL || event->type == EVENT_STEP;
     union handle handle = {is_child ? event->parent : context};
-    bool is_wanted = is_child ? handle.type == (event->type == EVENT_KERNEL ? EVENT_COLLECTIVE : EVENT_TRANSFER)
-                     : event->type == EVENT_TRANSFER ? !event->transfer.is_send && event->transfer.pid == getpid()
-                                                     : event->type == EVENT_COLLECTIVE;
+    bool is_wanted =
+        is_child ? handle.type == (event->type == EVENT_KERNEL ? EVENT_COLLECTIVE : EVENT_TRANSFER)
+        : event->type == EVENT_TRANSFER
+            ? !event->transfer.is_send && event->transfer.pid == getpid()
+            : event->type == EVENT_COLLECTIVE;
     *out = NULL;
     if (!is_wanted)
         return 0;
@@ -145,7 +156,8 @@ static void stop_kernel(struct communicator *communicator, union handle handle, 
     uint64_t from = MAX(collective->started, communicator->busy_until);
     communicator->busy_until = MAX(from, collective->stopped);
     communicator->inside += communicator->busy_until - from;
-    writer_mark(communicator->collectives, handle.number, communicator->inside, communicator->busy_until);
+    writer_mark(communicator->collectives, handle.number, communicator->inside,
+                communicator->busy_until);
     writer_confirm(communicator->collectives, handle.number);
 }
 
@@ -166,7 +178,8 @@ static int record_state(void *opaque, int state, const uint64_t *argument)
 {
     union handle handle = {opaque};
     bool is_kernel = handle.type == EVENT_KERNEL && state == STATE_KERNEL_STOP && argument;
-    if (!is_kernel && !(handle.type == EVENT_STEP && (state == STATE_AWAITS_DATA || state == STATE_HAS_DATA)))
+    if (!is_kernel &&
+        !(handle.type == EVENT_STEP && (state == STATE_AWAITS_DATA || state == STATE_HAS_DATA)))
         return 0;
     hook_lock(&lock);
     struct communicator *communicator = communicators[handle.communicator];

@@ -36,7 +36,8 @@ struct event {
 
 struct profiler {
     const char *name;
-    int (*init)(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size, int rank, void *logger);
+    int (*init)(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
+                int rank, void *logger);
     int (*start_event)(void *context, void **handle, const struct event *event);
     int (*stop_event)(void *handle);
     int (*record_state)(void *handle, int state, const uint64_t *argument);

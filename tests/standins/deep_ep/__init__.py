@@ -1,6 +1,6 @@
 """Stands in for DeepEP. Parameters are in the order of deep_ep/buffers/legacy.py at dd758ca."""
 
-from exchange import add_waits
+from arrivals import add_waits
 
 NANOSECONDS_PER_CYCLE = 0.5
 
@@ -13,10 +13,29 @@ class Buffer:
     def dispatch(self, x, handle=None):
         add_waits(None, NANOSECONDS_PER_CYCLE)
 
-    def low_latency_dispatch(self, x, topk_idx, num_max_dispatch_tokens_per_rank, num_experts,
-                             cumulative_local_expert_recv_stats=None, dispatch_wait_recv_cost_stats=None, use_fp8=True):
+    def low_latency_dispatch(
+        self,
+        x,
+        topk_idx,
+        num_max_dispatch_tokens_per_rank,
+        num_experts,
+        cumulative_local_expert_recv_stats=None,
+        dispatch_wait_recv_cost_stats=None,
+        use_fp8=True,
+    ):
         add_waits(dispatch_wait_recv_cost_stats, NANOSECONDS_PER_CYCLE)
 
-    def low_latency_combine(self, x, topk_idx, topk_weights, handle, use_logfmt=False, zero_copy=False,
-                            async_finish=False, return_recv_hook=False, out=None, combine_wait_recv_cost_stats=None):
+    def low_latency_combine(
+        self,
+        x,
+        topk_idx,
+        topk_weights,
+        handle,
+        use_logfmt=False,
+        zero_copy=False,
+        async_finish=False,
+        return_recv_hook=False,
+        out=None,
+        combine_wait_recv_cost_stats=None,
+    ):
         add_waits(combine_wait_recv_cost_stats, NANOSECONDS_PER_CYCLE)

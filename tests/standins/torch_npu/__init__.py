@@ -11,7 +11,7 @@ import types
 
 import torch
 import torch.distributed as dist
-from exchange import add_waits
+from arrivals import add_waits
 
 PRODUCT = os.environ.get("PRODUCT", "Ascend910B3")
 capture = None  # the calls of the graph that is being captured
@@ -62,8 +62,13 @@ class NPUGraph:
 
 
 npu = torch.npu = types.SimpleNamespace(
-    Event=Event, NPUGraph=NPUGraph, current_stream=object, current_device=lambda: 0, set_device=lambda _: call_device(),
-    is_current_stream_capturing=lambda: capture is not None, get_device_name=lambda: PRODUCT,
+    Event=Event,
+    NPUGraph=NPUGraph,
+    current_stream=object,
+    current_device=lambda: 0,
+    set_device=lambda _: call_device(),
+    is_current_stream_capturing=lambda: capture is not None,
+    get_device_name=lambda: PRODUCT,
     synchronize=lambda: harm("a wait for the device"),
 )
 dist.Backend.register_backend("hccl", dist.ProcessGroupGloo, devices=["cpu"])

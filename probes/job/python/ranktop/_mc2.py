@@ -20,7 +20,9 @@ _ATLAS_A2 = "Ascend910B"  # on the other products the parameter is reserved, and
 
 def _members(communicator: str, size: int, position: int) -> list[int]:
     """The operator knows its group only by HCCL's name for it."""
-    groups = [group for group in dist.distributed_c10d._world.pg_map if (group.size(), group.rank()) == (size, position)]
+    groups = [
+        group for group in dist.distributed_c10d._world.pg_map if (group.size(), group.rank()) == (size, position)
+    ]
     if len({tuple(members_of(group)) for group in groups}) > 1:
         groups = [group for group in groups if _communicator_of(group) == communicator]
     return members_of(groups[0])

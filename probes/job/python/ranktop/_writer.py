@@ -21,8 +21,14 @@ class _Spec(ctypes.Structure):
     """struct channel_spec"""
 
     _fields_ = (
-        ("name", c_char_p), ("rank", c_int), ("members", ctypes.POINTER(c_int)), ("size", c_int),
-        ("basis", c_int), ("unit", c_int), ("traits", c_int), ("global_rank", c_int),
+        ("name", c_char_p),
+        ("rank", c_int),
+        ("members", ctypes.POINTER(c_int)),
+        ("size", c_int),
+        ("basis", c_int),
+        ("unit", c_int),
+        ("traits", c_int),
+        ("global_rank", c_int),
     )
 
 
@@ -40,7 +46,16 @@ def _library() -> ctypes.PyDLL:
 class Writer:
     """Does nothing once closed, or where the file could not be made."""
 
-    def __init__(self, name: str, rank: int, members: Sequence[int], *, derived: bool = False, cycles: bool = False, traits: int = 0) -> None:
+    def __init__(
+        self,
+        name: str,
+        rank: int,
+        members: Sequence[int],
+        *,
+        derived: bool = False,
+        cycles: bool = False,
+        traits: int = 0,
+    ) -> None:
         self.name, self.rank, self.members, self.cycles = name, rank, members, cycles
         self._handle, self._has_waits = c_void_p(), False
         with guard:

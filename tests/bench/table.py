@@ -1,0 +1,127 @@
+"""Prints each measure beside its peer and its target. ranktop-performance(7) has the methods."""
+
+import concurrent.futures
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import time
+import unittest
+
+from tests.support.jobs import JobTest, build_mpi_program, descendants
+from tests.support.product import BUILD, RANKTOP, ROOT, blamed, report_of, run, start
+from tests.support.terminal import Terminal
+from tests.support.testbed import Testbed
+
+COLUMNS = "{:52}{:>12}{:>12}{:>7}  {}"
+
+
+def row(measure, value, unit, peer=None, most=None, holds=True):
+    target = f"{most:g} {unit}: {'met' if value <= most and holds else 'MISSED'}" if most is not None else ""
+    beside = (f"{peer:.4g} {unit}", f"{value / peer:.3g}") if peer else ("", "")
+    print(COLUMNS.format(measure, f"{value:.4g} {unit}", *beside, target), flush=True)
+
+
+def figures(command):
+    return [float(word) for word in run(command, check=True, timeout=600).stdout.split()]
+
+
+def alternate(command, pairs):
+    """The median of each figure, with ranktop and without."""
+    runs = [[figures([*prefix, *command]) for prefix in ([RANKTOP, "run", "--"], [])] for _ in range(pairs)]
+    return zip(*([statistics.median(column) for column in zip(*side)] for side in zip(*runs)))
+
+
+def wait(_):
+    row("ranktop_wait", *figures([BUILD / "tests/bench/wait_cost"]), "ns", most=10)
+
+
+def probe(place):
+    console = start(place, [RANKTOP, "demo", "--duration", "60"], stdout=subprocess.DEVNULL)
+    time.sleep(2)
+    folders = (pathlib.Path(f"/proc/{pid}") for pid in descendants(console.pid))
+    (folder,) = (folder for folder in folders if (folder / "comm").read_text() == "ranktop-probe\n")
+    before = int((folder / "schedstat").read_text().split()[0])
+    time.sleep(10)
+    row(
+        "probe with 8 ranks, CPU in a second", (int((folder / "schedstat").read_text().split()[0]) - before) / 1e7, "ms"
+    )
+    row(
+        "probe, resident memory",
+        int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20,
+        "MiB",
+    )
+
+
+def frame(place):
+    bed, ours, theirs = Testbed(place, 16), [], []
+    for _ in range(3):
+        began = time.monotonic()
+        terminal = Terminal(place, [*bed.prefix, RANKTOP, bed.names, *bed.options], height=40)
+        terminal.shows("node16 +15")
+        ours.append(time.monotonic() - began)
+        terminal.quit()
+        terminal.do("kill-server")
+        began = time.monotonic()
+        for login in [start(place, [*bed.prefix, "ssh", *bed.options, host.name, "true"]) for host in bed.hosts]:
+            login.wait()
+        theirs.append(time.monotonic() - began)
+    row("first heatmap of 16 hosts (peer: 16 of ssh true)", statistics.median(ours), "s", statistics.median(theirs), 2)
+
+
+def diagnosis(_):
+    for ranks in 1024, 2048, 4096:
+        first, later, peer, named = figures([BUILD / "tests/bench/diagnosis_cost", ranks])
+        row(f"diagnosis, {ranks} simulated ranks, first window", first, "ms", peer, 10 * (ranks // 1024) ** 2, named)
+        row("  later windows (peer: DeepXTrace's rule in C)", later, "ms", peer, 10 * (ranks // 1024) ** 2, named)
+
+
+def sensitivity(_):
+    def is_named(percent):  # the fault begins after 3 s
+        return blamed(report_of("demo", "--slowdown", percent, "--duration", "18")) == [("comp-slow", [4])]
+
+    percents = 2, 3, 4, 5, 7, 10, 20
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        missed = [percent for percent, named in zip(percents, pool.map(is_named, percents)) if not named]
+    smallest = min((p for p in percents if p > max(missed, default=0)), default=100)
+    row("smallest slowdown of the demo named within 15 s", smallest, "%", most=5)
+
+
+def mpi(place):
+    for flavour in "openmpi", "mpich":
+        program = build_mpi_program(ROOT / "tests/jobs/call_cost.c", flavour, place.folder)
+        for call, (timed, plain) in zip(
+            ("Allreduce", "Sendrecv"), alternate([f"mpirun.{flavour}", "-n", 2, program], 7)
+        ):
+            row(f"MPI_{call}, {flavour} (peer: not timed)", timed, "ns", plain)
+            row("  added", timed - plain, "ns", most=100)
+
+
+def pytorch(place):
+    call, step = alternate(place.torchrun("jobs/step_cost.py", ranks=2), 5)
+    row("PyTorch all_reduce, gloo (peer: not timed)", call[0], "us", call[1])
+    row("  added", call[0] - call[1], "us", most=30)
+    row("DDP step (peer: not timed)", step[0] / 1000, "ms", step[1] / 1000)
+    row("  added", 100 * (step[0] / step[1] - 1), "%", most=0.5)
+
+
+def quiet(_):
+    report = report_of("demo", "--slow-rank", "none", "--duration", "10m", timeout=700)
+    row("findings in 10 healthy minutes of the demo", len(report["findings"] + report["events"]), "", most=0)
+
+
+def main(names):
+    print(COLUMNS.format("measure", "ranktop", "peer", "ratio", "target"))
+    for measure in [globals()[name] for name in names] or (wait, probe, frame, diagnosis, sensitivity, mpi, pytorch):
+        place = JobTest()
+        place.setUp()
+        try:
+            measure(place)
+        except unittest.SkipTest as reason:
+            print(f"{measure.__name__}: skipped: {reason}")
+        finally:
+            place.doCleanups()
+
+
+main(sys.argv[1:])
