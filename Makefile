@@ -68,6 +68,8 @@ $(BUILD)/objects/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(CC) $(CONSOLE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(BUILD)/objects/analysis/diagnosis/baseline.o: CONSOLE_FLAGS += -ftree-vectorize -fno-trapping-math
+
 $(BUILD)/libraries-found:
 	@pkg-config --exists $(LIBRARIES) || \
 		{ echo "ranktop needs pkg-config and $(LIBRARIES): run 'make deps'" >&2; exit 1; }

@@ -81,8 +81,7 @@ void session_close(struct session *session)
 
 static int64_t jittered(int64_t time)
 {
-    return time / 2 +
-           (int64_t)(hash_bytes(HASH_START, &(int64_t){clock_now()}, 8) % (uint64_t)time);
+    return time / 2 + (int64_t)(hash_number(HASH_START, (uint64_t)clock_now()) % (uint64_t)time);
 }
 
 static void fail(struct session *session, enum failure failure, const char *reason)

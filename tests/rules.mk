@@ -23,7 +23,7 @@ $(BUILD)/tests/bench/wait_cost: tests/bench/wait_cost.c $(BUILD)/libranktop.so
 test-programs: all $(UNIT_TESTS) $(BENCHMARKS)
 
 test bench: export RANKTOP_BUILD = $(abspath $(BUILD))
-test bench: export PYTHONPYCACHEPREFIX = $(abspath $(BUILD))/python-cache
+test bench: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)

@@ -1,9 +1,11 @@
 #include "analysis/diagnosis/baseline.h"
 
+#include <string.h>
+
 #include "analysis/model/channel.h"
 #include "probes/common/memory.h"
 
-enum { ENOUGH_WINDOWS = 3, ENOUGH_FOR_A_HABIT = 8, REMEMBERED_WINDOWS = 600 };
+enum { RECENT_WINDOWS = 3, ENOUGH_WINDOWS = 3, ENOUGH_FOR_A_HABIT = 8, REMEMBERED_WINDOWS = 600 };
 
 void baseline_free(struct baseline *baseline)
 {
@@ -13,55 +15,96 @@ void baseline_free(struct baseline *baseline)
     free(baseline->learnt);
     free(baseline->suspected_at);
     free(baseline->habits);
+    matrix_free(&baseline->change);
     *baseline = (struct baseline){0};
 }
 
-static bool is_comparable(const struct window *window)
+/* These loops run over every cell. They use floats and no branches, so that they vectorise. */
+static void normalise(float *restrict out, const double *restrict row, int size, double scale)
 {
-    return window->matrix.size && window->scale > 0;
+    double inverse = 1 / scale;
+    for (int j = 0; j < size; j++) {
+        float value = (float)(row[j] * inverse);
+        out[j] = value < 1e30F ? value : 0; /* not read counts as no traffic */
+    }
 }
 
 /* The mean of the recent windows, held down by the lower ones so that a blip is no change. */
-static void compare_row(const struct channel *channel, int i, double *out)
+static void compare(double *restrict out, const float *restrict row, const float *restrict levels,
+                    int size, double scale)
 {
-    const struct window *windows = channel->windows;
-    const struct baseline *baseline = &channel->baseline;
-    const double *first = windows[0].matrix.rows[i], *second = windows[1].matrix.rows[i];
-    const double *third = windows[2].matrix.rows[i];
-    const int *host_of = channel->topology.host_of;
-    double scale = windows[0].scale;
-    double second_scale = scale / windows[1].scale, third_scale = scale / windows[2].scale;
-    for (int j = 0; j < channel->size; j++) {
-        double a = first[j], b = second[j] * second_scale, c = third[j] * third_scale;
-        double low = MIN(a, b), high = MAX(a, b), median = MAX(low, MIN(high, c));
-        double recent = MIN((a + b + c) / 3, MIN(1.1 * median, 1.2 * MIN(low, c)));
-        double before = baseline->rows[i][j] * scale;
-        double flat =
-            (host_of[i] == host_of[j] ? channel->usual[PATH_INSIDE] : scale) + recent - before;
-        bool known = a > 0 && b > 0 && c > 0 && before > 0 && baseline->learnt[j] >= ENOUGH_WINDOWS;
-        out[j] = known ? MAX(flat, 1e-6 * scale) : NAN;
+    const float *first = row, *second = row + size, *third = second + size, *usual = third + size;
+    for (int j = 0; j < size; j++) {
+        float a = first[j], b = second[j], c = third[j];
+        float low = MIN(a, b), high = MAX(a, b), lowest = MIN(low, c), capped = MIN(high, c);
+        float median = MAX(low, capped), ceiling = MIN(1.1F * median, 1.2F * lowest);
+        float mean = (a + b + c) * (1.0F / 3), flat = levels[j] + MIN(mean, ceiling) - usual[j];
+        float known = MIN(lowest, usual[j]), floored = flat < 1e-6F ? 1e-6F : flat;
+        out[j] = (known > 0 ? floored : 0) * scale;
     }
 }
 
-struct matrix baseline_change(const struct channel *channel)
+static void learn(float *restrict usual, const float *restrict row, const float *restrict weights,
+                  float own_weight, int size)
 {
-    const struct baseline *baseline = &channel->baseline;
-    struct matrix change = {0};
-    for (int w = 0; w < RECENT_WINDOWS; w++)
-        if (!baseline->rows || !is_comparable(&channel->windows[w]))
-            return change;
-    for (int i = 0; i < channel->size; i++) {
-        bool whole = baseline->rows[i] && baseline->learnt[i] >= ENOUGH_WINDOWS;
-        for (int w = 0; w < RECENT_WINDOWS; w++)
-            whole = whole && channel->windows[w].matrix.rows[i];
-        if (!whole)
-            continue;
-        if (!change.size)
-            change = matrix_new(channel->size);
-        change.rows[i] = reallocate(NULL, (size_t)channel->size, sizeof(double));
-        compare_row(channel, i, change.rows[i]);
+    for (int j = 0; j < size; j++) {
+        float shared = MAX(own_weight, weights[j]), weight = usual[j] > 0 ? shared : 1;
+        usual[j] += (MIN(row[j], weights[j]) > 0 ? weight : 0) * (row[j] - usual[j]);
     }
-    return change;
+}
+
+static float *layer_of(const struct baseline *baseline, int row, int64_t layer)
+{
+    return baseline->rows[row] + layer * baseline->size;
+}
+
+static void prepare(struct baseline *baseline, int size)
+{
+    baseline->size = size;
+    baseline->rows = NEW(float *, (size_t)size);
+    baseline->learnt = NEW(int, (size_t)size);
+    baseline->suspected_at = NEW(int64_t, (size_t)size);
+    baseline->change = matrix_new(size);
+}
+
+/* What an unchanged cell of this host's rows is set to; NaN for a member that is too new. */
+static void set_levels(float *levels, const struct channel *channel, int host)
+{
+    float inside = (float)(channel->usual[PATH_INSIDE] / channel->window.scale);
+    for (int j = 0; j < channel->size; j++)
+        levels[j] = channel->baseline.learnt[j] < ENOUGH_WINDOWS ? NAN
+                    : channel->topology.host_of[j] == host       ? inside
+                                                                 : 1;
+}
+
+const struct matrix *baseline_change(struct channel *channel)
+{
+    struct baseline *baseline = &channel->baseline;
+    const struct window *window = &channel->window;
+    int size = channel->size, host = -1;
+    if (!baseline->rows)
+        prepare(baseline, size);
+    baseline->windows++;
+    float *levels = NEW(float, (size_t)size);
+    for (int i = 0; i < size; i++) {
+        const double *row = window->matrix.rows[i];
+        if (!baseline->rows[i] && !row)
+            continue;
+        if (!baseline->rows[i]) /* its pages are touched only as they are needed */
+            baseline->rows[i] = NEW(float, (RECENT_WINDOWS + 1) * (size_t)size);
+        float *newest = layer_of(baseline, i, baseline->windows % RECENT_WINDOWS);
+        if (row)
+            normalise(newest, row, size, window->scale);
+        else
+            memset(newest, 0, (size_t)size * sizeof *newest);
+        if (baseline->learnt[i] < ENOUGH_WINDOWS)
+            continue;
+        if (host != channel->topology.host_of[i])
+            set_levels(levels, channel, host = channel->topology.host_of[i]);
+        compare(matrix_row(&baseline->change, i), baseline->rows[i], levels, size, window->scale);
+    }
+    free(levels);
+    return host < 0 ? NULL : &baseline->change;
 }
 
 static void note_suspects(struct baseline *baseline, const struct suspects *suspects,
@@ -79,37 +122,23 @@ static void note_suspects(struct baseline *baseline, const struct suspects *susp
 void baseline_learn(struct channel *channel, const struct suspects *suspects)
 {
     struct baseline *baseline = &channel->baseline;
-    int size = baseline->size = channel->size;
-    if (!baseline->rows) {
-        baseline->rows = NEW(float *, (size_t)size);
-        baseline->learnt = NEW(int, (size_t)size);
-        baseline->suspected_at = NEW(int64_t, (size_t)size);
-    }
-    note_suspects(baseline, suspects, channel->window_count);
-    const struct window *oldest = &channel->windows[RECENT_WINDOWS - 1];
-    if (!is_comparable(oldest))
+    int size = baseline->size;
+    note_suspects(baseline, suspects, baseline->windows);
+    if (baseline->windows < RECENT_WINDOWS)
         return;
     /* A running mean that turns into a slow moving one. A weight of 0 leaves a member out. */
     float *weights = NEW(float, (size_t)size);
     for (int i = 0; i < size; i++) {
-        if (baseline->suspected_at[i] > channel->window_count - RECENT_WINDOWS)
+        if (baseline->suspected_at[i] > baseline->windows - RECENT_WINDOWS)
             continue;
         baseline->learnt[i] = MIN(baseline->learnt[i] + 1, REMEMBERED_WINDOWS);
         weights[i] = 1.0F / (float)baseline->learnt[i];
     }
-    double inverse_scale = 1 / oldest->scale;
-    for (int i = 0; i < size; i++) {
-        const double *row = oldest->matrix.rows[i];
-        if (!row || weights[i] == 0)
-            continue;
-        float *usual = baseline->rows[i] =
-            baseline->rows[i] ? baseline->rows[i] : NEW(float, (size_t)size);
-        for (int j = 0; j < size; j++) {
-            float value = (float)MIN(row[j] * inverse_scale, 1e30);
-            if (row[j] > 0 && weights[j] > 0)
-                usual[j] += (usual[j] > 0 ? MAX(weights[i], weights[j]) : 1) * (value - usual[j]);
-        }
-    }
+    int64_t oldest = (baseline->windows + 1) % RECENT_WINDOWS;
+    for (int i = 0; i < size; i++)
+        if (baseline->rows[i] && weights[i] > 0)
+            learn(layer_of(baseline, i, RECENT_WINDOWS), layer_of(baseline, i, oldest), weights,
+                  weights[i], size);
     free(weights);
 }
 

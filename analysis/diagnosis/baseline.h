@@ -18,7 +18,11 @@ struct habit {
 
 struct baseline {
     int size;
-    float **rows;          /* cells in units of their window's scale; NULL until a row is learnt */
+    int64_t windows;
+    /* For each member: its row in the three recent windows, then its usual row. Cells are in units
+     * of their window's scale. */
+    float **rows;
+    struct matrix change;
     int *learnt;           /* for each member, the windows that taught it */
     int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
     struct habit *habits;
@@ -28,10 +32,11 @@ struct baseline {
 void baseline_free(struct baseline *baseline);
 
 /*
- * The recent windows as they would be if every path had always been at its usual level, so that
- * only what has changed stands out. Its size is 0 until enough has been learnt.
+ * Takes the newest window in. Gives the recent windows as they would be if every path had always
+ * been at its usual level, so that only what has changed stands out; or NULL until enough is
+ * learnt.
  */
-struct matrix baseline_change(const struct channel *channel);
+const struct matrix *baseline_change(struct channel *channel);
 /* Learns from the oldest recent window, after the newest has been diagnosed as `suspects`. */
 void baseline_learn(struct channel *channel, const struct suspects *suspects);
 

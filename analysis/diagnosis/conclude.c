@@ -11,7 +11,7 @@ enum { MOST_EVENTS = 1000, MOST_EVIDENCE = 6 };
 /* Old windows are never passed off as the present. */
 static bool has_gone_quiet(const struct model *model, const struct channel *channel)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     if (channel->stored)
         return model->host_count && model->now - channel->moved_at > STORED_QUIET_AFTER;
     return (model->now - window->end) / 10 > MAX(window->span, model->settings.interval);

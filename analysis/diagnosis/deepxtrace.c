@@ -77,7 +77,7 @@ static void judge_lines(const struct channel *channel, struct mean *lines, enum 
 void find_as_deepxtrace(const struct deepxtrace_settings *settings, const struct channel *channel,
                         struct findings *found)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     int size = channel->size;
     struct mean *columns = NEW(struct mean, (size_t)size), *rows = NEW(struct mean, (size_t)size);
     struct mean all = {0};

@@ -50,16 +50,16 @@ static void add_unexplained(struct suspects *suspects, struct suspects *more)
 
 static void find_changes(struct channel *channel, struct suspects *suspects)
 {
-    struct matrix change = baseline_change(channel);
+    const struct matrix *change = baseline_change(channel);
     struct suspects changes = {0};
     struct thresholds thresholds = CHANGE;
     thresholds.earlier = channel->baseline.noise;
     struct fit fit = {0};
-    if (change.size)
-        find_in(&change, &channel->topology, &thresholds, &fit, &changes);
+    if (change)
+        find_in(change, &channel->topology, &thresholds, &fit, &changes);
     if (fit.noise.windows)
         channel->baseline.noise = fit.noise;
-    matrix_free(&change);
+
     for (int i = 0; i < changes.count; i++)
         changes.items[i].is_change = true;
     add_unexplained(suspects, &changes);
@@ -95,7 +95,7 @@ static void place_members(const struct model *model, struct channel *channel,
 static void examine_matrix(const struct model *model, struct channel *channel,
                            struct suspects *suspects)
 {
-    struct window *window = &channel->windows[0];
+    struct window *window = &channel->window;
     struct matrix inverse =
         channel->unit->is_bandwidth ? inverted(&window->matrix) : (struct matrix){0};
     const struct matrix *waits = inverse.size ? &inverse : &window->matrix;
@@ -113,7 +113,9 @@ static void examine_matrix(const struct model *model, struct channel *channel,
     if (channel->benchmark)
         return;
     window->scale = fit.unit;
-    find_changes(channel, suspects);
+    /* A large file of one window should not pay for a baseline. */
+    if (window->scale > 0 && (channel->window_count > 1 || channel->size <= 256))
+        find_changes(channel, suspects);
     if (fit.sparse && window->waiting) {
         struct suspects late = {0};
         find_late_ranks(channel, &late);
@@ -130,7 +132,7 @@ static void examine(const struct model *model, struct channel *channel, struct s
     for (int path = 0; path < PATH_CLASSES; path++)
         channel->usual[path] = 0;
     channel->noticeable = NAN;
-    if (channel->windows[0].waiting)
+    if (channel->window.waiting)
         find_late_ranks(channel, suspects);
 }
 
@@ -168,10 +170,9 @@ static void diagnose_robustly(const struct model *model, struct channel *channel
         int windows = windows_to_start(channel, &suspects.items[i++], finding.share);
         sightings[count++] = (struct sighting){finding, windows};
     }
-    if (channel->windows[0].scale > 0)
+    if (channel->baseline.rows && channel->window.scale > 0)
         baseline_learn(channel, &suspects);
-    tracks_update(&channel->tracks, sightings, count, channel->windows[0].end,
-                  channel->stored ? 2 : 3);
+    tracks_update(&channel->tracks, sightings, count, channel->window.end, channel->stored ? 2 : 3);
     free(sightings);
     suspects_free(&suspects);
 }
@@ -196,7 +197,7 @@ void diagnose_adopt(struct channel *channel, struct findings *found, int64_t end
 void diagnose_channel(struct model *model, struct channel *channel)
 {
     struct findings found = {0};
-    int64_t end = channel->windows[0].end;
+    int64_t end = channel->window.end;
     channel->due = false;
     if (channel->basis == BASIS_PING) {
         find_slow_paths(model, channel, &found);

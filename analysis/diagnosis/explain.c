@@ -16,7 +16,7 @@ void finding_place(struct finding *finding, const struct channel *channel)
 struct finding finding_on(const struct channel *channel, enum finding_kind kind)
 {
     struct finding finding = finding_new(kind);
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     finding_place(&finding, channel);
     finding.since = window->end > window->span ? window->end - window->span : 0;
     return finding;
@@ -141,9 +141,8 @@ static void add_evidence(struct finding *finding, const struct channel *channel,
     buffer_printf(&text,
                   totals ? "its peers spend %s waiting, and it spends %s" : "%s against a usual %s",
                   channel_phrase(channel, slow).text, channel_phrase(channel, usual).text);
-    if (channel->windows[0].span)
-        buffer_printf(&text, ", in a window of %s",
-                      phrase_time((double)channel->windows[0].span).text);
+    if (channel->window.span)
+        buffer_printf(&text, ", in a window of %s", phrase_time((double)channel->window.span).text);
     strings_take(&finding->evidence, &text);
     if (suspect->is_change)
         strings_add(&finding->evidence, "this is new: the job's earlier windows did not have it");
@@ -165,7 +164,7 @@ struct finding explain_suspect(const struct channel *channel, const struct suspe
     finding.excess = suspect->excess;
     if (suspect->usual > 0)
         finding.ratio = 1 + suspect->excess / suspect->usual;
-    double span = (double)channel->windows[0].span, nanoseconds = channel->unit->nanoseconds;
+    double span = (double)channel->window.span, nanoseconds = channel->unit->nanoseconds;
     if (span > 0 && nanoseconds > 0)
         finding.share = fmin(1, suspect->excess * nanoseconds / span);
     finding.critical =

@@ -5,7 +5,7 @@
 
 enum {
     EXACT_UP_TO = 128, /* members on one side of a row; above it, a sample */
-    SAMPLE_PER_ROW = 24,
+    SAMPLE_PER_ROW = 16,
     LEVEL_SAMPLE = 4096,
     REFITS = 3,
     POOLED_WINDOWS = 12,
@@ -258,12 +258,14 @@ static void refit(struct work *work)
 {
     fit_levels(work);
     fit_effects(work, LINE_COLUMN);
-    if (mask_suspects(work, LINE_COLUMN))
+    bool has_changed = mask_suspects(work, LINE_COLUMN);
+    if (has_changed)
         fit_levels(work);
     for (int round = 0; round < REFITS; round++) {
         fit_effects(work, LINE_ROW);
-        fit_effects(work, LINE_COLUMN);
-        if (round == REFITS - 1 || !mask_suspects(work, LINE_ROW))
+        if (has_changed)
+            fit_effects(work, LINE_COLUMN);
+        if (round == REFITS - 1 || !(has_changed = mask_suspects(work, LINE_ROW)))
             break;
         fit_levels(work);
     }

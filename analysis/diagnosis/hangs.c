@@ -199,12 +199,11 @@ static void name_culprits(struct finding *finding, struct search *search)
 static bool have_all_arrived(const struct search *search, const struct wait *wait)
 {
     const struct channel *channel = wait->channel;
-    for (int i = 0; i < channel->size; i++)
-        if (channel->basis != BASIS_DERIVED ||
-            (!member_is_waiting(search->model, channel->members[i]) &&
-             (!channel->members[i] || channel->members[i]->entered < wait->member->entered)))
-            return false;
-    return true;
+    bool arrived = wait->member && channel->basis == BASIS_DERIVED;
+    for (int i = 0; arrived && i < channel->size; i++)
+        arrived = channel->members[i] && (member_is_waiting(search->model, channel->members[i]) ||
+                                          channel->members[i]->entered >= wait->member->entered);
+    return arrived;
 }
 
 /* The wait at the root of the others: for a culprit itself, or in a group that all have reached. */
@@ -214,7 +213,7 @@ static struct wait root_wait(const struct search *search, const struct ids *culp
     const struct channel *tried = NULL;
     for (int next = 0; next < search->queued; next++) {
         const struct wait *other = &search->waits[search->queue[next]];
-        if (!other->member || (other->channel == tried && tried->basis == BASIS_DERIVED))
+        if (!other->member || (tried && other->channel == tried && tried->basis == BASIS_DERIVED))
             continue;
         tried = other->channel;
         if (!culprits->count

@@ -40,7 +40,7 @@ static void group_by_host(const struct topology *topology, struct suspects *susp
 
 void find_late_ranks(struct channel *channel, struct suspects *suspects)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     double *known = NEW(double, (size_t)channel->size);
     size_t count = stats_known(known, window->waiting, (size_t)channel->size);
     double typical = stats_upper_median(known, count);
@@ -90,7 +90,7 @@ void excuse_victims(const struct model *model, const struct channel *channel,
             values[count++] = waiting_elsewhere(channel, here, i);
     double peers = stats_lower_median(values, count);
     free(values);
-    double span = (double)channel->windows[0].span / channel->unit->nanoseconds;
+    double span = (double)channel->window.span / channel->unit->nanoseconds;
     for (int s = suspects->count - 1; s >= 0; s--) {
         struct suspect *suspect = &suspects->items[s];
         if (suspect->pattern != PATTERN_LATE)

@@ -64,6 +64,11 @@ static void keep_cell(struct scan *scan, struct hot_cell cell)
         *weakest = cell;
 }
 
+static double least_link(const struct fit *fit, enum side side)
+{
+    return MAX(fit->thresholds.link * fit->unit, LINK_SPREADS * fit->spread[side]);
+}
+
 static void examine(struct scan *scan, int row, int column)
 {
     const struct fit *fit = scan->fit;
@@ -74,14 +79,28 @@ static void examine(struct scan *scan, int row, int column)
         return;
     if (path != PATH_INSIDE && residual > scan->warm)
         scan->warm_cells[fit->topology->host_of[column]]++;
-    double least =
-        fmax(fit->thresholds.link * fit->unit,
-             LINK_SPREADS * fit->spread[path == PATH_INSIDE ? SIDE_INSIDE : SIDE_ACROSS]);
+    double least = least_link(fit, path == PATH_INSIDE ? SIDE_INSIDE : SIDE_ACROSS);
     if (residual > least)
         keep_cell(scan, (struct hot_cell){row, column, residual, least});
 }
 
-static void scan_row(struct scan *scan, int row)
+/* Returns `size` where there is none. Few cells are, so it tests eight with one branch. */
+static int next_above(const double *cells, int from, int size, double bar)
+{
+    typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
+    for (; from + 8 <= size; from += 8) {
+        const pair *pairs = (const pair *)(cells + from);
+        __auto_type above =
+            (pairs[0] > bar) | (pairs[1] > bar) | (pairs[2] > bar) | (pairs[3] > bar);
+        if (above[0] | above[1])
+            break;
+    }
+    while (from < size && !(cells[from] > bar))
+        from++;
+    return from;
+}
+
+static void scan_row(struct scan *scan, int row, double least_across)
 {
     const struct fit *fit = scan->fit;
     const struct topology *topology = fit->topology;
@@ -91,9 +110,11 @@ static void scan_row(struct scan *scan, int row)
     for (int k = 0; k < neighbours->count; k++)
         if (cells[neighbours->items[k]] > inside)
             examine(scan, row, neighbours->items[k]);
-    double across = fmin(fit->level[PATH_ACROSS], fit->level[PATH_BACK]) + scan->warm;
-    for (int j = 0, size = topology->host_count > 1 ? topology->size : 0; j < size; j++)
-        if (cells[j] > across && topology->host_of[j] != topology->host_of[row])
+    double across = fmin(fit->level[PATH_ACROSS], fit->level[PATH_BACK]) + least_across;
+    int size = topology->host_count > 1 ? topology->size : 0;
+    for (int j = next_above(cells, 0, size, across); j < size;
+         j = next_above(cells, j + 1, size, across))
+        if (topology->host_of[j] != topology->host_of[row])
             examine(scan, row, j);
 }
 
@@ -134,11 +155,21 @@ static void scan_host(struct scan *scan, int host)
 {
     const struct topology *topology = scan->fit->topology;
     const struct ids *members = &topology->members[host];
-    for (int k = 0; k < members->count; k++)
-        if (scan->fit->waits->rows[members->items[k]])
-            scan_row(scan, members->items[k]);
+    const struct fit *fit = scan->fit;
+    /* In a large dense matrix, two rows of a host are enough to point at its warm blocks. */
+    bool is_dense = !fit->sparse && !fit->layered;
+    int surveyed = 0, enough = is_dense && topology->size > 128 ? 2 : members->count;
+    for (int k = 0; k < members->count; k++) {
+        int row = members->items[k];
+        if (!fit->waits->rows[row])
+            continue;
+        bool surveys = surveyed < enough && scan->blamed[LINE_ROW][row] == 0;
+        scan_row(scan, row, surveys ? scan->warm : least_link(fit, SIDE_ACROSS));
+        surveyed += surveys;
+    }
     for (int sender = 0; sender < topology->host_count; sender++) {
-        if (scan->warm_cells[sender] >= 2 && topology->host_count > 2 &&
+        int cells = is_dense ? surveyed * topology->members[sender].count : 0;
+        if (scan->warm_cells[sender] >= MAX(2, cells / 3) && topology->host_count > 2 &&
             scan->suspects->count < MOST_LINKS)
             judge_block(scan, host, sender);
         scan->warm_cells[sender] = 0;

@@ -68,7 +68,7 @@ static void judge_pair(struct mesh *mesh, int a, int b, struct path *const paths
         struct path *path = paths[side];
         if (!path)
             continue;
-        fastest = fmin(fastest, fmin(path->round_trip, path->earlier_round_trip));
+        fastest = fmin(fastest, fminf(path->round_trip, path->earlier_round_trip));
         timings += !isnan(path->round_trip) + !isnan(path->earlier_round_trip);
         for (int i = 0; i < path->bursts; i++)
             lossy_bursts += path->lost[i] > 0;

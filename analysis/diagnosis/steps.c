@@ -39,6 +39,7 @@ struct study {
     struct model *model;
     struct channel *channel;
     struct series *series; /* by member */
+    int *member_of;        /* by rank */
     struct stage *stages;
     int stage_count;
     size_t row_count;
@@ -89,6 +90,20 @@ static bool is_ordinary(const struct series *series)
     return 2 * series->outliers <= series->count;
 }
 
+static void count_outliers(struct study *study, struct stage *stage)
+{
+    for (size_t i = 0; i < stage->count; i++)
+        ids_add(&stage->members, study->member_of[stage->times[i]->rank]);
+    for (int k = 0; k < stage->members.count; k++) {
+        struct series *series = &study->series[stage->members.items[k]];
+        series->stage = stage;
+        for (int i = 0; i < series->count; i++)
+            series->outliers += stands_out(series, i);
+        stage->outliers += is_ordinary(series) ? series->outliers : 0;
+        stage->trials += is_ordinary(series) ? series->count : 0;
+    }
+}
+
 static void sort_into_stages(struct study *study, struct step_time **order,
                              struct step_table *table)
 {
@@ -101,19 +116,9 @@ static void sort_into_stages(struct study *study, struct step_time **order,
                  (struct stage){.number = order[i]->stage, .times = order + i});
         study->stages[study->stage_count - 1].count++;
     }
-    for (int s = 0; s < study->stage_count; s++)
+    for (int s = 0; s < study->stage_count; s++) {
         measure_stage(&study->stages[s], study->scratch);
-    struct stage *stage = study->stages;
-    for (int member = 0; member < study->channel->size; member++) {
-        struct series *series = &study->series[member];
-        while (stage->number != series->times->stage)
-            stage = stage + 1 < study->stages + study->stage_count ? stage + 1 : study->stages;
-        series->stage = stage;
-        ids_add(&stage->members, member);
-        for (int i = 0; i < series->count; i++)
-            series->outliers += stands_out(series, i);
-        stage->outliers += is_ordinary(series) ? series->outliers : 0;
-        stage->trials += is_ordinary(series) ? series->count : 0;
+        count_outliers(study, &study->stages[s]);
     }
 }
 
@@ -249,8 +254,9 @@ static void find_heavy_stages(struct study *study)
     }
 }
 
-static void find_moving_culprit(struct study *study, const int *member_of)
+static void find_moving_culprit(struct study *study)
 {
+    const int *member_of = study->member_of;
     int *was_last = NEW(int, (size_t)study->channel->size), culprits = 0, most = 0;
     size_t steps = 0;
     for (const struct stage *stage = study->stages; stage < study->stages + study->stage_count;
@@ -359,13 +365,15 @@ void diagnose_steps(struct model *model, struct job *job, struct step_table *tab
 {
     struct study study = {
         .model = model, .row_count = table->count, .scratch = NEW(double, table->count)};
-    int *ranks = NULL, *member_of = NEW(int, (size_t)table->times[table->count - 1].rank + 1);
-    int size = 0, series_count = 0;
+    size_t most = (size_t)table->times[table->count - 1].rank + 1;
+    int *ranks = NEW(int, most), size = 0;
+    study.member_of = NEW(int, most);
+    study.series = NEW(struct series, most);
     for (struct step_time *time = table->times; time < table->times + table->count; time++) {
         if (!size || ranks[size - 1] != time->rank) {
-            member_of[time->rank] = size;
-            PUSH(ranks, size, time->rank);
-            PUSH(study.series, series_count, (struct series){.times = time});
+            study.member_of[time->rank] = size;
+            study.series[size].times = time;
+            ranks[size++] = time->rank;
         }
         study.series[size - 1].count++;
     }
@@ -381,7 +389,7 @@ void diagnose_steps(struct model *model, struct job *job, struct step_table *tab
         find_slow_runs(&study, member);
     report_slow_ranks(&study);
     find_heavy_stages(&study);
-    find_moving_culprit(&study, member_of);
+    find_moving_culprit(&study);
     note_gaps(&study, table);
 
     for (int s = 0; s < study.stage_count; s++)
@@ -390,6 +398,6 @@ void diagnose_steps(struct model *model, struct job *job, struct step_table *tab
     free(study.series);
     free(study.scratch);
     free(order);
-    free(member_of);
+    free(study.member_of);
     free(ranks);
 }

@@ -12,7 +12,7 @@ static bool is_unheard(const struct model *model, const struct channel *channel,
 
 static bool is_old(const struct model *model, const struct channel *channel)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     int64_t expected = MAX(window->span, model->settings.interval);
     return channel->job && !channel->stored && (model->now - window->end) / 3 > expected;
 }
@@ -33,7 +33,7 @@ static void read_ping(struct cell *cell, const struct model *model, const struct
 
 static void read_window(struct cell *cell, const struct channel *channel)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     if (window->durations) {
         double difference = window->durations[cell->row] - window->durations[cell->column];
         cell->value = difference < 0 ? 0 : difference;
@@ -86,7 +86,7 @@ static void grid_offer(struct grid *grid, struct cell cell)
 /* The member of a block with the longest (sign 1) or shortest (sign -1) duration. */
 static int extreme_member(const struct channel *channel, int first, int block, double sign)
 {
-    const double *durations = channel->windows[0].durations;
+    const double *durations = channel->window.durations;
     int best = first;
     for (int i = first; i < MIN(first + block, channel->size); i++)
         if (isnan(durations[best]) || sign * durations[i] > sign * durations[best])
@@ -128,7 +128,7 @@ static void fill_measured(struct grid *grid, const struct model *model,
     const int *host_of = channel->topology.host_of;
     double sign = channel->unit->is_bandwidth ? -1 : 1;
     for (int i = 0; i < channel->size; i++) {
-        const double *row = channel->windows[0].matrix.rows[i];
+        const double *row = channel->window.matrix.rows[i];
         for (int first = 0; row && first < channel->size; first += grid->block) {
             int worst[2] = {-1, -1};
             for (int j = first; j < MIN(first + grid->block, channel->size); j++) {
@@ -161,7 +161,7 @@ struct grid grid_of(const struct model *model, const struct channel *channel, in
         return grid;
     if (channel->basis == BASIS_PING)
         fill_ping(&grid, model, channel);
-    else if (channel->windows[0].durations)
+    else if (channel->window.durations)
         fill_derived(&grid, model, channel);
     else if (channel->window_count && channel->topology.size)
         fill_measured(&grid, model, channel);

@@ -38,8 +38,7 @@ static void window_free(struct window *window)
 
 void channel_forget(struct channel *channel)
 {
-    for (int i = 0; i < RECENT_WINDOWS; i++)
-        window_free(&channel->windows[i]);
+    window_free(&channel->window);
     channel->window_count = 0;
     channel->due = false;
     baseline_free(&channel->baseline);
@@ -57,9 +56,8 @@ void channel_free(struct channel *channel)
 
 void channel_push(struct channel *channel, struct window window)
 {
-    window_free(&channel->windows[RECENT_WINDOWS - 1]);
-    memmove(channel->windows + 1, channel->windows, (RECENT_WINDOWS - 1) * sizeof window);
-    channel->windows[0] = window;
+    window_free(&channel->window);
+    channel->window = window;
     channel->window_count++;
     channel->due = true;
 }

@@ -24,8 +24,6 @@ struct window {
     double scale;         /* its typical wait, by which windows are made comparable */
 };
 
-enum { RECENT_WINDOWS = 3 };
-
 struct channel {
     int id;
     struct job *job; /* NULL for ping */
@@ -46,7 +44,7 @@ struct channel {
     int64_t logged_at;       /* channels of a log: the time that it gives for the last window */
     struct network *network; /* ping channels */
 
-    struct window windows[RECENT_WINDOWS]; /* newest first */
+    struct window window; /* the newest */
     int64_t window_count;
     bool due; /* its newest window has not been diagnosed */
 

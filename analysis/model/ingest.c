@@ -139,7 +139,7 @@ static void read_member(struct arrival *in)
         member_free(member);
         return;
     }
-    uint64_t hash = hash_bytes(HASH_START, kind, sizeof kind);
+    uint64_t hash = hash_number(hash_number(hash_number(HASH_START, kind[0]), kind[1]), kind[2]);
     hash = hash_bytes(hash, member->name, strlen(member->name) + 1);
     member->identity =
         hash_bytes(hash, member->runs, (size_t)member->run_count * sizeof *member->runs);

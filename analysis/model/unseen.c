@@ -69,7 +69,7 @@ static void add_ranks(struct strings *unseen, const struct job *job, const char 
 
 static bool row_is_missing(const struct channel *channel, int index)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     if (channel->members) /* a rank opens this kind only when it first uses it */
         return !channel->members[index] && !(channel->traits & TRAIT_POINT_TO_POINT);
     return window->durations ? isnan(window->durations[index]) : !window->matrix.rows[index];
@@ -106,7 +106,7 @@ static void add_standstill(struct strings *unseen, const struct model *model, co
     for (int c = 0; c < job->channel_count; c++) {
         const struct channel *channel = job->channels[c];
         moved_at = MAX(moved_at, channel->members ? channel->moved_at : 0);
-        step = MAX(step, channel->windows[0].span);
+        step = MAX(step, channel->window.span);
         for (int i = 0; channel->members && i < channel->size; i++) {
             const struct member *member = channel->members[i];
             if (member_is_waiting(model, member) && (!longest || member->idle > longest->idle))

@@ -28,8 +28,7 @@ static bool holds_progress(const struct model *model, const struct channel *chan
         lagging += !member->rounds && member->was_active;
         span = MAX(span, member->span);
     }
-    int64_t patience =
-        3 * MAX(model->settings.interval, MIN(channel->windows[0].span, 3600 * SECOND));
+    int64_t patience = 3 * MAX(model->settings.interval, MIN(channel->window.span, 3600 * SECOND));
     return active && span >= model->settings.interval / 2 && (!lagging || span > patience);
 }
 
@@ -184,7 +183,7 @@ static void close_derived(struct model *model, struct channel *channel)
 
 const double *windows_recent_waiting(const struct model *model, const struct channel *channel)
 {
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     int64_t age = model->now - window->end;
     bool fresh = age / 2 <= MAX(window->span, model->settings.interval);
     return fresh && !channel->overview ? window->waiting : NULL;
@@ -223,8 +222,8 @@ static void close_job(struct model *model, struct job *job)
         int64_t before = channel->window_count;
         if (channel->members)
             (channel->basis == BASIS_DERIVED ? close_derived : close_measured)(model, channel);
-        if (channel->window_count > before && (!span || channel->windows[0].span < span))
-            span = channel->windows[0].span;
+        if (channel->window_count > before && (!span || channel->window.span < span))
+            span = channel->window.span;
     }
     sum_waiting(model, job);
     for (int c = 0; span && c < job->channel_count; c++)

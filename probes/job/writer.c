@@ -75,9 +75,9 @@ static uint32_t next_order(const struct channel_spec *spec)
     } table[SLOTS];
     uint64_t key = hash_bytes(HASH_START, spec->name, strlen(spec->name));
     pid_t pid = getpid(); /* a forked child counts afresh */
-    key = hash_bytes(hash_bytes(key, &pid, sizeof pid), &spec->rank, sizeof spec->rank);
+    key = hash_number(hash_number(key, (uint64_t)pid), (uint64_t)spec->rank);
     for (int i = 0; i < spec->size; i++)
-        key = hash_bytes(key, &(int){member_at(spec, i)}, sizeof(int));
+        key = hash_number(key, (uint64_t)member_at(spec, i));
     for (uint64_t step = 0; step < SLOTS; step++) {
         uint64_t found = 0, slot = (key + step) % SLOTS;
         if (atomic_compare_exchange_strong(&table[slot].key, &found, key) || found == key)
@@ -89,9 +89,10 @@ static uint32_t next_order(const struct channel_spec *spec)
 static uint64_t new_token(void)
 {
     static _Atomic uint64_t issued;
-    uint64_t parts[] = {issued++, (uint64_t)getpid(), (uint64_t)clock_read(CLOCK_REALTIME)};
+    uint64_t hash = hash_number(hash_number(HASH_START, issued++), (uint64_t)getpid());
     const void *random = (const void *)getauxval(AT_RANDOM);
-    return hash_bytes(hash_bytes(HASH_START, random, random ? 8 : 0), parts, sizeof parts);
+    return hash_number(hash_bytes(hash, random, random ? 8 : 0),
+                       (uint64_t)clock_read(CLOCK_REALTIME));
 }
 
 static void describe(struct counter_header *header, const struct channel_spec *spec)

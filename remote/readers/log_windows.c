@@ -172,7 +172,7 @@ static bool is_cut_off(const struct open_window *window)
 {
     const struct job *job = window->channel->job;
     for (int c = 0; c < job->channel_count; c++) {
-        const struct matrix *before = &job->channels[c]->windows[0].matrix;
+        const struct matrix *before = &job->channels[c]->window.matrix;
         for (int rank = window->last_rank + 1;
              before->size == window->matrix.size && rank < before->size; rank++)
             if (before->rows[rank] && !window->matrix.rows[rank])

@@ -22,7 +22,7 @@ static bool is_too_deep(const char *text)
 static bool holds_rows(const cJSON *item)
 {
     const cJSON *row = cJSON_IsArray(item) ? item->child : NULL;
-    while (cJSON_IsNull(row))
+    while (row && cJSON_IsNull(row))
         row = row->next;
     return cJSON_IsArray(row);
 }

@@ -103,15 +103,18 @@ static void read_row(struct sheet *sheet, const struct fields *fields)
 static void drop_row(struct sheet *sheet, int index)
 {
     sheet->filled -= !sheet->rows[index].is_blank;
-    free(sheet->rows[index].values);
-    memmove(sheet->rows + index, sheet->rows + index + 1,
-            (size_t)(--sheet->count - index) * sizeof *sheet->rows);
+    struct row dropped = sheet->rows[index];
+    for (sheet->count--; index < sheet->count; index++)
+        sheet->rows[index] = sheet->rows[index + 1];
+    sheet->rows[sheet->count] = (struct row){0};
+    free(dropped.values);
 }
 
 static int usual_width(const struct sheet *sheet)
 {
     int width = 0, lead = 0; /* by majority vote */
-    for (const struct row *row = sheet->rows + sheet->count - 1; row >= sheet->rows; row--) {
+    for (int i = sheet->count - 1; i >= 0; i--) {
+        const struct row *row = &sheet->rows[i];
         width = lead || row->is_blank ? width : row->count;
         lead += row->is_blank ? 0 : row->count == width ? 1 : -1;
     }
@@ -301,15 +304,15 @@ static void read_matrix(struct input *input)
             (fields.items[0][0] != '#' || isupper((unsigned char)fields.items[0][1])))
             read_row(&sheet, &fields);
     }
-    if (!sheet.filled)
-        input_fail(input, 0, "it has no row of numbers");
     int *ranks = NULL;
-    if (!input->error->length) {
+    if (!sheet.filled) {
+        input_fail(input, 0, "it has no row of numbers");
+    } else if (!input->error->length) {
         trim_edges(&sheet);
         ranks = take_labels(&sheet);
+        if (!input->error->length)
+            add_matrix(&sheet, ranks);
     }
-    if (!input->error->length)
-        add_matrix(&sheet, ranks);
     table_note_doubt(input, &sheet.dialect);
     for (int i = 0; i < sheet.count; i++)
         free(sheet.rows[i].values);

@@ -27,3 +27,4 @@ figures = min(median_time(lambda: dist.all_reduce(value), 500) for _ in range(7)
 if dist.get_rank() == 0:
     print(*figures)
 dist.destroy_process_group()
+time.sleep(0.2)  # or gloo may free its last tensor while Python shuts down, and abort

@@ -80,3 +80,4 @@ if rank == 0:
     print(f"loss {result!r}")
 dist.barrier()
 dist.destroy_process_group()
+time.sleep(0.2)  # or gloo may free its last tensor while Python shuts down, and abort

@@ -70,6 +70,9 @@ class JobTest(Test):
         self.slow, self.output = self.folder / "slow-rank", self.folder / "output"
         self.watch_prefix, self.watch_options = [], []
 
+    def tearDown(self):
+        self.assertNotRegex(self.output.read_text() if self.output.exists() else "", "ranktop:|harm:")
+
     def launch(self, command, *options, prefix=(), **environment):
         with self.output.open("a") as output:
             process = start(

@@ -63,10 +63,10 @@ TEST(waits_reach_the_model_by_global_rank_and_bad_peers_are_ignored)
         ranktop_wait(handle, peers[i], 100);
     sample(&model, &file);
     const struct channel *channel = model.jobs[0]->channels[0];
-    const double *row = channel->windows[0].matrix.rows[1];
+    const double *row = channel->window.matrix.rows[1];
     assert_memory_equal(channel->ranks, ((int[]){9, 7, 2, 3, 4}), 5 * sizeof(int));
     assert_true(row[0] == 200 && isnan(row[1]) && row[2] == 0 && row[4] == 100);
-    assert_null(channel->windows[0].matrix.rows[0]);
+    assert_null(channel->window.matrix.rows[0]);
     ranktop_close(handle);
     sample(&model, &file);
     assert_int_equal(model.job_count, 0);

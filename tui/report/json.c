@@ -108,8 +108,8 @@ static void write_number(struct buffer *out, const char *before, double value)
 static double value_at(const struct model *model, const struct channel *channel, int row,
                        int column, bool loss)
 {
-    if (channel->stored && channel->windows[0].matrix.size)
-        return matrix_at(&channel->windows[0].matrix, row, column); /* as the file has it */
+    if (channel->stored && channel->window.matrix.size)
+        return matrix_at(&channel->window.matrix, row, column); /* as the file has it */
     struct cell cell = cell_at(model, channel, row, column);
     return loss ? cell.loss : round(cell.value);
 }
@@ -131,7 +131,7 @@ static void add_matrix(cJSON *object, const char *name, const struct model *mode
 
 static void add_durations(cJSON *object, const struct channel *channel)
 {
-    const double *durations = channel->windows[0].durations;
+    const double *durations = channel->window.durations;
     struct buffer text = {0};
     for (int i = 0; i < channel->size; i++)
         write_number(&text, i ? "," : "[", durations ? round(durations[i]) : NAN);
@@ -143,7 +143,7 @@ static void add_durations(cJSON *object, const struct channel *channel)
 static void add_channel(cJSON *channels, const struct report *report, const struct channel *channel)
 {
     const struct model *model = report->model;
-    const struct window *window = &channel->windows[0];
+    const struct window *window = &channel->window;
     cJSON *object = add_item(channels);
     add_text(object, "job", channel->job ? channel->job->name : NULL);
     add_text(object, "name", channel->name);

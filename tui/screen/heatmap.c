@@ -174,9 +174,8 @@ static void describe_cell(struct strings *lines, const struct heatmap *map, cons
     strings_take(lines, &text);
     if (channel->network)
         strings_addf(lines, "%.0f%% lost", 100 * cell->loss);
-    else if (channel->windows[0].span)
-        strings_addf(lines, "in a window of %s",
-                     phrase_time((double)channel->windows[0].span).text);
+    else if (channel->window.span)
+        strings_addf(lines, "in a window of %s", phrase_time((double)channel->window.span).text);
     if (map->grid.block > 1)
         strings_addf(lines, "the worst of %d x %d", map->grid.block, map->grid.block);
 }

@@ -61,7 +61,8 @@ class NPUGraph:
             call()
 
 
-npu = torch.npu = types.SimpleNamespace(
+npu = torch.npu = types.ModuleType("torch_npu.npu")
+vars(npu).update(
     Event=Event,
     NPUGraph=NPUGraph,
     current_stream=object,

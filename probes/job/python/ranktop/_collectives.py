@@ -5,6 +5,8 @@ too. It is the hot path: it runs for every collective of the job.
 
 from __future__ import annotations
 
+import atexit
+import time
 from types import ModuleType
 from typing import Any, Callable
 
@@ -25,13 +27,30 @@ _DEVICES = {"CPU": "cpu", "CUDA": "cuda", "PrivateUse1": "npu"}
 _libraries: list[Any] = []  # the kernels last as long as their library
 
 
+def _let_callbacks_end() -> None:
+    """A thread of gloo's that asks for the GIL while Python shuts down aborts the process."""
+    time.sleep(0.02)
+
+
 class HostCollectives:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
         self.begin = writer.enter
+        atexit.unregister(_let_callbacks_end)
+        atexit.register(_let_callbacks_end)
 
     def end(self, _begun: None, work: Any) -> None:
         on_completion(work, self.writer.leave)
+
+    def end_blocking(self, _begun: None, work: Any) -> None:
+        """The job's next act is to wait, so doing that here changes nothing and spares a callback."""
+        try:
+            if work:
+                work.wait()
+        except RuntimeError:
+            pass  # its own wait raises it again
+        finally:
+            self.writer.leave()
 
     def close(self) -> None:
         self.writer.close()
@@ -61,7 +80,8 @@ def _kernel(name: str, operator: Any) -> Callable[..., Any]:
     arguments = [argument.name for argument in operator._schema.arguments]
     group_at, root_at = arguments.index("process_group"), arguments.index("root_rank") if name in _FROM_A_ROOT else 0
     label, unbox, unbox_work = name.strip("_").encode(), dist.ProcessGroup.unbox, dist.Work.unbox
-    redispatch = operator.redispatch
+    redispatch = getattr(getattr(operator, "_handle", None), "redispatch_boxed", operator.redispatch)
+    async_at = arguments.index("async_op") if "async_op" in arguments else len(arguments)
 
     def kernel(keys: Any, *args: Any, **kwargs: Any) -> Any:
         timer = begun = work = onward = None
@@ -80,7 +100,8 @@ def _kernel(name: str, operator: Any) -> Callable[..., Any]:
         finally:
             try:
                 if timer:
-                    timer.end(begun, None if work is None else unbox_work(work))
+                    end = timer.end if len(args) <= async_at or args[async_at] else timer.end_blocking
+                    end(begun, None if work is None else unbox_work(work))
             except Exception as error:
                 warn(repr(error))
 

@@ -104,6 +104,8 @@ class DeviceCollectives(_Timer):
             self.writer.mark(sample.number, self.inside, sample.clock)
         self.confirm(sample.number)
 
+    end_blocking = _Timer.end  # on a device it blocks only the stream
+
     def confirm(self, sequence: int) -> None:
         self.confirmed = max(self.confirmed, sequence)
         self.writer.confirm(sequence)

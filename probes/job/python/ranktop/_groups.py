@@ -66,7 +66,7 @@ class PerGroup(Generic[Timer]):
 
 def hide_from_compiler(function: Callable[..., Any]) -> None:
     """torch.compile would otherwise trace a hook that runs between two of its graphs."""
-    frames = getattr(getattr(torch._C, "_dynamo", None), "eval_frame", None)
+    frames: Any = getattr(getattr(torch._C, "_dynamo", None), "eval_frame", None)
     if hasattr(frames, "_FrameExecStrategy"):
         skip = frames._FrameAction.SKIP
         frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
