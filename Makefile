@@ -23,7 +23,7 @@ else
 .SECONDARY:
 
 COMMON_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR)
-LIBRARIES = ncursesw libssh2 libcjson
+LIBRARIES = ncursesw libssh2 libcurl libcjson
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 CONSOLE_FLAGS = $(COMMON_FLAGS) -DRANKTOP_VERSION='"$(VERSION)"' $(SANITIZE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))
@@ -32,11 +32,12 @@ CONSOLE_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
 # What runs on a node must load on glibc 2.17, whatever flags the console is built with.
 NODE_FLAGS = $(COMMON_FLAGS) -include probes/common/old_glibc.h -U_FORTIFY_SOURCE -s \
 	-ffunction-sections -Wl,--gc-sections
+# Old glibc keeps dlopen in libdl, and lets a library use threads only if libpthread came first.
 LIBDL = -Wl,--no-as-needed -l:libdl.so.2
 NODE_HEADERS = $(wildcard probes/*/*.h probes/*/*/*.h)
-PROBE_SOURCES = $(wildcard probes/node/*.c probes/common/*.c)
-WRITER_SOURCES = $(addprefix probes/job/,writer.c operations.c folder.c identity.c) \
-	probes/common/process.c probes/common/text.c
+PROBE_SOURCES = $(wildcard probes/node/*.c probes/node/*/*.c probes/common/*.c)
+WRITER_SOURCES = $(addprefix probes/job/,writer.c operations.c folder.c) \
+	$(addprefix probes/common/,identity.c process.c text.c)
 
 NATIVE := $(shell uname -m)
 FOREIGN := $(filter-out $(NATIVE),x86_64 aarch64)
@@ -88,7 +89,7 @@ $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c $(foreach e,$(EMBEDDED),$(lastw
 $(BUILD)/probe-%: $(PROBE_SOURCES) $(NODE_HEADERS)
 	@mkdir -p $(@D)
 	$(if $(filter $*,$(NATIVE)),$(CC),$(CROSS_CC)) $(NODE_FLAGS) -Os \
-		-Wl,--wrap=__libc_start_main -o $@ $(PROBE_SOURCES)
+		-Wl,--wrap=__libc_start_main -o $@ $(PROBE_SOURCES) $(LIBDL) -l:libpthread.so.0
 	@probes/check-glibc.sh $@
 
 define shared_library

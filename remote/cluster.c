@@ -22,6 +22,7 @@ struct cluster {
     struct session_context context;
     struct session *sessions;
     int count;
+    struct exporters *exporters;
     int64_t epoch; /* added to the monotonic clock, so that the model's time never jumps */
     enum phase phase;
     int64_t next_service, next_heartbeat, next_sample, sampled_at;
@@ -29,7 +30,8 @@ struct cluster {
     bool settled, finished;
 };
 
-static void write_opening(struct buffer *out, const struct cluster_settings *settings, int hosts)
+static void write_opening(struct buffer *out, const struct cluster_settings *settings, int hosts,
+                          int64_t device_interval)
 {
     struct buffer payload = {0};
     uint8_t key[PING_KEY_BYTES];
@@ -43,13 +45,19 @@ static void write_opening(struct buffer *out, const struct cluster_settings *set
         buffer_put_uint(&payload, (uint64_t)settings->ping_network.prefix);
     }
     record_put(out, RECORD_SETTINGS, &payload);
+    buffer_put_uint(&payload, (uint64_t)device_interval);
+    buffer_put_uint(&payload, !settings->no_devices);
+    buffer_put_uint(&payload, !settings->only_counters);
+    record_put(out, RECORD_WATCH_PARTS, &payload);
     buffer_free(&payload);
 }
 
-static void add_session(struct cluster *cluster, const char *name, const struct target *target)
+static void add_host(struct cluster *cluster, const struct cluster_settings *settings,
+                     const char *name, const struct target *target)
 {
     int host = model_add_host(cluster->context.model, name);
-    session_init(&cluster->sessions[cluster->count++], &cluster->context, host, target);
+    if (!settings->exporters.no_ssh)
+        session_init(&cluster->sessions[cluster->count++], &cluster->context, host, target);
 }
 
 struct cluster *cluster_open(struct model *model, const struct cluster_settings *settings,
@@ -66,18 +74,20 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
     cluster->epoch = clock_read(CLOCK_REALTIME) - clock_now();
     cluster->finish_at = INT64_MAX;
     model->now = cluster->epoch + clock_now();
-    write_opening(&cluster->context.opening, settings, hosts->count);
+    write_opening(&cluster->context.opening, settings, hosts->count,
+                  model->settings.device_interval);
     cluster->context.logs =
         followed_logs_open(model, &settings->followed_logs, &cluster->context.opening);
     for (int i = 0; i < hosts->count; i++)
-        add_session(cluster, hosts->items[i].label, &hosts->items[i]);
+        add_host(cluster, settings, hosts->items[i].label, &hosts->items[i]);
     if (hosts->count) {
         libssh2_init(0);
     } else {
         char name[256] = "localhost";
         gethostname(name, sizeof name - 1);
-        add_session(cluster, name, NULL);
+        add_host(cluster, settings, name, NULL);
     }
+    cluster->exporters = exporters_open(model, &settings->exporters, hosts);
     return cluster;
 }
 
@@ -156,9 +166,10 @@ bool cluster_step(struct cluster *cluster)
         cluster->next_service = now + SERVICE_PERIOD;
         for (int i = 0; i < cluster->count; i++)
             session_service(&cluster->sessions[i]);
+        exporters_service(cluster->exporters);
         subprocess_reap();
     }
-    if (!cluster->settled && !context->unsettled) {
+    if (!cluster->settled && !context->unsettled && exporters_have_settled(cluster->exporters)) {
         cluster->settled = true;
         cluster->next_sample = cluster->next_heartbeat = now;
         if (cluster->duration)
@@ -189,6 +200,7 @@ void cluster_close(struct cluster *cluster)
     int64_t deadline = clock_now() + 500 * MILLISECOND;
     while ((subprocess_reap() || loop_has_offloaded_work()) && clock_now() < deadline)
         loop_wait(clock_now() + MILLISECOND);
+    exporters_close(cluster->exporters);
     followed_logs_close(cluster->context.logs);
     buffer_free(&cluster->context.opening);
     free(cluster->sessions);

@@ -2,11 +2,14 @@
 #pragma once
 
 #include "analysis/model/model.h"
+#include "remote/exporter/exporters.h"
 #include "remote/ssh/route.h"
 
 struct cluster_settings {
     struct ssh_options ssh;
-    bool no_ping;
+    struct exporter_settings exporters;
+    bool no_ping, no_devices;
+    bool only_counters; /* look for no ranks but those that have counter files */
     int ping_port;
     struct subnet ping_network;
     struct strings followed_logs;

@@ -283,8 +283,8 @@ void session_service(struct session *session)
     case SESSION_STREAMING:
         if (now - session->heard_at > LOST_AFTER)
             time_out(session, "nothing from the probe", LOST_AFTER);
-        else if (!session->settled && now - session->streaming_since > timeout)
-            time_out(session, "no sample from the probe", timeout);
+        else if (!session->settled && now - session->streaming_since > MAX(timeout, STALE_AFTER))
+            time_out(session, "no sample from the probe", MAX(timeout, STALE_AFTER));
         else if (now - session->heard_at > STALE_AFTER &&
                  model->hosts[session->host].state == HOST_UP)
             model_set_host_state(model, session->host, HOST_STALE,

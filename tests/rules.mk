@@ -1,11 +1,12 @@
-# The tests and benchmarks. `make test ONLY=ssh` runs the files with that word in their name.
+# The tests and benchmarks. `make test ONLY=ssh` runs the files with that word in their name,
+# and ONLY=-ssh all but that file.
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 BENCHMARKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 
 # The probe's parts are built again with the console's flags, so that sanitizers see them too.
 TESTED_OBJECTS = $(filter-out %/tui/main.o,$(CONSOLE_OBJECTS)) \
 	$(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard tests/support/*.c) \
-	$(filter-out %/main.c %/old_start.c,$(wildcard probes/node/*.c)))
+	$(filter-out %/main.c %/old_start.c,$(wildcard probes/node/*.c probes/node/*/*.c)))
 
 $(BUILD)/tested.a: $(TESTED_OBJECTS)
 	@rm -f $@
@@ -20,7 +21,14 @@ $(BUILD)/tests/bench/wait_cost: tests/bench/wait_cost.c $(BUILD)/libranktop.so
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) -O2 -o $@ $< -L$(BUILD) -Wl,-rpath,$(abspath $(BUILD)) -lranktop
 
-test-programs: all $(UNIT_TESTS) $(BENCHMARKS)
+$(BUILD)/standins/libnvidia-ml.so.1: tests/standins/nvml.c
+$(BUILD)/standins/libdcmi.so: tests/standins/dcmi.c
+STANDINS = $(addprefix $(BUILD)/standins/,libnvidia-ml.so.1 libdcmi.so)
+$(STANDINS): tests/standins/faults.h
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) -O2 -shared -fPIC -o $@ $(filter %.c,$^)
+
+test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
 test bench: export RANKTOP_BUILD = $(abspath $(BUILD))
 test bench: export PYTHONDONTWRITEBYTECODE = 1
@@ -31,4 +39,5 @@ test: test-programs
 bench: test-programs
 	@$(PYTHON) -m tests.bench.table $(ONLY)
 
--include $(wildcard $(BUILD)/objects/tests/*/*.d $(BUILD)/objects/probes/node/*.d)
+-include $(wildcard $(BUILD)/objects/tests/*/*.d $(BUILD)/objects/probes/node/*.d \
+	$(BUILD)/objects/probes/node/*/*.d)

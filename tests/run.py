@@ -57,6 +57,11 @@ def run_file(name, command):
     return passed, failed, len(skips)
 
 
+def is_chosen(name, words):
+    wanted = [word for word in words if not word.startswith("-")]
+    return any(word in name for word in wanted or [""]) and f"-{name.partition('/')[2]}" not in words
+
+
 def main(words):
     shared, alone = {}, {}
     for path in sorted(ROOT.glob("tests/system/*.py")):
@@ -67,7 +72,7 @@ def main(words):
         shared[f"unit/{path.stem}"] = [BUILD / "tests/unit" / path.stem]
     totals = [(0, 0, 0)]
     for files, workers in (shared, 3), (alone, 1):
-        names = [name for name in files if not words or any(word in name for word in words)]
+        names = [name for name in files if is_chosen(name, words)]
         with concurrent.futures.ThreadPoolExecutor(workers) as pool:
             totals += pool.map(run_file, names, [files[name] for name in names])
     passed, failed, skipped = map(sum, zip(*totals))

@@ -20,6 +20,13 @@ static void print_version(void)
     putchar('\n');
 }
 
+static void print_metrics(void)
+{
+    for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++)
+        printf("%-28s %-7s  %s\n", metric->name,
+               metric->kind == METRIC_COUNTER ? "counter" : "gauge", metric->description);
+}
+
 int main(int count, char **arguments)
 {
     setlocale(LC_CTYPE, ""); /* numbers are read and written the same everywhere */
@@ -34,6 +41,8 @@ int main(int count, char **arguments)
         options_print_help(stdout, commands, command);
     else if (options.version)
         print_version();
+    else if (options.list_metrics)
+        print_metrics();
     else
         code = command->run(&options);
     buffer_free(&error);

@@ -161,6 +161,7 @@ static bool complete(struct options *options, const struct command *command, uin
             !set(options, option, option->variable, inherited, error))
             return false;
     }
+    options->cluster.exporters.timeout = options->cluster.ssh.timeout;
     options->model.method = (enum method)options->method;
     options->model.ping_confined = options->cluster.ping_network.prefix > 0;
     return true;

@@ -116,11 +116,12 @@ static void write_count(struct buffer *out, const char *before, int count, const
 
 void write_verdict(struct buffer *out, const struct model *model, const struct strings *unseen)
 {
-    int hangs = 0, ranks = 0, links = 0, imbalances = 0, down = 0, connecting = 0;
+    int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, down = 0, connecting = 0;
     for (int i = 0; i < model->findings.count; i++) {
         const struct finding *finding = &model->findings.items[i];
         hangs += finding->kind == FINDING_HANG;
         imbalances += finding->kind == FINDING_IMBALANCE;
+        faults += finding->kind == FINDING_DEVICE;
         links += finding->kind == FINDING_COMM_SLOW;
         ranks += finding->kind < FINDING_COMM_SLOW ? finding->ranks.count : 0;
     }
@@ -131,6 +132,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     write_count(out, ", ", hangs, "HANG");
     write_count(out, ", ", ranks, "SLOW RANK");
     write_count(out, ", ", links, "SLOW LINK");
+    write_count(out, ", ", faults, "FAULT");
     write_count(out, ", ", imbalances, "IMBALANCE");
     write_count(out, ", ", down, "HOST");
     if (down)
@@ -138,9 +140,10 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     if (!out->length && connecting)
         buffer_printf(out, "CONNECTING %d/%d", model->host_count - connecting, model->host_count);
     if (!out->length)
-        buffer_printf(out, unseen->count                             ? "INCOMPLETE"
-                           : model->job_count + model->network_count ? "HEALTHY"
-                                                                     : "NO JOB");
+        buffer_printf(out, unseen->count ? "INCOMPLETE"
+                           : model->job_count + model->network_count || model_has_devices(model)
+                               ? "HEALTHY"
+                               : "NO JOB");
 }
 
 void write_scope(struct buffer *out, const struct model *model)
@@ -148,7 +151,7 @@ void write_scope(struct buffer *out, const struct model *model)
     int ranks = 0;
     for (int j = 0; j < model->job_count; j++) {
         const struct job *job = model->jobs[j];
-        int widest = 0;
+        int widest = job->channel_count ? 0 : job->process_count;
         for (int c = 0; c < job->channel_count; c++)
             widest = MAX(widest, job->channels[c]->size);
         ranks += widest;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/causes/causes.h"
 #include "analysis/diagnosis/rules.h"
 #include "probes/common/memory.h"
 
@@ -102,6 +103,7 @@ void diagnose_conclude(struct model *model)
     struct findings now = gather(model);
     if (model->settings.method == METHOD_ROBUST)
         now = merge(&now);
+    causes_explain(model, &now);
     for (int i = 0; i < model->findings.count; i++) {
         const struct finding *before = &model->findings.items[i];
         struct finding *same = find_cause(&now, before);

@@ -234,6 +234,7 @@ static struct finding explain(struct search *search, struct wait longest)
     struct wait wait = root_wait(search, &finding.ranks, longest);
     finding_place(&finding, wait.channel);
     finding.critical = true;
+    finding.until = search->model->now;
     finding.since = search->model->now - longest.time;
     finding.seconds = (double)wait.time / SECOND;
     struct buffer operation = {0}, text = {0};

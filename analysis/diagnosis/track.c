@@ -3,7 +3,7 @@
 #include "probes/common/memory.h"
 
 /* A fault that comes and goes is reported once it has shown in half of the recent windows. */
-enum { RECENT = 12, RECENT_MASK = (1 << RECENT) - 1, LONGEST_HOLD = 24 };
+enum { RECENT = 12, RECENT_MASK = (1 << RECENT) - 1, LONGEST_HOLD = 24, FADING_WINDOWS = 3 };
 
 static int windows_missed(const struct track *track)
 {
@@ -27,7 +27,16 @@ static void note_sighting(struct tracks *tracks, struct sighting *sighting, int6
         finding_free(&sighting->finding);
         return;
     }
+    /* The windows in which a fault fades must not be what its event tells of it. */
+    bool is_fading =
+        track && track->reported && sighting->finding.excess < track->finding.excess / 2;
+    if (is_fading && track->faded++ < FADING_WINDOWS) {
+        finding_free(&sighting->finding);
+        track->seen |= 1;
+        return;
+    }
     if (track) {
+        track->faded = 0;
         sighting->finding.since = track->finding.since;
         track->longest_gap = MAX(track->longest_gap, windows_missed(track) - 1);
         finding_free(&track->finding);

@@ -13,6 +13,7 @@ struct track {
     struct finding finding; /* as last seen, but `since` is from its first sighting */
     uint32_t seen;          /* a bit for each window, the newest lowest */
     int longest_gap;        /* in windows, between sightings */
+    int faded;              /* sightings in a row that were much smaller than `finding` */
     bool reported;
 };
 

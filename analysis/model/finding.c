@@ -9,7 +9,7 @@ const char *finding_kind_name(enum finding_kind kind)
     static const char *const names[] = {
         [FINDING_COMP_SLOW] = "comp-slow", [FINDING_MIXED_SLOW] = "mixed-slow",
         [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
-        [FINDING_HANG] = "hang",
+        [FINDING_HANG] = "hang",           [FINDING_DEVICE] = "device",
     };
     return names[kind];
 }
@@ -57,6 +57,7 @@ struct finding finding_copy(const struct finding *finding)
     copy.ranks = copy_ids(&finding->ranks);
     copy.from = copy_ids(&finding->from);
     copy.to = copy_ids(&finding->to);
+    copy.devices = copy_ids(&finding->devices);
     copy.hosts = copy_strings(&finding->hosts);
     copy.evidence = copy_strings(&finding->evidence);
     return copy;
@@ -72,12 +73,15 @@ void finding_free(struct finding *finding)
     ids_free(&finding->ranks);
     ids_free(&finding->from);
     ids_free(&finding->to);
+    ids_free(&finding->devices);
     strings_free(&finding->hosts);
     strings_free(&finding->evidence);
 }
 
 bool finding_same_cause(const struct finding *a, const struct finding *b)
 {
+    if (a->kind == FINDING_DEVICE || b->kind == FINDING_DEVICE)
+        return a->kind == b->kind && a->rule == b->rule && a->host == b->host;
     if (a->job_id != b->job_id)
         return false;
     if (a->kind >= FINDING_IMBALANCE || b->kind >= FINDING_IMBALANCE)

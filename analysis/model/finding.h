@@ -10,6 +10,7 @@ enum finding_kind {
     FINDING_COMM_SLOW,
     FINDING_IMBALANCE,
     FINDING_HANG,
+    FINDING_DEVICE,
 };
 
 struct finding {
@@ -17,9 +18,11 @@ struct finding {
     bool critical;
     int job_id; /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
     int channel_id;
-    char *job;     /* may be NULL */
-    char *channel; /* may be NULL */
-    struct ids ranks, from, to;
+    char *job;        /* may be NULL */
+    char *channel;    /* may be NULL */
+    const char *rule; /* a constant; NULL unless it comes from counters, on `host` */
+    int host;
+    struct ids ranks, from, to, devices;
     bool both_ways; /* the paths from `to` to `from` are slow as well */
     struct strings hosts;
     /* Its size. Each is NaN where it is not known. */

@@ -21,36 +21,16 @@ static void read_hello(struct arrival *in)
     cursor_slice(in->payload); /* its own name for itself */
     cursor_text(in->payload, host->architecture, sizeof host->architecture);
     membership_orphan_all(host);
-    for (int i = 0; i < NOTICE_TOPICS; i++) {
-        free(host->notices[i]);
-        host->notices[i] = NULL;
-    }
+    for (enum notice_topic topic = 0; topic < NOTICE_EXPORTER; topic++)
+        model_set_notice(in->model, in->host_index, topic, "");
+    for (int i = 0; i < host->part_count; i++)
+        host->parts[i]->is_gone = true;
     host->ping_port = 0;
 }
 
-static void read_metrics(struct arrival *in)
+static void read_part(struct arrival *in)
 {
-    struct host *host = in->host;
-    if (cursor_uint(in->payload) != METRIC_OF_HOST)
-        return;
-    cursor_uint(in->payload); /* which one, in a scope that has several */
-    int64_t clock = cursor_time(in->payload);
-    double values[METRIC_COUNT], seconds = (double)(clock - host->totals_clock) / SECOND;
-    for (int id = 0; id < METRIC_COUNT; id++)
-        values[id] = NAN;
-    while (cursor_left(in->payload)) {
-        uint64_t id = cursor_uint(in->payload);
-        double value = (double)cursor_int(in->payload);
-        if (id < METRIC_COUNT && !in->payload->failed)
-            values[id] = value / metrics[id].scale;
-    }
-    for (int id = 0; id < METRIC_COUNT; id++) {
-        double growth = values[id] - host->totals[id];
-        double rate = growth >= 0 && seconds > 0 ? growth / seconds : NAN;
-        host->metrics[id] = metrics[id].counter ? rate : values[id];
-        host->totals[id] = values[id];
-    }
-    host->totals_clock = clock;
+    in->problem = parts_ingest(in->model, in->host_index, in->payload);
 }
 
 static void read_addresses(struct arrival *in)
@@ -235,15 +215,13 @@ static void read_notice(struct arrival *in)
     char text[512];
     uint64_t topic = cursor_uint(in->payload);
     cursor_text(in->payload, text, sizeof text);
-    if (topic >= NOTICE_TOPICS || in->payload->failed)
-        return;
-    free(in->host->notices[topic]);
-    in->host->notices[topic] = *text ? duplicate_text(text) : NULL;
+    if (topic < NOTICE_EXPORTER && !in->payload->failed)
+        model_set_notice(in->model, in->host_index, (enum notice_topic)topic, text);
 }
 
 static void (*const readers[])(struct arrival *) = {
     [RECORD_HELLO] = read_hello,
-    [RECORD_METRICS] = read_metrics,
+    [RECORD_PART] = read_part,
     [RECORD_ADDRESSES] = read_addresses,
     [RECORD_PING_RESULTS] = read_ping_results,
     [RECORD_MEMBER] = read_member,

@@ -65,20 +65,20 @@ void membership_drop_orphans(struct host *host)
     host->orphans = NULL;
 }
 
-/* A dead member joins what exists, and starts nothing. */
-static struct job *job_of(struct model *model, const struct member *member)
+struct job *membership_job(struct model *model, const char *name, unsigned user, unsigned restart,
+                           bool may_add)
 {
     for (int i = 0; i < model->job_count; i++) {
         struct job *job = model->jobs[i];
-        if (!job->stored && job->user == member->user && job->restart == member->restart &&
-            strcmp(job->name, member->job) == 0)
+        if (!job->stored && job->user == user && job->restart == restart &&
+            strncmp(job->name, name, JOB_NAME_BYTES - 1) == 0)
             return job;
     }
-    if (!member_is_alive(member))
-        return NULL;
-    struct job *job = model_add_job(model, member->job);
-    job->user = member->user;
-    job->restart = member->restart;
+    struct job *job = may_add ? model_add_job(model, name) : NULL;
+    if (job) {
+        job->user = user;
+        job->restart = restart;
+    }
     return job;
 }
 
@@ -187,7 +187,9 @@ static bool displaces(struct model *model, struct job *job, const struct member 
 
 static void seat(struct model *model, struct member *member)
 {
-    struct job *job = job_of(model, member);
+    /* A dead member joins what exists, and starts nothing. */
+    struct job *job =
+        membership_job(model, member->job, member->user, member->restart, member_is_alive(member));
     struct channel *channel = job ? channel_of(model, job, member) : NULL;
     if (!channel)
         return;
@@ -211,7 +213,7 @@ static bool note_ranks(struct job *job, const struct channel *channel, bool aliv
         any |= member_is_alive(member);
         if (member && member_is_alive(member) == alive_ones)
             job->ranks[channel->ranks[i]] =
-                (struct rank){member->host, member->pid, member->state, NAN};
+                (struct rank){member->host, member->pid, member->state, NAN, NULL};
     }
     return any;
 }
@@ -289,11 +291,14 @@ void membership_update(struct model *model)
                     seat(model, member);
             }
     }
+    placement_find_jobs(model);
     for (int j = model->job_count - 1; j >= 0; j--) {
         if (model->jobs[j]->stored)
             continue;
         update_job(model, model->jobs[j]);
-        if (!model->jobs[j]->channel_count && !model->jobs[j]->unplaced)
+        if (!model->jobs[j]->channel_count && !model->jobs[j]->unplaced &&
+            !model->jobs[j]->process_count)
             model_remove_job(model, j);
     }
+    placement_link(model);
 }

@@ -11,6 +11,12 @@ void member_free(struct member *member);
 void membership_orphan_all(struct host *host);
 void membership_drop_orphans(struct host *host);
 void membership_update(struct model *model);
+struct job *membership_job(struct model *model, const char *name, unsigned user, unsigned restart,
+                           bool may_add);
+
+/* placement.c: the first finds or makes each process's job, and the second fills in the ranks. */
+void placement_find_jobs(struct model *model);
+void placement_link(struct model *model);
 
 static inline bool member_is_alive(const struct member *member)
 {

@@ -18,6 +18,9 @@ static void host_free(struct host *host)
     membership_drop_orphans(host);
     for (int i = 0; i < NOTICE_TOPICS; i++)
         free(host->notices[i]);
+    for (int i = 0; i < host->part_count; i++)
+        part_free(host->parts[i]);
+    free(host->parts);
     free(host->members);
     free(host->addresses);
     free(host->error);
@@ -47,16 +50,10 @@ static char *printable_copy(const char *text)
     return copy;
 }
 
-static void forget_metrics(struct host *host)
-{
-    for (int i = 0; i < METRIC_COUNT; i++)
-        host->metrics[i] = host->totals[i] = NAN;
-}
-
 int model_add_host(struct model *model, const char *name)
 {
     struct host host = {.name = printable_copy(name)};
-    forget_metrics(&host);
+
     PUSH(model->hosts, model->host_count, host);
     return model->host_count - 1;
 }
@@ -67,13 +64,26 @@ void model_set_host_state(struct model *model, int index, enum host_state state,
     host->state = state;
     free(host->error);
     host->error = error ? printable_copy(error) : NULL;
-    if (state == HOST_DOWN)
-        forget_metrics(host);
+}
+
+void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text)
+{
+    free(model->hosts[host].notices[topic]);
+    model->hosts[host].notices[topic] = *text ? printable_copy(text) : NULL;
 }
 
 const char *host_state_name(const struct host *host)
 {
     return host->state == HOST_UP ? "up" : host->state == HOST_STALE ? "stale" : "down";
+}
+
+bool model_has_devices(const struct model *model)
+{
+    for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++)
+        for (int i = 0; i < host->part_count; i++)
+            if (part_is_device(host->parts[i]))
+                return true;
+    return false;
 }
 
 struct job *model_add_job(struct model *model, const char *name)
@@ -108,10 +118,14 @@ struct channel *job_add_channel(struct model *model, struct job *job, const char
     int count = job->rank_count;
     for (int i = 0; i < size; i++)
         count = MAX(count, channel->ranks[i] + 1);
-    job->ranks = reallocate(job->ranks, (size_t)count, sizeof *job->ranks);
-    while (job->rank_count < count)
-        job->ranks[job->rank_count++] = (struct rank){.host = -1, .waiting = NAN};
+    job_add_ranks(job, count);
     return channel;
+}
+
+void job_add_ranks(struct job *job, int count)
+{
+    while (job->rank_count < count)
+        PUSH(job->ranks, job->rank_count, (struct rank){.host = -1, .waiting = NAN});
 }
 
 void job_remove_channel(struct job *job, int index)

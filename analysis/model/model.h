@@ -6,8 +6,9 @@
 #pragma once
 
 #include "analysis/model/channel.h"
+#include "analysis/model/part.h"
 #include "probes/common/address.h"
-#include "probes/common/metric.h"
+
 #include "probes/common/record.h"
 
 enum method { METHOD_ROBUST, METHOD_DEEPXTRACE };
@@ -21,7 +22,7 @@ struct model_settings {
     enum method method;
     struct deepxtrace_settings deepxtrace;
     int ranks_per_host; /* for stored channels; 0 to infer it */
-    int64_t interval, hang_after;
+    int64_t interval, device_interval, hang_after;
     bool ping_confined; /* the user chose the network to ping on */
 };
 
@@ -40,9 +41,8 @@ struct host {
     int64_t heard_at;
     char machine[128]; /* equal for two names of one machine */
     char architecture[16];
-    double metrics[METRIC_COUNT]; /* NaN where not read */
-    double totals[METRIC_COUNT];
-    int64_t totals_clock;
+    struct part **parts; /* in order of kind and index */
+    int part_count;
     char *notices[NOTICE_TOPICS];
 
     struct host_address *addresses;
@@ -89,7 +89,8 @@ struct rank {
     int host; /* -1 where it has never been seen */
     int pid;
     enum process_state state;
-    double waiting; /* the share of recent time that it waited, over all channels */
+    double waiting;       /* the share of recent time that it waited, over all channels */
+    struct part *process; /* NULL where it has not been read */
 };
 
 struct job {
@@ -101,6 +102,7 @@ struct job {
     int channel_count;
     struct rank *ranks; /* by global rank */
     int rank_count;
+    int process_count;        /* ranks that are known only by their launcher's variables */
     int unplaced;             /* members of unlisted channels that are not complete */
     struct strings conflicts; /* ranks that two processes claim */
 };
@@ -130,11 +132,14 @@ void model_init(struct model *model, const struct model_settings *settings);
 void model_free(struct model *model);
 int model_add_host(struct model *model, const char *name);
 void model_set_host_state(struct model *model, int host, enum host_state state, const char *error);
+void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text);
 const char *host_state_name(const struct host *host);
+bool model_has_devices(const struct model *model);
 struct job *model_add_job(struct model *model, const char *name);
 void model_remove_job(struct model *model, int index);
 struct channel *job_add_channel(struct model *model, struct job *job, const char *name,
                                 enum basis basis, const int *ranks, int size);
+void job_add_ranks(struct job *job, int count); /* so that it has at least that many */
 void job_remove_channel(struct job *job, int index);
 /* Every channel, the widest of each job first and ping last. The caller frees the array. */
 struct channel **model_channels(const struct model *model, int *count);

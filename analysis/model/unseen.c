@@ -26,6 +26,14 @@ static void reasons_add(struct reasons *reasons, const char *text, const char *h
     strings_add(&reasons->hosts[at], host);
 }
 
+static bool has_unranked_work(const struct host *host)
+{
+    for (int i = 0; i < host->part_count; i++)
+        if (part_is_device(host->parts[i]) && host->parts[i]->process && !host->parts[i]->job)
+            return true;
+    return false;
+}
+
 static void add_hosts(struct strings *unseen, const struct model *model)
 {
     struct reasons reasons = {0};
@@ -39,6 +47,11 @@ static void add_hosts(struct strings *unseen, const struct model *model)
                 buffer_printf(&text, "%s: %s", host_state_name(host), host->error);
             reasons_add(&reasons, buffer_text(&text), host->name);
         }
+        if (host->state == HOST_UP && has_unranked_work(host))
+            reasons_add(&reasons,
+                        "processes with no known rank use its devices, and give no timings: start "
+                        "them with ranktop run",
+                        host->name);
         for (int i = 0; host->state == HOST_UP && i < NOTICE_TOPICS; i++)
             if (host->notices[i])
                 reasons_add(&reasons, host->notices[i], host->name);
@@ -146,7 +159,10 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
     add_ranks(unseen, job, NULL, &silent, "no watched host gives timings for");
     add_ranks(unseen, job, NULL, &gone, "the process has died for");
     add_ranks(unseen, job, NULL, &stopped, "a signal has stopped");
-    if (windows < 2 || undecided)
+    if (!job->channel_count)
+        strings_addf(unseen, "job %s gives no timings, only counters: start it with ranktop run",
+                     job->name);
+    else if (windows < 2 || undecided)
         strings_addf(unseen, "job %s: too few steps to judge; watch for longer", job->name);
     add_standstill(unseen, model, job);
     if (job->unplaced)

@@ -2,6 +2,7 @@
  * Cuts what live members report into windows. A step can take a minute, so a window stretches
  * until it holds progress. Hosts' clocks are never compared, only lengths of time.
  */
+#include "analysis/causes/causes.h"
 #include "analysis/model/membership.h"
 #include "analysis/model/mesh.h"
 #include "analysis/util/stats.h"
@@ -233,7 +234,9 @@ static void close_job(struct model *model, struct job *job)
 
 void model_tick(struct model *model)
 {
+    parts_sweep(model);
     membership_update(model);
+    causes_examine(model);
     for (int j = 0; j < model->job_count; j++)
         if (!model->jobs[j]->stored)
             close_job(model, model->jobs[j]);

@@ -21,7 +21,16 @@ bool read_small_file(const char *path, char *out, size_t size)
 
 bool process_read_stat(pid_t pid, struct process_stat *stat)
 {
-    enum { STATE_FIELD = 3, START_FIELD = 22 };
+    enum {
+        PARENT = 4,
+        FLAGS = 9,
+        USER_TICKS = 14,
+        SYSTEM_TICKS,
+        START = 22,
+        RESIDENT = 24,
+        LAST_CPU = 39
+    };
+    enum { FORK_WITHOUT_EXEC = 0x40, KERNEL_THREAD = 0x200000 };
     char path[32] = "/proc/self/stat", text[1024];
     if (pid)
         snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
@@ -29,13 +38,20 @@ bool process_read_stat(pid_t pid, struct process_stat *stat)
     const char *at = read_small_file(path, text, sizeof text) ? strrchr(text, ')') : NULL;
     if (!at || strlen(at) < 3)
         return false;
-    stat->state = at[2];
-    for (int field = STATE_FIELD; at && field <= START_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    if (!at)
-        return false;
-    for (stat->start = 0, at++; *at >= '0' && *at <= '9'; at++)
-        stat->start = stat->start * 10 + (uint64_t)(*at - '0');
+    uint64_t fields[LAST_CPU + 1] = {0};
+    const char *name = text + strcspn(text, "(") + 1, *digit = at + 3;
+    for (int field = PARENT; field <= LAST_CPU && *digit; field++)
+        for (digit++; *digit && *digit != ' '; digit++)
+            fields[field] = fields[field] * 10 + (uint64_t)(*digit - '0');
+    *stat = (struct process_stat){.state = at[2],
+                                  .start = fields[START],
+                                  .parent = (pid_t)fields[PARENT],
+                                  .is_kernel = fields[FLAGS] & KERNEL_THREAD,
+                                  .is_fork = fields[FLAGS] & FORK_WITHOUT_EXEC,
+                                  .ticks = fields[USER_TICKS] + fields[SYSTEM_TICKS],
+                                  .resident_pages = fields[RESIDENT],
+                                  .last_cpu = (int)fields[LAST_CPU]};
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(at - name), name);
     return true;
 }
 

@@ -8,6 +8,11 @@
 struct process_stat {
     char state;     /* as ps shows it */
     uint64_t start; /* clock ticks after boot */
+    char name[16];
+    pid_t parent;
+    bool is_kernel, is_fork; /* a fork that has run no program of its own */
+    uint64_t ticks, resident_pages;
+    int last_cpu;
 };
 
 /* Reads the start of a file as a string. Returns false where it cannot. */

@@ -13,7 +13,7 @@ enum record_type {
     RECORD_HEARTBEAT = 1,
     /* From the probe */
     RECORD_HELLO = 2,
-    RECORD_METRICS = 3,
+    RECORD_PART = 3,
     RECORD_ADDRESSES = 4,
     RECORD_PING_RESULTS = 5,
     RECORD_MEMBER = 6,
@@ -29,10 +29,21 @@ enum record_type {
     RECORD_SAMPLE = 65,
     RECORD_PING_TARGETS = 66,
     RECORD_FOLLOW_LOG = 67,
+    RECORD_WATCH_PARTS = 68,
 };
 
 /* What a RECORD_NOTICE is about. A later notice replaces the earlier one on its topic. */
-enum notice_topic { NOTICE_PING, NOTICE_COUNTERS, NOTICE_LOGS, NOTICE_TOPICS };
+enum notice_topic {
+    NOTICE_PING,
+    NOTICE_COUNTERS,
+    NOTICE_LOGS,
+    NOTICE_DEVICES,
+    NOTICE_DEVICE_WORKER,
+    NOTICE_PROCESSES,
+    NOTICE_PROCESS_WORKER,
+    NOTICE_EXPORTER,
+    NOTICE_TOPICS
+};
 
 /* Where the bytes of a RECORD_LOG lie in their file. */
 enum log_start { LOG_CONTINUES, LOG_STARTS, LOG_STARTS_MIDWAY };

@@ -14,9 +14,9 @@
 
 #include "probes/common/bounds.h"
 #include "probes/common/clock.h"
+#include "probes/common/identity.h"
 #include "probes/common/process.h"
 #include "probes/job/folder.h"
-#include "probes/job/identity.h"
 
 #ifdef WRITER_IS_PRIVATE
 #define C_API
@@ -103,7 +103,7 @@ static void describe(struct counter_header *header, const struct channel_spec *s
         .token = new_token(),
         .process_start = self.start,
         .pid = (uint32_t)getpid(),
-        .restart = identity_restart_count(),
+        .restart = identity_restart_count(environ),
         .rank = (uint32_t)spec->rank,
         .size = (uint32_t)spec->size,
         .run_count = fold_members(spec, NULL),
@@ -113,7 +113,7 @@ static void describe(struct counter_header *header, const struct channel_spec *s
         .traits = spec->traits,
         .global_rank = (uint32_t)(spec->traits & TRAIT_UNLISTED ? spec->global_rank : spec->rank),
     };
-    identity_job_name(header->job, sizeof header->job);
+    identity_job_name(environ, header->job, sizeof header->job);
     snprintf(header->name, sizeof header->name, "%s", spec->name);
 }
 

@@ -1,112 +1,115 @@
 /* The host's CPU, memory and network counters. What cannot be read is left out. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "probes/common/clock.h"
-#include "probes/common/metric.h"
 #include "probes/common/process.h"
 #include "probes/common/text.h"
+#include "probes/node/network_counters.h"
+#include "probes/node/numbers.h"
 #include "probes/node/probe.h"
 
-static size_t read_numbers(const char *text, double *numbers, size_t most)
-{
-    size_t count = 0;
-    for (char *end; count < most; text = end) {
-        numbers[count] = strtod(text, &end);
-        if (end == text)
-            break;
-        count++;
-    }
-    return count;
-}
-
-static void put_cpu(struct buffer *payload)
+static void read_cpu(struct sample *host)
 {
     enum { IDLE = 3, IO_WAIT = 4, FIELDS = 8 };
     static double last_busy, last_total;
     char text[256];
-    double ticks[FIELDS], total = 0, load;
+    double ticks[FIELDS], total = 0;
     if (read_small_file("/proc/stat", text, sizeof text) && text_starts_with(text, "cpu ") &&
-        read_numbers(text + 4, ticks, FIELDS) == FIELDS) {
+        numbers_in(text + 4, ticks, FIELDS) == FIELDS) {
         for (int i = 0; i < FIELDS; i++)
             total += ticks[i];
         double busy = total - ticks[IDLE] - ticks[IO_WAIT];
         if (last_total > 0 && total > last_total && busy >= last_busy)
-            metric_put(payload, METRIC_CPU_PERCENT,
-                       MIN(100, 100 * (busy - last_busy) / (total - last_total)));
+            host->values[METRIC_CPU_PERCENT] =
+                MIN(100, 100 * (busy - last_busy) / (total - last_total));
         last_busy = busy;
         last_total = total;
     }
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-    if (cpus > 0)
-        metric_put(payload, METRIC_CPU_COUNT, (double)cpus);
-    if (read_small_file("/proc/loadavg", text, sizeof text) && read_numbers(text, &load, 1))
-        metric_put(payload, METRIC_LOAD, load);
+    host->values[METRIC_CPU_COUNT] = cpus > 0 ? (double)cpus : NAN;
+    host->values[METRIC_LOAD] = number_in_file("/proc/loadavg");
 }
 
-static bool find_kibibytes(const char *text, const char *label, double *value)
+/* Every CPU repeats its package's count, so one of each package is read. */
+static void read_thermal_throttles(struct sample *host)
 {
-    const char *at = strstr(text, label);
-    return at && read_numbers(at + strlen(label), value, 1);
+    enum { MOST_PACKAGES = 16 };
+    static int cpu_of[MOST_PACKAGES]; /* 1 + its number */
+    static bool searched;
+    for (int cpu = 0; !searched && cpu < host->values[METRIC_CPU_COUNT]; cpu++) {
+        int package = number_as_index(
+            number_in_file("/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu));
+        cpu_of[MAX(package, 0) % MOST_PACKAGES] = 1 + cpu;
+    }
+    searched = true;
+    for (int package = 0; package < MOST_PACKAGES; package++)
+        if (cpu_of[package])
+            sample_add(host, METRIC_CPU_THERMAL_THROTTLES,
+                       number_in_file(
+                           "/sys/devices/system/cpu/cpu%d/thermal_throttle/package_throttle_count",
+                           cpu_of[package] - 1));
 }
 
-static void put_memory(struct buffer *payload)
+static void read_memory(struct sample *host)
 {
     char text[512];
-    double total, available;
-    if (!read_small_file("/proc/meminfo", text, sizeof text) ||
-        !find_kibibytes(text, "MemTotal:", &total))
+    if (!read_small_file("/proc/meminfo", text, sizeof text))
         return;
-    metric_put(payload, METRIC_MEMORY_TOTAL, total * 1024);
-    if (find_kibibytes(text, "MemAvailable:", &available))
-        metric_put(payload, METRIC_MEMORY_USED, (total - available) * 1024);
+    double total = host->values[METRIC_MEMORY_TOTAL] = 1024 * number_after(text, "MemTotal:");
+    host->values[METRIC_MEMORY_USED] = total - 1024 * number_after(text, "MemAvailable:");
+}
+
+static double pressure_in(const char *path)
+{
+    char text[128];
+    return read_small_file(path, text, sizeof text) ? MICROSECOND * number_after(text, "total=")
+                                                    : NAN;
 }
 
 /* A bond's or bridge's ports would count its traffic a second time. */
-static bool counts_own_traffic(const char *interface)
+static void add_interface(const char *name, const struct sample *counters, void *host)
 {
-    char path[128];
-    snprintf(path, sizeof path, "/sys/class/net/%.32s/bonding", interface);
-    if (strcmp(interface, "lo") == 0 || access(path, F_OK) == 0)
-        return false;
-    snprintf(path, sizeof path, "/sys/class/net/%.32s/bridge", interface);
-    return access(path, F_OK) != 0;
+    char bond[128], bridge[128];
+    snprintf(bond, sizeof bond, "/sys/class/net/%.32s/bonding", name);
+    snprintf(bridge, sizeof bridge, "/sys/class/net/%.32s/bridge", name);
+    for (enum metric_id id = access(bond, F_OK) && access(bridge, F_OK) ? METRIC_RECEIVED
+                                                                        : METRIC_COUNT;
+         id <= METRIC_DROPS; id++)
+        sample_add(host, id, counters->values[id]);
 }
 
-static void put_network(struct buffer *payload)
+static void read_network(struct sample *host)
 {
-    enum { BYTES = 0, ERRORS = 2, DROPS = 3, SENT = 8, FIELDS = 16 };
-    FILE *file = fopen("/proc/net/dev", "re");
-    if (!file)
-        return;
-    double total[FIELDS] = {0}, fields[FIELDS];
-    for (char line[512]; fgets(line, sizeof line, file);) {
-        char *colon = strchr(line, ':');
-        if (!colon || read_numbers(colon + 1, fields, FIELDS) != FIELDS)
-            continue;
-        *colon = '\0';
-        if (counts_own_traffic(text_trim(line)))
-            for (int i = 0; i < FIELDS; i++)
-                total[i] += fields[i];
-    }
-    fclose(file);
-    metric_put(payload, METRIC_NETWORK_RECEIVED, total[BYTES]);
-    metric_put(payload, METRIC_NETWORK_SENT, total[SENT + BYTES]);
-    metric_put(payload, METRIC_NETWORK_ERRORS, total[ERRORS] + total[SENT + ERRORS]);
-    metric_put(payload, METRIC_NETWORK_DROPS, total[DROPS] + total[SENT + DROPS]);
+    static int last_count = -1;
+    int count = network_counters_each(add_interface, host);
+    /* An interface that arrives brings its past along. A gap in the totals hides that jump. */
+    for (enum metric_id id = METRIC_RECEIVED;
+         last_count >= 0 && count != last_count && id <= METRIC_DROPS; id++)
+        host->values[id] = NAN;
+    last_count = count;
+
+    enum { RETRANSMITTED = 11 };
+    char text[4096];
+    double tcp[RETRANSMITTED + 1];
+    const char *names =
+        read_small_file("/proc/net/snmp", text, sizeof text) ? strstr(text, "\nTcp:") : NULL;
+    const char *values = names ? strstr(names + 1, "\nTcp:") : NULL;
+    if (values && numbers_in(values + strlen("\nTcp:"), tcp, COUNT_OF(tcp)) == COUNT_OF(tcp))
+        host->values[METRIC_RETRANSMITS] = tcp[RETRANSMITTED];
 }
 
 static void sample_host(struct probe *probe)
 {
-    buffer_put_uint(&probe->payload, METRIC_OF_HOST);
-    buffer_put_uint(&probe->payload, 0);
-    buffer_put_uint(&probe->payload, (uint64_t)clock_now());
-    put_cpu(&probe->payload);
-    put_memory(&probe->payload);
-    put_network(&probe->payload);
-    probe_send(probe, RECORD_METRICS);
+    struct sample host = sample_new(PART_HOST, 0, SOURCE_QUICK);
+    read_cpu(&host);
+    read_thermal_throttles(&host);
+    read_memory(&host);
+    read_network(&host);
+    host.values[METRIC_CPU_PRESSURE] = pressure_in("/proc/pressure/cpu");
+    host.values[METRIC_MEMORY_PRESSURE] = pressure_in("/proc/pressure/memory");
+    host.values[METRIC_IO_PRESSURE] = pressure_in("/proc/pressure/io");
+    probe_send_sample(probe, &host);
 }
 
 const struct collector host_collector = {.sample = sample_host};

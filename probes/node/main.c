@@ -19,29 +19,18 @@
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping.h"
-#include "probes/node/probe.h"
+#include "probes/node/worker.h"
 
 enum { BACKLOG_BYTES = 8 << 20 };
 
 static const struct collector *const collectors[] = {&host_collector, &rank_collector,
                                                      &log_collector};
 
-void probe_send(struct probe *probe, enum record_type type)
-{
-    record_put(&probe->out, type, &probe->payload);
-}
+static struct worker *const workers[] = {&device_worker, &process_worker};
 
-void probe_notice(struct probe *probe, enum notice_topic topic, const char *text)
-{
-    static uint64_t last[NOTICE_TOPICS];
-    uint64_t hash = *text ? hash_bytes(HASH_START, text, strlen(text)) : 0;
-    if (hash == last[topic])
-        return;
-    last[topic] = hash;
-    buffer_put_uint(&probe->payload, topic);
-    buffer_put_string(&probe->payload, text);
-    probe_send(probe, RECORD_NOTICE);
-}
+/* The first sample's end waits a little for the workers, so that a short snapshot is whole. */
+#define FIRST_SAMPLE_PATIENCE (2 * SECOND)
+static int64_t first_sample_due = INT64_MAX;
 
 static void send_hello(struct probe *probe)
 {
@@ -61,6 +50,41 @@ static void send_hello(struct probe *probe)
     probe_send(probe, RECORD_HELLO);
 }
 
+static void watch_parts(struct cursor *settings)
+{
+    int64_t period = cursor_time(settings);
+    bool with_devices = cursor_uint(settings);
+    board->finds_ranks = cursor_uint(settings);
+    process_worker.costly_period = period;
+    device_worker.costly_period = with_devices ? period : 0;
+}
+
+static void take_sample(struct probe *probe)
+{
+    static bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(collectors); i++)
+        collectors[i]->sample(probe);
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        worker_ask(workers[i], probe);
+    if (is_first)
+        first_sample_due = clock_now() + FIRST_SAMPLE_PATIENCE;
+    else
+        probe_send(probe, RECORD_SAMPLE_END);
+    is_first = false;
+}
+
+static void end_first_sample(struct probe *probe)
+{
+    if (first_sample_due == INT64_MAX ||
+        ((device_worker.is_busy || process_worker.is_busy) && clock_now() < first_sample_due))
+        return;
+    first_sample_due = INT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        if (workers[i]->is_busy)
+            worker_tell(workers[i], probe, "is slow or hangs");
+    probe_send(probe, RECORD_SAMPLE_END);
+}
+
 static void obey(struct probe *probe, struct record *record)
 {
     if (probe->out.length > BACKLOG_BYTES && record->type != RECORD_FOLLOW_LOG)
@@ -78,10 +102,11 @@ static void obey(struct probe *probe, struct record *record)
     case RECORD_FOLLOW_LOG:
         logs_follow(&record->payload);
         break;
+    case RECORD_WATCH_PARTS:
+        watch_parts(&record->payload);
+        break;
     case RECORD_SAMPLE:
-        for (size_t i = 0; i < COUNT_OF(collectors); i++)
-            collectors[i]->sample(probe);
-        probe_send(probe, RECORD_SAMPLE_END);
+        take_sample(probe);
         break;
     default:
         break;
@@ -141,6 +166,8 @@ int main(void)
 {
     static struct probe probe;
     settle_in();
+    if (!board_open())
+        return 1;
     send_hello(&probe);
     /* An alarm, not a poll timeout, so that it also ends a probe that is stuck in a call. */
     alarm(HEARTBEAT_DEADLINE / SECOND);
@@ -149,8 +176,14 @@ int main(void)
             {.fd = STDIN_FILENO, .events = POLLIN},
             {.fd = ping_socket(), .events = POLLIN},
             {.fd = probe.out.length ? STDOUT_FILENO : -1, .events = POLLOUT},
+            {.fd = device_worker.socket ? device_worker.socket : -1, .events = POLLIN},
+            {.fd = process_worker.socket ? process_worker.socket : -1, .events = POLLIN},
         };
-        poll(watched, COUNT_OF(watched), clock_milliseconds_until(ping_deadline()));
+        int64_t deadline = ping_deadline();
+        poll(watched, COUNT_OF(watched), clock_milliseconds_until(MIN(deadline, first_sample_due)));
+        for (size_t i = 0; i < COUNT_OF(workers); i++)
+            if (watched[3 + i].revents)
+                worker_receive(workers[i], &probe);
         if (watched[1].revents)
             ping_receive();
         if (watched[0].revents) {
@@ -159,6 +192,10 @@ int main(void)
             alarm(HEARTBEAT_DEADLINE / SECOND);
         }
         ping_advance(&probe);
+        end_first_sample(&probe);
     }
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        if (workers[i]->pid)
+            kill(-workers[i]->pid, SIGKILL);
     return 0;
 }

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "probes/common/record.h"
+#include "probes/common/sample.h"
 
 struct probe {
-    struct buffer out;     /* records that the console has not been sent yet */
-    struct buffer payload; /* the record being written */
+    struct buffer out;               /* records that have not been sent yet */
+    struct buffer payload;           /* the record being written */
+    uint64_t notices[NOTICE_TOPICS]; /* a hash of what was last said */
+    int worker_socket;               /* in a worker, where its records go at once; otherwise 0 */
 };
 
 /* Queues `payload` as a record. */
 void probe_send(struct probe *probe, enum record_type type);
+void probe_send_sample(struct probe *probe, struct sample *sample); /* and frees it */
 /* Says what cannot be seen, or withdraws that with "". Repeats are not sent. */
 void probe_notice(struct probe *probe, enum notice_topic topic, const char *text);
 

@@ -8,6 +8,7 @@
 #include "probes/node/counter_file.h"
 #include "probes/node/counter_search.h"
 #include "probes/node/files.h"
+#include "probes/node/worker.h"
 
 static struct counter_file *files;
 static size_t file_count;
@@ -78,6 +79,11 @@ static void sample_ranks(struct probe *probe)
     for (size_t i = file_count; i-- > 0;)
         if (!counter_file_report(&files[i], probe))
             forget(probe, i);
+    int count = 0;
+    for (size_t i = 0; i < file_count; i++)
+        if (files[i].state < PROCESS_CLOSED)
+            pid_list_add(&board->counting, &count, files[i].pid);
+    board->counting.count = count;
 }
 
 const struct collector rank_collector = {.sample = sample_ranks};

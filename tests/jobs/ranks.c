@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 static int rank, size;
@@ -65,6 +66,14 @@ static int mixture(int value)
     return got[0] + got[1] + got[2] + got[3];
 }
 
+/* The same amount on every rank, however long a busy CPU makes it take. */
+static int compute(int value)
+{
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
+        continue;
+    return grid(value);
+}
+
 /* Rank 0 has no request for its workers. */
 static int idle_server(int value)
 {
@@ -86,11 +95,8 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         int (*step)(int value);
-    } patterns[] = {{"grid", grid},
-                    {"halo", halo},
-                    {"mixture", mixture},
-                    {"idle", idle_server},
-                    {"deadlock", deadlock}};
+    } patterns[] = {{"grid", grid},       {"compute", compute},  {"halo", halo},
+                    {"mixture", mixture}, {"idle", idle_server}, {"deadlock", deadlock}};
     size_t chosen = 0;
     while (count == 4 && chosen + 1 < sizeof patterns / sizeof *patterns &&
            strcmp(patterns[chosen].name, arguments[1]) != 0)

@@ -38,6 +38,7 @@ class Demo(Test):
         terminal.shows("4▼")
         terminal.press("f")
         terminal.shows("COMP-SLOW .* rank 5")
+        terminal.shows("ended .* rank 4")
         terminal.press("x")
         terminal.shows("HEALTHY +no rank or link is slow")
         terminal.shows("ended .* rank 5")

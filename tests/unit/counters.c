@@ -13,11 +13,6 @@
 
 static char folder[32];
 
-void probe_send(struct probe *probe, enum record_type type)
-{
-    record_put(&probe->out, type, &probe->payload);
-}
-
 static void enter_folder(void)
 {
     snprintf(folder, sizeof folder, "/tmp/ranktop-test-XXXXXX");

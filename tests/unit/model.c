@@ -48,14 +48,14 @@ static const char *unseen_text(const struct model *model)
 
 TEST(unknown_records_metrics_and_trailing_fields_are_skipped)
 {
-    static const char stream[] = "\x3f\3abc"              /* a type of the future */
-                                 "\3\7\0\0\0\x7e\2\1\x10" /* metric 126, then 8 CPUs */
-                                 "\x0c\5\0\2hi\x09";      /* a notice, and more */
+    static const char stream[] = "\x3f\3abc"                        /* a type of the future */
+                                 "\3\x0b\0\0\0\0\2\x7e\2\1\x10\0\0" /* metric 126, then 8 CPUs */
+                                 "\x0c\5\0\2hi\x09";                /* a notice, and more */
     struct model model;
     feed_start(&model, 1);
     assert_null(feed_bytes(&model, 0, stream, sizeof stream - 1));
-    assert_true(model.hosts[0].metrics[METRIC_CPU_COUNT] == 8);
-    assert_true(isnan(model.hosts[0].metrics[METRIC_CPU_PERCENT]));
+    assert_true(part_value(model.hosts[0].parts[0], METRIC_CPU_COUNT) == 8);
+    assert_true(isnan(part_value(model.hosts[0].parts[0], METRIC_CPU_PERCENT)));
     assert_string_equal(unseen_text(&model), "h0: hi\n");
     model_free(&model);
 }
@@ -186,6 +186,8 @@ TEST(whatever_one_node_sends_the_others_data_and_the_reports_hold)
 {
     static const char stream[] = "\2\7\1m\1n\2ab"
                                  "\6\x15\3\1\0\1\1\1\0\0\1\0\0\3job\1d\1\0\2\2"
+                                 "\3\x0f\1\0\0\5\1\x12\4\1\0\1g\2\7\3\0"
+                                 "\3\x10\6\7\0\5\1\x37\4\2\6\1j\7\0011\0\0"
                                  "\7\x09\3\0\5\4\x40\0\2op"
                                  "\x09\7\3\1\2\3\1\2\3"
                                  "\x08\x08\0\x64\1\4\2\3\4\5"

@@ -54,11 +54,14 @@ static bool list_hosts(struct hostlist *hosts, const struct options *options, st
         good = hostlist_add(hosts, options->operands.items[i], error);
     for (int i = 0; good && i < options->host_files.count; i++)
         good = hostlist_read(hosts, options->host_files.items[i], error);
-    return good;
+    return good && exporters_check(&options->cluster.exporters, hosts->count, error);
 }
 
-static bool monitor_open(struct monitor *monitor, const struct options *options)
+/* A snapshot needs a few costly readings to see counters grow. */
+static bool monitor_open(struct monitor *monitor, struct options *options, int64_t duration)
 {
+    if (!options->model.device_interval)
+        options->model.device_interval = MIN(5 * SECOND, duration / 5);
     struct buffer error = {0};
     *monitor = (struct monitor){0};
     if (!list_hosts(&monitor->hosts, options, &error)) {
@@ -91,7 +94,7 @@ bool monitor_can_use_screen(const struct options *options)
 int monitor_on_screen(struct options *options, const struct screen_extension *extension)
 {
     struct monitor monitor;
-    if (!monitor_open(&monitor, options))
+    if (!monitor_open(&monitor, options, INT64_MAX))
         return EXIT_BAD_INPUT;
     struct screen *screen = screen_open(&monitor.model, options->theme, extension);
     while (screen && !interrupted && screen_update(screen, cluster_step(monitor.cluster)))
@@ -111,7 +114,7 @@ int monitor_for_report(struct options *options, int64_t default_duration)
     FILE *out = report_open(options);
     if (!out)
         return EXIT_BAD_INPUT;
-    if (!monitor_open(&monitor, options)) {
+    if (!monitor_open(&monitor, options, duration)) {
         fclose(out);
         return EXIT_BAD_INPUT;
     }

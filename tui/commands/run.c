@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probes/common/identity.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "probes/job/identity.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/run_files.h"
 
@@ -35,7 +35,7 @@ static void prepend(struct strings *changed, const char *name, const char *first
 static void name_the_job(struct strings *changed)
 {
     int rank, size;
-    if (*value_of("RANKTOP_JOB") || identity_launched_rank(&rank, &size))
+    if (*value_of("RANKTOP_JOB") || identity_launched_rank(environ, &rank, &size))
         return;
     char host[64] = "", name[JOB_NAME_BYTES];
     gethostname(host, sizeof host - 1);

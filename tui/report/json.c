@@ -1,5 +1,6 @@
 /* The report for programs: one object on one line. ranktop(1) lists its fields. */
-#include <cJSON.h>
+#include "tui/report/json.h"
+
 #include <inttypes.h>
 
 #include "analysis/model/mesh.h"
@@ -9,20 +10,20 @@
 
 enum { SCHEMA = 1, LARGEST_MATRIX = 256 };
 
-static cJSON *add_item(cJSON *array)
+cJSON *json_add_item(cJSON *array)
 {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddItemToArray(array, object);
     return object;
 }
 
-static void add_text(cJSON *object, const char *name, const char *text)
+void json_add_text(cJSON *object, const char *name, const char *text)
 {
     cJSON_AddItemToObject(object, name,
                           text && *text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
-static void add_known(cJSON *object, const char *name, double value)
+void json_add_known(cJSON *object, const char *name, double value)
 {
     if (isfinite(value))
         cJSON_AddNumberToObject(object, name, value);
@@ -30,7 +31,7 @@ static void add_known(cJSON *object, const char *name, double value)
 
 static void add_time(cJSON *object, const char *name, int64_t time)
 {
-    add_text(object, name, time ? clock_phrase(time, "%FT%TZ").text : NULL);
+    json_add_text(object, name, time ? clock_phrase(time, "%FT%TZ").text : NULL);
 }
 
 static void add_strings(cJSON *object, const char *name, const struct strings *list)
@@ -48,50 +49,6 @@ static void add_ids(cJSON *object, const char *name, const struct ids *ids,
     for (int i = 0; i < ids->count; i++)
         cJSON_AddItemToArray(array, hosts ? cJSON_CreateString(hosts[ids->items[i]].name)
                                           : cJSON_CreateNumber(ids->items[i]));
-}
-
-static void add_hosts(cJSON *root, const struct model *model)
-{
-    cJSON *hosts = cJSON_AddArrayToObject(root, "hosts");
-    for (int h = 0; h < model->host_count; h++) {
-        const struct host *host = &model->hosts[h];
-        cJSON *object = add_item(hosts);
-        add_text(object, "name", host->name);
-        add_text(object, "state", host_state_name(host));
-        if (host->state != HOST_UP) {
-            add_text(object, "error", host->error ? host->error : "still connecting");
-            continue;
-        }
-        add_text(object, "architecture", host->architecture);
-        cJSON *values = cJSON_AddObjectToObject(object, "metrics");
-        for (int id = 0; id < METRIC_COUNT; id++)
-            add_known(values, metrics[id].name, round(host->metrics[id] * 100) / 100);
-    }
-}
-
-static void add_ranks(cJSON *root, const struct model *model)
-{
-    static const char *const states[] = {[PROCESS_RUNNING] = "running",
-                                         [PROCESS_DISK_WAIT] = "disk-wait",
-                                         [PROCESS_STOPPED] = "stopped",
-                                         [PROCESS_CLOSED] = "finished",
-                                         [PROCESS_GONE] = "gone"};
-    cJSON *ranks = cJSON_AddArrayToObject(root, "ranks");
-    for (int j = 0; j < model->job_count; j++) {
-        const struct job *job = model->jobs[j];
-        for (int r = 0; r < job->rank_count; r++) {
-            const struct rank *rank = &job->ranks[r];
-            if (rank->host < 0)
-                continue;
-            const struct host *host = &model->hosts[rank->host];
-            cJSON *object = add_item(ranks);
-            add_text(object, "job", job->name);
-            cJSON_AddNumberToObject(object, "rank", r);
-            add_text(object, "host", host->name);
-            cJSON_AddNumberToObject(object, "pid", rank->pid);
-            add_text(object, "state", host->state == HOST_UP ? states[rank->state] : NULL);
-        }
-    }
 }
 
 /* Matrices are written as text: a node for each of a million cells would be slow and large. */
@@ -144,11 +101,11 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
 {
     const struct model *model = report->model;
     const struct window *window = &channel->window;
-    cJSON *object = add_item(channels);
-    add_text(object, "job", channel->job ? channel->job->name : NULL);
-    add_text(object, "name", channel->name);
-    add_text(object, "basis", channel_basis_name(channel));
-    add_text(object, "unit", channel->unit->name);
+    cJSON *object = json_add_item(channels);
+    json_add_text(object, "job", channel->job ? channel->job->name : NULL);
+    json_add_text(object, "name", channel->name);
+    json_add_text(object, "basis", channel_basis_name(channel));
+    json_add_text(object, "unit", channel->unit->name);
     cJSON_AddNumberToObject(object, "size", channel->size);
     add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
             channel->network ? model->hosts : NULL);
@@ -177,11 +134,13 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
     cJSON *array = cJSON_AddArrayToObject(root, name);
     for (int i = 0; i < list->count; i++) {
         const struct finding *finding = &list->items[i];
-        cJSON *object = add_item(array);
-        add_text(object, "kind", finding_kind_name(finding->kind));
-        add_text(object, "severity", finding->critical ? "critical" : "warning");
-        add_text(object, "job", finding->job);
-        add_text(object, "channel", finding->channel);
+        cJSON *object = json_add_item(array);
+        json_add_text(object, "kind", finding_kind_name(finding->kind));
+        json_add_text(object, "severity", finding->critical ? "critical" : "warning");
+        if (finding->rule)
+            json_add_text(object, "rule", finding->rule);
+        json_add_text(object, "job", finding->job);
+        json_add_text(object, "channel", finding->channel);
         add_ids(object, "ranks", &finding->ranks, NULL);
         if (finding->from.count) {
             add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
@@ -189,20 +148,22 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
             cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
         }
         add_strings(object, "hosts", &finding->hosts);
+        if (finding->devices.count)
+            add_ids(object, "devices", &finding->devices, NULL);
         add_time(object, "since", finding->since);
         if (list == &model->events)
             add_time(object, "until", finding->until);
-        add_known(object, "ratio", finding->ratio);
-        add_known(object, "step_share", finding->share);
-        add_known(object, "loss", finding->loss);
-        add_known(object, "value", finding->value);
+        json_add_known(object, "ratio", finding->ratio);
+        json_add_known(object, "step_share", finding->share);
+        json_add_known(object, "loss", finding->loss);
+        json_add_known(object, "value", finding->value);
         if (finding->operation)
-            add_text(object, "operation", finding->operation);
-        add_known(object, "sequence", finding->sequence);
-        add_known(object, "seconds", round(finding->seconds * 10) / 10);
-        add_text(object, "summary", finding->summary);
+            json_add_text(object, "operation", finding->operation);
+        json_add_known(object, "sequence", finding->sequence);
+        json_add_known(object, "seconds", round(finding->seconds * 10) / 10);
+        json_add_text(object, "summary", finding->summary);
         add_strings(object, "evidence", &finding->evidence);
-        add_text(object, "advice", finding->advice);
+        json_add_text(object, "advice", finding->advice);
     }
 }
 
@@ -221,9 +182,9 @@ void report_as_json(struct buffer *out, const struct report *report)
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, "schema", SCHEMA);
     add_time(root, "time", model->now);
-    add_text(root, "status", statuses[report->status]);
-    add_hosts(root, model);
-    add_ranks(root, model);
+    json_add_text(root, "status", statuses[report->status]);
+    json_add_hosts(root, model);
+    json_add_ranks(root, model);
     cJSON *channels = cJSON_AddArrayToObject(root, "channels");
     for (int c = 0; c < report->channel_count; c++)
         add_channel(channels, report, report->channels[c]);

@@ -1,4 +1,7 @@
 /* The report for people: the verdict first, then why, then the pictures. */
+#include <stdlib.h>
+
+#include "tui/device_table.h"
 #include "tui/report/report.h"
 #include "tui/wording.h"
 
@@ -15,7 +18,8 @@ static void write_finding(struct buffer *out, const struct finding *finding)
     if (finding->since)
         buffer_printf(out, ", since %s", clock_phrase(finding->since, "%T").text);
     buffer_printf(out, "\n");
-    for (int i = 0; i < finding->evidence.count; i++)
+    /* A finding from counters repeats its summary as its first evidence. */
+    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
         buffer_printf(out, "            %s\n", finding->evidence.items[i]);
     if (finding->advice)
         buffer_printf(out, "            next: %s\n", finding->advice);
@@ -61,15 +65,33 @@ static void write_hosts(struct buffer *out, const struct model *model)
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
         buffer_printf(out, "%-24s %-5s", host->name, host_state_name(host));
         if (host->state == HOST_UP) {
-            write_metric(out, host->metrics[METRIC_CPU_PERCENT], "%");
-            write_metric(out, host->metrics[METRIC_MEMORY_USED], "B");
-            write_metric(out, host->metrics[METRIC_NETWORK_RECEIVED], "B/s");
-            write_metric(out, host->metrics[METRIC_NETWORK_SENT], "B/s");
+            const struct part *own = part_find(model, (int)(host - model->hosts), PART_HOST, 0);
+            write_metric(out, part_value(own, METRIC_CPU_PERCENT), "%");
+            write_metric(out, part_value(own, METRIC_MEMORY_USED), "B");
+            write_metric(out, part_value(own, METRIC_RECEIVED), "B/s");
+            write_metric(out, part_value(own, METRIC_SENT), "B/s");
         } else if (host->error) {
             buffer_printf(out, " %s", host->error);
         }
         buffer_printf(out, "\n");
     }
+}
+
+static void write_devices(struct buffer *out, const struct model *model)
+{
+    int count;
+    const struct part **rows = device_table_rows(model, &count);
+    for (int i = -1; count && i < MIN(count, MOST_DEVICES); i++) {
+        buffer_printf(out, "\n");
+        if (i < 0)
+            device_table_heading(out);
+        else
+            device_table_line(out, model, rows[i]);
+    }
+    if (count > MOST_DEVICES)
+        buffer_printf(out, "\n(%d more devices: see --format json)", count - MOST_DEVICES);
+    buffer_printf(out, "%s", count ? "\n" : "");
+    free(rows);
 }
 
 static bool has_finding(const struct model *model, const struct channel *channel)
@@ -117,6 +139,7 @@ void report_as_text(struct buffer *out, const struct report *report)
     write_events(out, &model->events);
     write_heatmaps(out, report);
     write_hosts(out, model);
+    write_devices(out, model);
     if (!model->job_count && model->host_count)
         buffer_printf(out, "\n%s\n", NO_JOB_HINT);
 }

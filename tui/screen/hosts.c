@@ -1,6 +1,6 @@
 #include "tui/screen/state.h"
 
-static void draw_host(struct area area, int row, const struct host *host)
+static void draw_host(struct area area, int row, const struct host *host, const struct part *own)
 {
     draw_text(area, row, 1, ROLE_TEXT, "%.24s", host->name);
     if (host->state != HOST_UP) {
@@ -9,14 +9,13 @@ static void draw_host(struct area area, int row, const struct host *host)
                   connecting ? "connecting" : host_state_name(host), connecting ? "" : host->error);
         return;
     }
-    const double *values = host->metrics;
     draw_text(area, row, 27, ROLE_GOOD, "up");
-    if (!isnan(values[METRIC_CPU_PERCENT]))
-        draw_text(area, row, 34, ROLE_TEXT, "cpu %3.0f%%", values[METRIC_CPU_PERCENT]);
-    if (!isnan(values[METRIC_MEMORY_USED] + values[METRIC_MEMORY_TOTAL]))
+    if (!isnan(part_value(own, METRIC_CPU_PERCENT)))
+        draw_text(area, row, 34, ROLE_TEXT, "cpu %3.0f%%", part_value(own, METRIC_CPU_PERCENT));
+    if (!isnan(part_value(own, METRIC_MEMORY_USED) + part_value(own, METRIC_MEMORY_TOTAL)))
         draw_text(area, row, 45, ROLE_TEXT, "memory %sB of %sB",
-                  phrase_number(values[METRIC_MEMORY_USED]).text,
-                  phrase_number(values[METRIC_MEMORY_TOTAL]).text);
+                  phrase_number(part_value(own, METRIC_MEMORY_USED)).text,
+                  phrase_number(part_value(own, METRIC_MEMORY_TOTAL)).text);
 }
 
 void hosts_draw(const struct frame *frame, struct area area)
@@ -26,5 +25,5 @@ void hosts_draw(const struct frame *frame, struct area area)
     for (int state = HOST_DOWN; state >= HOST_CONNECTING; state--)
         for (int i = 0; i < model->host_count && row < area.height; i++)
             if (model->hosts[i].state == (enum host_state)state)
-                draw_host(area, row++, &model->hosts[i]);
+                draw_host(area, row++, &model->hosts[i], part_find(model, i, PART_HOST, 0));
 }

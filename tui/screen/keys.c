@@ -12,7 +12,10 @@ static void move_cursor(struct screen *screen, int down, int right)
 
 static void move_vertically(struct screen *screen, int step)
 {
-    move_cursor(screen, step, 0);
+    if (screen->showing_devices || !screen->channel_id)
+        screen->first_device = MAX(screen->first_device + step, 0);
+    else
+        move_cursor(screen, step, 0);
 }
 
 static void move_horizontally(struct screen *screen, int step)
@@ -35,6 +38,12 @@ static void switch_scale(struct screen *screen, int unused)
 {
     (void)unused;
     screen->absolute = !screen->absolute;
+}
+
+static void switch_view(struct screen *screen, int unused)
+{
+    (void)unused;
+    screen->showing_devices = !screen->showing_devices;
 }
 
 static void show_help(struct screen *screen, int shown)
@@ -72,6 +81,7 @@ static const struct binding {
      "w",
      NULL,
      "follow the worst finding and the hottest cell again"},
+    {{'d', 'd'}, switch_view, 0, "d", "devices", "show the devices, or the heatmap again"},
     {{'a', 'a'},
      switch_scale,
      0,

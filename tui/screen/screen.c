@@ -88,10 +88,12 @@ static void draw_header(const struct frame *frame, struct area area)
     draw_text(area, 0, end, ROLE_DIM, "%s ", time.text);
 
     buffer_clear(&text);
-    if (frame->channel)
+    if (frame->channel && !frame->screen->showing_devices)
         write_channel_title(&text, model, frame->channel);
+    else
+        buffer_printf(&text, "%s", model_has_devices(model) ? "devices" : "hosts");
     draw_repeated(area, 1, 0, ROLE_BAR, " ", area.width);
-    draw_text(area, 1, 1, ROLE_BAR, "%s", frame->channel ? text.data : "hosts");
+    draw_text(area, 1, 1, ROLE_BAR, "%s", text.data);
     if (frame->channel_count > 1)
         draw_text(area, 1, area.width - 19, ROLE_BAR, " channel %3d of %-3d",
                   frame->channel_index + 1, frame->channel_count);
@@ -110,8 +112,10 @@ static void draw_body(struct frame *frame, struct area all)
     draw_header(frame, all);
     if (frame->screen->showing_help)
         keys_draw_help(frame->screen, (struct area){HEADER_ROWS, 0, body, all.width});
-    else
-        (frame->channel ? heatmap_draw : hosts_draw)(frame, middle);
+    else if (frame->channel && !frame->screen->showing_devices)
+        heatmap_draw(frame, middle);
+    else if (!devices_draw(frame, middle))
+        hosts_draw(frame, middle);
     if (!frame->screen->showing_help)
         verdict_draw(frame, (struct area){middle.top + middle.height, 0, verdict, all.width});
     keys_draw_footer(frame->screen, (struct area){all.height - 1, 0, 1, all.width});

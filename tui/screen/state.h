@@ -12,7 +12,8 @@ struct screen {
     int row, column;    /* the cursor, as members of the channel */
     bool moved_cursor;  /* otherwise it follows the hottest cell */
     int block, last;    /* members in a cell, and the last member, as last drawn */
-    bool absolute, showing_help, quit, outdated;
+    int first_device;   /* in view */
+    bool showing_devices, absolute, showing_help, quit, outdated;
     int64_t drawn_at;
 };
 
@@ -40,3 +41,5 @@ void heatmap_draw(const struct frame *frame, struct area area);
 int verdict_draw(const struct frame *frame, struct area area);
 /* hosts.c: shown where there is no channel yet. */
 void hosts_draw(const struct frame *frame, struct area area);
+/* devices.c: returns false where there are none. */
+bool devices_draw(const struct frame *frame, struct area area);

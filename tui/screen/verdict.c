@@ -35,7 +35,7 @@ static void add_finding(struct entries *entries, const struct finding *finding, 
     add(entries, finding_label(finding).text, finding->critical ? ROLE_CRITICAL : ROLE_WARNING,
         text.data, false);
     buffer_free(&text);
-    for (int i = 0; with_details && i < MIN(finding->evidence.count, 2); i++)
+    for (int i = finding->rule != NULL; with_details && i < MIN(finding->evidence.count, 3); i++)
         add(entries, "", ROLE_DIM, finding->evidence.items[i], true);
     if (with_details && finding->advice)
         add(entries, "", ROLE_DIM, finding->advice, true);

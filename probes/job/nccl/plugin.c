@@ -9,8 +9,8 @@
 
 #include "probes/common/bounds.h"
 #include "probes/common/clock.h"
+#include "probes/common/identity.h"
 #include "probes/job/hook.h"
-#include "probes/job/identity.h"
 #include "probes/job/nccl/profiler.h"
 
 enum { MOST_COMMUNICATORS = 4095, RUNNING = 64 };
@@ -48,7 +48,7 @@ static int created, open_count;
 static struct channel_spec describe(const char *name, int size, int rank)
 {
     static int job_rank, job_size;
-    if (!job_size && !identity_launched_rank(&job_rank, &job_size)) {
+    if (!job_size && !identity_launched_rank(environ, &job_rank, &job_size)) {
         job_rank = rank;
         job_size = size;
     }

@@ -1,0 +1,244 @@
+#include "analysis/model/part.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "analysis/model/model.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+
+enum { MOST_PARTS = 1024 };
+static const double RECENT_SECONDS = 2, GROWTH_SECONDS = 20;
+
+struct part *part_find(const struct model *model, int host, enum part_kind kind, int index)
+{
+    const struct host *on = &model->hosts[host];
+    for (int i = 0; i < on->part_count; i++)
+        if (on->parts[i]->index == index && on->parts[i]->kind == kind && !on->parts[i]->is_gone)
+            return on->parts[i];
+    return NULL;
+}
+
+static struct reading *reading_for(struct part *part, enum metric_id id)
+{
+    if (!part->slots[id]) {
+        PUSH(part->readings, part->reading_count,
+             (struct reading){
+                 .id = (uint8_t)id, .value = NAN, .total = NAN, .recent = NAN, .growth = NAN});
+        part->slots[id] = (uint8_t)part->reading_count;
+    }
+    return &part->readings[part->slots[id] - 1];
+}
+
+/* A counter that wraps or is reset gives no value for once, and so no spike. */
+static void update(struct reading *reading, double total, int64_t clock)
+{
+    double seconds = (double)(clock - reading->clock) / SECOND, grown = total - reading->total;
+    enum metric_kind kind = metrics[reading->id].kind;
+    if (seconds == 0 && grown == 0) /* an exporter's page that has not been refreshed */
+        return;
+    bool has_grown = seconds > 0 && grown >= 0;
+    reading->value = kind == METRIC_GAUGE ? total
+                     : !has_grown         ? NAN
+                                  : grown / seconds * (kind == METRIC_TIME ? 100.0 / SECOND : 1);
+    if (has_grown && kind == METRIC_COUNTER)
+        reading->growth =
+            grown + (isnan(reading->growth) ? 0 : reading->growth * exp(-seconds / GROWTH_SECONDS));
+    if (isnan(reading->recent) || !(seconds > 0))
+        reading->recent = reading->value;
+    else if (!isnan(reading->value))
+        reading->recent +=
+            (reading->value - reading->recent) * (1 - exp(-seconds / RECENT_SECONDS));
+    reading->total = total;
+    reading->clock = clock;
+}
+
+static void read_metrics(struct part *part, int source, struct cursor *payload)
+{
+    int64_t clock = cursor_time(payload);
+    bool is_given[METRIC_COUNT] = {0};
+    for (uint64_t left = cursor_uint(payload); left > 0 && !payload->failed; left--) {
+        uint64_t id = cursor_uint(payload);
+        double total = (double)cursor_int(payload);
+        if (id >= METRIC_COUNT || payload->failed)
+            continue;
+        struct reading *reading = reading_for(part, (enum metric_id)id);
+        bool is_anothers = !isnan(reading->total) && reading->source != source;
+        if (is_anothers && source == SOURCE_EXPORTER)
+            continue;
+        reading->total = is_anothers ? NAN : reading->total;
+        reading->source = (uint8_t)source;
+        update(reading, total / metrics[id].scale, clock);
+        is_given[id] = true;
+    }
+    for (int i = 0; i < part->reading_count; i++) {
+        struct reading *reading = &part->readings[i];
+        if (reading->source == source && !is_given[reading->id])
+            reading->value = reading->total = reading->recent = reading->growth = NAN;
+    }
+}
+
+static void read_labels(struct part *part, int source, struct cursor *payload)
+{
+    for (uint64_t left = cursor_uint(payload); left > 0 && !payload->failed; left--) {
+        char text[LABEL_BYTES];
+        uint64_t label = cursor_uint(payload);
+        cursor_text(payload, text, sizeof text);
+        if (label >= LABELS || strcmp(text, part_label(part, (enum label)label)) == 0 ||
+            (source == SOURCE_EXPORTER && part->labels[label]))
+            continue;
+        free(part->labels[label]);
+        part->labels[label] = *text ? duplicate_text(text) : NULL;
+    }
+}
+
+static void read_holders(struct part *part, struct cursor *payload)
+{
+    int count = cursor_up_to(payload, 1 + MOST_HOLDERS) - 1;
+    part->holder_count = count < 0 ? part->holder_count : 0;
+    while (count-- > 0) {
+        int pid = cursor_up_to(payload, INT32_MAX);
+        double bytes = (double)cursor_uint(payload) - 1;
+        PUSH(part->holders, part->holder_count, (struct holder){pid, bytes < 0 ? NAN : bytes});
+    }
+}
+
+static int in_order(const struct part *a, const struct part *b)
+{
+    return a->kind != b->kind ? a->kind < b->kind : a->index <= b->index;
+}
+
+static struct part *add_part(struct host *host, struct part part)
+{
+    struct part *added = duplicate(&part, 1, sizeof part);
+    PUSH(host->parts, host->part_count, added);
+    for (int at = host->part_count - 1; at > 0 && !in_order(host->parts[at - 1], added); at--) {
+        host->parts[at] = host->parts[at - 1];
+        host->parts[at - 1] = added;
+    }
+    return added;
+}
+
+const char *parts_ingest(struct model *model, int host, struct cursor *payload)
+{
+    uint64_t kind = cursor_uint(payload);
+    int index = cursor_up_to(payload, INT32_MAX), source = cursor_up_to(payload, UINT8_MAX);
+    if (kind >= PART_KINDS || payload->failed)
+        return NULL;
+    struct part *part = part_find(model, host, (enum part_kind)kind, index);
+    if (!part && model->hosts[host].part_count == MOST_PARTS)
+        return "a host is over the limit of 1024 devices, ports and processes";
+    if (!part)
+        part = add_part(&model->hosts[host], (struct part){.kind = (enum part_kind)kind,
+                                                           .host = host,
+                                                           .index = index,
+                                                           .rank = -1,
+                                                           .read_at = model->now});
+    part->gap = MAX(model->now - part->read_at, part->gap / 10 * 9);
+    part->read_at = model->now;
+    read_metrics(part, source, payload);
+    read_labels(part, source, payload);
+    read_holders(part, payload);
+    part->is_gone = strcmp(part_label(part, LABEL_STATE), STATE_GONE) == 0;
+    return NULL;
+}
+
+void part_free(struct part *part)
+{
+    for (int label = 0; label < LABELS; label++)
+        free(part->labels[label]);
+    for (int i = 0; i < part->symptom_count; i++)
+        free(part->symptoms[i].text);
+    free(part->symptoms);
+    free(part->readings);
+    free(part->holders);
+    free(part);
+}
+
+void parts_sweep(struct model *model)
+{
+    for (struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        int kept = 0;
+        for (int i = 0; i < host->part_count; i++) {
+            struct part *part = host->parts[i];
+            /* A worker that starts again does not know what its forerunner reported. */
+            bool is_forgotten = part->kind == PART_PROCESS && host->state == HOST_UP &&
+                                !host->notices[NOTICE_PROCESS_WORKER] && part_is_stale(model, part);
+            part->job = NULL;
+            part->rank = -1;
+            part->process = part->device = part->port = NULL;
+            if (part->is_gone || is_forgotten)
+                part_free(part);
+            else
+                host->parts[kept++] = part;
+        }
+        host->part_count = kept;
+    }
+}
+
+const struct reading *part_reading(const struct part *part, enum metric_id id)
+{
+    return part && part->slots[id] ? &part->readings[part->slots[id] - 1] : NULL;
+}
+
+double part_value(const struct part *part, enum metric_id id)
+{
+    const struct reading *reading = part_reading(part, id);
+    return reading ? reading->value : NAN;
+}
+
+double part_recent(const struct part *part, enum metric_id id)
+{
+    const struct reading *reading = part_reading(part, id);
+    return reading ? reading->recent : NAN;
+}
+
+double part_growth(const struct part *part, enum metric_id id)
+{
+    const struct reading *reading = part_reading(part, id);
+    return reading ? reading->growth : NAN;
+}
+
+const char *part_label(const struct part *part, enum label label)
+{
+    return part && part->labels[label] ? part->labels[label] : "";
+}
+
+bool part_is_stale(const struct model *model, const struct part *part)
+{
+    const struct host *host = &model->hosts[part->host];
+    const struct model_settings *settings = &model->settings;
+    int64_t age = model->now - part->read_at,
+            period = MAX(MAX(settings->interval, settings->device_interval), part->gap);
+    bool is_held_up =
+        part->kind != PART_HOST &&
+        host->notices[part->kind == PART_PROCESS ? NOTICE_PROCESS_WORKER : NOTICE_DEVICE_WORKER];
+    /* An NPU's port may wait for the turns of 15 others. */
+    return host->state != HOST_UP ||
+           age > 3 * SECOND + (is_held_up ? 0 : period * (part->kind == PART_NPU_PORT ? 24 : 2));
+}
+
+const char *part_kind_name(enum part_kind kind)
+{
+    static const char *const names[] = {
+        [PART_HOST] = "host",         [PART_GPU] = "gpu",        [PART_NPU] = "npu",
+        [PART_NPU_PORT] = "npu-port", [PART_RDMA_PORT] = "rdma", [PART_INTERFACE] = "interface",
+        [PART_PROCESS] = "process"};
+    return names[kind];
+}
+
+struct phrase part_name(const struct part *part)
+{
+    struct phrase name = {"the host"};
+    if (part_is_device(part))
+        snprintf(name.text, sizeof name.text, "%s %d", part_kind_name(part->kind), part->index);
+    else if (part->kind == PART_NPU_PORT)
+        snprintf(name.text, sizeof name.text, "npu %d's port", part->index);
+    else if (part_is_port(part))
+        text_copy(name.text, sizeof name.text, part_label(part, LABEL_NAME));
+    else if (part->rank >= 0)
+        snprintf(name.text, sizeof name.text, "rank %d", part->rank);
+    else if (part->kind == PART_PROCESS)
+        snprintf(name.text, sizeof name.text, "pid %d", part->index);
+    return name;
+}

@@ -1,0 +1,261 @@
+/* NVIDIA GPUs, through NVML. */
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "probes/node/devices/devices.h"
+#include "probes/node/devices/vendor_library.h"
+
+enum { NO_PERMISSION = 4, NO_FUNCTION = 13, GPU_LOST = 15, NEEDS_RESET = 16, UNKNOWN_ERROR = 999 };
+enum { SM_CLOCK = 1, XID_EVENTS = 0x8, MOST_LINKS = 36 };
+
+#define NVML(name, ...) \
+    vendor_call(library, "nvml" name, NO_FUNCTION, (struct arguments){{__VA_ARGS__}})
+#define GET(name, ...) NVML("DeviceGet" name, W(handle), __VA_ARGS__)
+
+static void *library, *events;
+
+static struct gpu {
+    void *handle;
+    double last_xid, xids; /* NaN unless its events are being received */
+} gpus[MOST_DEVICES];
+
+static const char *meaning_of(int error)
+{
+    switch (error) {
+    case NO_PERMISSION:
+        return "no permission";
+    case 9:
+        return "the driver is not loaded";
+    case GPU_LOST:
+        return "the GPU has fallen off the bus";
+    case NEEDS_RESET:
+        return "the GPU needs a reset";
+    case 17:
+        return "the system blocks access";
+    case 18:
+        return "the library and the driver differ: reboot";
+    default:
+        return "see nvml.h";
+    }
+}
+
+/* For the calls that end with a pointer to one unsigned number. `which` is -1 where none leads. */
+static double number_from(void *handle, const char *name, int which)
+{
+    char symbol[64];
+    unsigned value = 0;
+    snprintf(symbol, sizeof symbol, "nvmlDeviceGet%s", name);
+    struct arguments with = {{W(handle), which < 0 ? W(&value) : W(which), W(&value)}};
+    return vendor_call(library, symbol, NO_FUNCTION, with) ? NAN : value;
+}
+
+static void read_quick(void *handle, struct sample *gpu)
+{
+    unsigned busy[2];
+    uint64_t memory[5] = {0x02000028}, reasons;
+    double *values = gpu->values;
+    if (GET("UtilizationRates", W(busy)) == 0) {
+        values[METRIC_UTILIZATION] = busy[0];
+        values[METRIC_MEMORY_BANDWIDTH] = busy[1];
+    }
+    /* The second version leaves out what the driver reserves, as nvidia-smi does. */
+    bool is_second = GET("MemoryInfo_v2", W(memory)) == 0;
+    if (is_second || GET("MemoryInfo", W(memory)) == 0) {
+        values[METRIC_MEMORY_TOTAL] = (double)memory[is_second];
+        values[METRIC_MEMORY_USED] = (double)memory[is_second ? 4 : 2];
+    }
+    if (GET("CurrentClocksEventReasons", W(&reasons)) == 0 ||
+        GET("CurrentClocksThrottleReasons", W(&reasons)) == 0)
+        values[METRIC_CLOCK_REASONS] = (double)reasons;
+    values[METRIC_CLOCK] = number_from(handle, "ClockInfo", SM_CLOCK);
+    values[METRIC_POWER] = number_from(handle, "PowerUsage", -1) / 1000;
+    values[METRIC_TEMPERATURE] = number_from(handle, "Temperature", 0);
+}
+
+static void read_fields(void *handle, struct sample *gpu)
+{
+    static const struct {
+        unsigned id, scope;
+        enum metric_id metric;
+        double scale;
+    } wanted[] = {{82, 0, METRIC_MEMORY_TEMPERATURE, 1},
+                  {138, UINT_MAX, METRIC_LINK_SENT, 1024},
+                  {139, UINT_MAX, METRIC_LINK_RECEIVED, 1024}};
+    struct {
+        unsigned id, scope;
+        int64_t time, latency;
+        int type, error;
+        union {
+            double real;
+            unsigned small;
+            uint64_t large;
+        };
+    } fields[COUNT_OF(wanted)] = {0};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        fields[i].id = wanted[i].id;
+        fields[i].scope = wanted[i].scope;
+    }
+    int error = GET("FieldValues", COUNT_OF(fields), W(fields));
+    for (size_t i = 0; !error && i < COUNT_OF(wanted); i++) {
+        int type = fields[i].type;
+        double value = type == 0                ? fields[i].real
+                       : type >= 2 && type <= 4 ? (double)fields[i].large
+                                                : fields[i].small;
+        gpu->values[wanted[i].metric] = fields[i].error ? NAN : value * wanted[i].scale;
+    }
+}
+
+static void read_links(void *handle, struct sample *gpu)
+{
+    enum { REPLAYS, RECOVERIES, FLIT_CRC, DATA_CRC, COUNTERS };
+    for (unsigned link = 0; link < MOST_LINKS; link++) {
+        int is_up = 0;
+        if (GET("NvLinkState", link, W(&is_up)) != 0)
+            continue;
+        sample_add(gpu, METRIC_LINKS_UP, is_up != 0);
+        uint64_t count;
+        for (unsigned counter = 0; counter < COUNTERS; counter++)
+            if (GET("NvLinkErrorCounter", link, counter, W(&count)) == 0)
+                sample_add(gpu, counter < FLIT_CRC ? METRIC_LINK_RETRIES : METRIC_LINK_CRC_ERRORS,
+                           (double)count);
+    }
+}
+
+static void read_processes(void *handle, struct sample *gpu)
+{
+    struct {
+        unsigned pid;
+        uint64_t bytes;
+        unsigned instances[2];
+    } processes[MOST_HOLDERS];
+    unsigned count = COUNT_OF(processes);
+    int error = GET("ComputeRunningProcesses_v3", W(&count), W(processes));
+    error =
+        error == NO_FUNCTION ? GET("ComputeRunningProcesses_v2", W(&count), W(processes)) : error;
+    gpu->has_holders = !error;
+    for (unsigned i = 0; !error && i < MIN(count, COUNT_OF(processes)); i++)
+        sample_hold(gpu, (int)processes[i].pid,
+                    processes[i].bytes == UINT64_MAX ? NAN : (double)processes[i].bytes);
+}
+
+static void read_costly(void *handle, struct sample *gpu)
+{
+    char name[96] = "";
+    uint64_t errors;
+    unsigned rows[4]; /* for corrected errors and for others; pending; failed */
+    struct {
+        char old_bus[16];
+        unsigned numbers[5];
+        char bus[32], spare[4];
+    } pci = {0};
+    double *values = gpu->values;
+    if (GET("Name", W(name), sizeof name - 1) == 0)
+        sample_label(gpu, LABEL_NAME, "%s", name);
+    values[METRIC_RATED_CLOCK] = number_from(handle, "MaxClockInfo", SM_CLOCK);
+    values[METRIC_POWER_LIMIT] = number_from(handle, "EnforcedPowerLimit", -1) / 1000;
+    values[METRIC_PCIE_WIDTH] = number_from(handle, "CurrPcieLinkWidth", -1);
+    values[METRIC_PCIE_MAX_WIDTH] = number_from(handle, "MaxPcieLinkWidth", -1);
+    values[METRIC_PCIE_REPLAYS] = number_from(handle, "PcieReplayCounter", -1);
+    for (unsigned type = 0; type < 2; type++)
+        if (GET("TotalEccErrors", type, 0, W(&errors)) == 0)
+            values[type ? METRIC_ECC_UNCORRECTED : METRIC_ECC_CORRECTED] = (double)errors;
+    if (GET("RemappedRows", W(rows), W(rows + 1), W(rows + 2), W(rows + 3)) == 0) {
+        values[METRIC_REMAPPED_ROWS] = (double)rows[0] + rows[1];
+        values[METRIC_REMAP_TROUBLE] = rows[3] ? 2 : rows[2] != 0;
+    }
+    if (GET("PciInfo_v3", W(&pci)) == 0)
+        round_add_bus(gpu, pci.bus);
+    read_fields(handle, gpu);
+    read_links(handle, gpu);
+    read_processes(handle, gpu);
+}
+
+static void receive_xids(void)
+{
+    struct {
+        void *handle;
+        uint64_t type, xid;
+        unsigned instances[2];
+    } event;
+    for (int left = 64; events && left > 0 && NVML("EventSetWait_v2", W(events), W(&event), 0) == 0;
+         left--) {
+        bool is_the_programs =
+            event.xid == 13 || event.xid == 31 || event.xid == 43 || event.xid == 45;
+        for (struct gpu *gpu = gpus; gpu < gpus + MOST_DEVICES; gpu++) {
+            if (gpu->handle == event.handle && (!is_the_programs || gpu->xids == 0)) {
+                gpu->last_xid = (double)event.xid;
+                gpu->xids += !is_the_programs;
+            }
+        }
+    }
+}
+
+static void read_gpu(struct round *round, int index)
+{
+    struct gpu *gpu = &gpus[index];
+    int error = gpu->handle ? 0 : NVML("DeviceGetHandleByIndex_v2", W(index), W(&gpu->handle));
+    void *handle = gpu->handle = error ? NULL : gpu->handle;
+    if (handle && events && isnan(gpu->xids) &&
+        NVML("DeviceRegisterEvents", W(handle), XID_EVENTS, W(events)) == 0)
+        gpu->xids = 0;
+    struct sample quick = sample_new(PART_GPU, index, SOURCE_QUICK),
+                  costly = sample_new(PART_GPU, index, SOURCE_COSTLY);
+    error = error ? error : GET("Temperature", 0, W(&(unsigned){0}));
+    bool is_lost = error == GPU_LOST || error == NEEDS_RESET || error == UNKNOWN_ERROR;
+    quick.values[METRIC_LOST] = is_lost;
+    quick.values[METRIC_LAST_XID] = gpu->last_xid;
+    quick.values[METRIC_XIDS] = gpu->xids;
+    if (is_lost) {
+        sample_label(&quick, LABEL_CODES, "NVML error %d: %s", error, meaning_of(error));
+    } else if (!handle) {
+        round_problem(round, "gpu %d is not read: NVML error %d: %s", index, error,
+                      meaning_of(error));
+        return;
+    } else {
+        read_quick(handle, &quick);
+        sample_label(&costly, LABEL_CODES, "%s", "");
+    }
+    round_send(round, &quick);
+    if (round->is_costly && !is_lost)
+        read_costly(handle, &costly);
+    if (round->is_costly)
+        round_send(round, &costly);
+    sample_free(&costly);
+}
+
+static bool start(struct round *round)
+{
+    static bool is_started;
+    if (is_started || !(library = library ? library : dlopen("libnvidia-ml.so.1", RTLD_LAZY)))
+        return is_started;
+    int error = NVML("Init_v2", 0);
+    if (error) {
+        round_problem(round, "GPUs are not read: NVML error %d: %s", error, meaning_of(error));
+        return false;
+    }
+    if (NVML("EventSetCreate", W(&events)) != 0)
+        events = NULL;
+    for (int i = 0; i < MOST_DEVICES; i++)
+        gpus[i] = (struct gpu){NULL, NAN, NAN};
+    return is_started = true;
+}
+
+static bool read_gpus(struct round *round)
+{
+    static unsigned most_seen; /* the count may shrink when one is lost */
+    unsigned count = 0;
+    if (!start(round))
+        return false;
+    int error = NVML("DeviceGetCount_v2", W(&count));
+    if (error)
+        round_problem(round, "GPUs cannot be counted: NVML error %d: %s", error, meaning_of(error));
+    most_seen = MIN(MAX(most_seen, count), MOST_DEVICES);
+    receive_xids();
+    for (int index = 0; index < (int)most_seen; index++)
+        if (round_take_device(round, "gpu", index))
+            read_gpu(round, index);
+    return true;
+}
+
+const struct backend nvml_backend = {.read = read_gpus, .fallback = &nvidia_smi_backend};

@@ -1,0 +1,242 @@
+#include "remote/exporter/exporters.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "probes/common/bounds.h"
+#include "probes/common/clock.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+#include "remote/exporter/page.h"
+#include "remote/loop.h"
+
+enum { MOST_AT_ONCE = 256 };
+
+struct fetch {
+    int host;
+    char *url;
+    CURL *transfer; /* NULL between fetches */
+    struct buffer page;
+    char *problem; /* NULL after a good page */
+    uint64_t page_hash;
+    int64_t changed_at, next;
+    bool has_settled;
+};
+
+struct exporters {
+    struct model *model;
+    const struct exporter_settings *settings;
+    CURLM *multi;
+    struct fetch *fetches; /* each host's together */
+    int count, running, unsettled;
+};
+
+struct watched_socket {
+    struct exporters *exporters;
+    curl_socket_t fd;
+};
+
+bool exporters_check(const struct exporter_settings *settings, int host_count, struct buffer *error)
+{
+    if (settings->no_ssh && !settings->urls.count)
+        buffer_printf(error,
+                      "--no-ssh leaves nothing to read: add --exporter 'http://{}:9400/metrics'");
+    for (int i = 0; i < settings->urls.count && !error->length; i++) {
+        const char *url = settings->urls.items[i];
+        if (!text_starts_with(url, "http://") && !text_starts_with(url, "https://"))
+            buffer_printf(error, "--exporter takes a URL such as 'http://{}:9400/metrics'");
+        else if (host_count > 1 && !strstr(url, "{}"))
+            buffer_printf(error, "--exporter would give every host the same page: put {} where the "
+                                 "host's name goes");
+    }
+    return !error->length;
+}
+
+static char *url_for(const char *pattern, const char *host)
+{
+    struct buffer url = {0};
+    for (const char *at; (at = strstr(pattern, "{}")); pattern = at + 2)
+        buffer_printf(&url, strchr(host, ':') ? "%.*s[%s]" : "%.*s%s", (int)(at - pattern), pattern,
+                      host);
+    buffer_printf(&url, "%s", pattern);
+    return buffer_release(&url);
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *context)
+{
+    struct buffer *page = context;
+    if (page->length + size * count > LIMIT_RECORD_BYTES)
+        return 0;
+    buffer_append(page, bytes, size * count);
+    return size * count;
+}
+
+/* A page that has not been refreshed keeps its time, or its counters would seem to jump later. */
+static const char *read_page(struct model *model, struct fetch *fetch)
+{
+    uint64_t hash = hash_bytes(HASH_START, fetch->page.data, fetch->page.length);
+    fetch->changed_at = hash == fetch->page_hash ? fetch->changed_at : clock_now();
+    fetch->page_hash = hash;
+    struct buffer records = {0};
+    const char *problem = exporter_page_to_records(fetch->page.data, fetch->changed_at, &records)
+                              ? NULL
+                              : "the page has no metrics of dcgm-exporter or npu-exporter";
+    struct cursor stream = cursor_over(records.data, records.length);
+    for (struct record record; !problem && record_next(&stream, &record) == RECORD_READ;)
+        problem = parts_ingest(model, fetch->host, &record.payload);
+    buffer_free(&records);
+    return problem;
+}
+
+/* A mixed cluster may be given both vendors' URLs, so one good page is enough. */
+static void update_host(struct exporters *exporters, int host)
+{
+    const struct fetch *own = exporters->fetches + host * exporters->settings->urls.count;
+    const char *problem = own->problem;
+    for (int i = 0; i < exporters->settings->urls.count; i++)
+        problem = own[i].problem ? problem : NULL;
+    if (exporters->settings->no_ssh)
+        model_set_host_state(exporters->model, host, problem ? HOST_DOWN : HOST_UP, problem);
+    else
+        model_set_notice(exporters->model, host, NOTICE_EXPORTER, problem ? problem : "");
+}
+
+static void finish(struct exporters *exporters, struct fetch *fetch, CURLcode result)
+{
+    long status = 0;
+    struct buffer problem = {0};
+    curl_easy_getinfo(fetch->transfer, CURLINFO_RESPONSE_CODE, &status);
+    const char *cause = result == CURLE_WRITE_ERROR ? "the page is over the limit of 16 MiB"
+                        : result                    ? curl_easy_strerror(result)
+                        : status == 200             ? read_page(exporters->model, fetch)
+                                                    : NULL;
+    if (cause) /* without the URL, which may hold a password */
+        buffer_printf(&problem, "exporter: %s", cause);
+    else if (status != 200)
+        buffer_printf(&problem, "exporter: HTTP status %ld: check the URL's path", status);
+    free(fetch->problem);
+    fetch->problem = problem.data;
+    curl_multi_remove_handle(exporters->multi, fetch->transfer);
+    curl_easy_cleanup(fetch->transfer);
+    buffer_free(&fetch->page);
+    fetch->transfer = NULL;
+    fetch->next = clock_now() + exporters->model->settings.device_interval;
+    exporters->running--;
+    exporters->unsettled -= !fetch->has_settled;
+    fetch->has_settled = true;
+    update_host(exporters, fetch->host);
+}
+
+static void advance(struct exporters *exporters, curl_socket_t fd)
+{
+    int left;
+    curl_multi_socket_action(exporters->multi, fd, 0, &left);
+    for (CURLMsg *message; (message = curl_multi_info_read(exporters->multi, &left));) {
+        char *fetch;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
+        finish(exporters, (struct fetch *)fetch, message->data.result);
+    }
+}
+
+static void socket_is_ready(void *context)
+{
+    struct watched_socket watched = *(struct watched_socket *)context;
+    advance(watched.exporters, watched.fd);
+}
+
+static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *context, void *watched)
+{
+    (void)transfer;
+    struct exporters *exporters = context;
+    if (what == CURL_POLL_REMOVE) {
+        loop_forget(fd);
+        free(watched);
+        return 0;
+    }
+    if (!watched) {
+        watched =
+            duplicate(&(struct watched_socket){exporters, fd}, 1, sizeof(struct watched_socket));
+        curl_multi_assign(exporters->multi, fd, watched);
+    }
+    loop_watch(fd, (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0),
+               socket_is_ready, watched);
+    return 0;
+}
+
+struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings,
+                                 const struct hostlist *hosts)
+{
+    if (!settings->urls.count)
+        return NULL;
+    struct exporters *exporters = NEW(struct exporters, 1);
+    *exporters =
+        (struct exporters){.model = model, .settings = settings, .multi = curl_multi_init()};
+    curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETDATA, exporters);
+    for (int host = 0; host < model->host_count; host++)
+        for (int i = 0; i < settings->urls.count; i++)
+            PUSH(
+                exporters->fetches, exporters->count,
+                (struct fetch){.host = host,
+                               .url = url_for(settings->urls.items[i],
+                                              hosts->count ? hosts->items[host].name : "localhost"),
+                               .problem = duplicate_text("exporter: no answer yet")});
+    exporters->unsettled = exporters->count;
+    return exporters;
+}
+
+static void start(struct exporters *exporters, struct fetch *fetch)
+{
+    CURL *transfer = fetch->transfer = curl_easy_init();
+    if (!transfer)
+        return;
+    curl_easy_setopt(transfer, CURLOPT_URL, fetch->url);
+    curl_easy_setopt(transfer, CURLOPT_PRIVATE, fetch);
+    curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &fetch->page);
+    curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS,
+                     (long)(exporters->settings->timeout / MILLISECOND));
+    curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(transfer, CURLOPT_ACCEPT_ENCODING, "");
+    curl_easy_setopt(transfer, CURLOPT_USERAGENT, "ranktop/" RANKTOP_VERSION);
+    curl_multi_add_handle(exporters->multi, transfer);
+    exporters->running++;
+}
+
+void exporters_service(struct exporters *exporters)
+{
+    if (!exporters)
+        return;
+    int64_t now = clock_now();
+    /* Those that have never been tried come first, so that dead hosts keep no others out. */
+    for (int has_settled = !exporters->unsettled; has_settled <= 1; has_settled++)
+        for (struct fetch *fetch = exporters->fetches;
+             fetch < exporters->fetches + exporters->count; fetch++)
+            if (!fetch->transfer && fetch->has_settled == has_settled && now >= fetch->next &&
+                exporters->running < MOST_AT_ONCE)
+                start(exporters, fetch);
+    advance(exporters, CURL_SOCKET_TIMEOUT);
+}
+
+bool exporters_have_settled(const struct exporters *exporters)
+{
+    return !exporters || !exporters->unsettled;
+}
+
+void exporters_close(struct exporters *exporters)
+{
+    if (!exporters)
+        return;
+    for (struct fetch *fetch = exporters->fetches; fetch < exporters->fetches + exporters->count;
+         fetch++) {
+        if (fetch->transfer)
+            curl_multi_remove_handle(exporters->multi, fetch->transfer);
+        curl_easy_cleanup(fetch->transfer);
+        buffer_free(&fetch->page);
+        free(fetch->problem);
+        free(fetch->url);
+    }
+    curl_multi_cleanup(exporters->multi);
+    free(exporters->fetches);
+    free(exporters);
+}

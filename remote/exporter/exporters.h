@@ -1,0 +1,24 @@
+/* Fetches each host's exporter pages, all at once from the event loop. */
+#pragma once
+
+#include "analysis/model/model.h"
+#include "remote/hostlist.h"
+
+struct exporter_settings {
+    struct strings urls; /* "{}" stands for the host */
+    bool no_ssh;         /* then a host is up while one of its pages can be read */
+    int64_t timeout;
+};
+
+struct exporters;
+
+/* Returns false, with the cause and the fix in `error`. */
+bool exporters_check(const struct exporter_settings *settings, int host_count,
+                     struct buffer *error);
+/* For the model's hosts, which are `hosts` or else this machine. Gives NULL without URLs. */
+struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings,
+                                 const struct hostlist *hosts);
+/* These accept NULL. */
+void exporters_service(struct exporters *exporters);
+bool exporters_have_settled(const struct exporters *exporters); /* each has answered or failed */
+void exporters_close(struct exporters *exporters);
