@@ -1,11 +1,11 @@
-# make [all] | demo | test | bench | install | clean, each optionally after `deps`.
+# make [all] | demo | test | bench | manual | install | clean, each optionally after `deps`.
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test bench install
+GOALS = all demo test bench manual install
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.

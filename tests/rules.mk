@@ -30,11 +30,14 @@ $(STANDINS): tests/standins/faults.h
 
 test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
-test bench: export RANKTOP_BUILD = $(abspath $(BUILD))
-test bench: export PYTHONDONTWRITEBYTECODE = 1
+test bench manual: export RANKTOP_BUILD = $(abspath $(BUILD))
+test bench manual: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)
+
+manual: all
+	@$(PYTHON) -m tests.manual_lists
 
 bench: test-programs
 	@$(PYTHON) -m tests.bench.table $(ONLY)

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/causes/symptoms.h"
 #include "probes/common/text.h"
 #include "remote/embedded.h"
 #include "remote/loop.h"
@@ -23,8 +24,16 @@ static void print_version(void)
 static void print_metrics(void)
 {
     for (const struct metric *metric = metrics; metric < metrics + METRIC_COUNT; metric++)
-        printf("%-28s %-7s  %s\n", metric->name,
+        printf("%-28s  %-7s  %s\n", metric->name,
                metric->kind == METRIC_COUNTER ? "counter" : "gauge", metric->description);
+}
+
+static void print_causes(void)
+{
+    static const char *const standings[] = {
+        [STANDS_ALONE] = "fault", [STANDS_UNTIMED] = "untimed", [ONLY_EXPLAINS] = "evidence"};
+    for (const struct symptom_rule *rule = symptom_rules; rule->id; rule++)
+        printf("%-16s  %-8s  %s\n", rule->id, standings[rule->standing], rule->advice);
 }
 
 int main(int count, char **arguments)
@@ -43,6 +52,8 @@ int main(int count, char **arguments)
         print_version();
     else if (options.list_metrics)
         print_metrics();
+    else if (options.list_causes)
+        print_causes();
     else
         code = command->run(&options);
     buffer_free(&error);

@@ -88,6 +88,8 @@ const struct option option_table[] = {
      .help = "do not time MPI, and leave LD_PRELOAD alone"},
     {"--list-metrics", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(list_metrics),
      .help = "list what can be read of hosts, devices and ports"},
+    {"--list-causes", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(list_causes),
+     .help = "list the rules that compare those with their peers"},
     {"--help", NULL, OPTION_FLAG, ~0U, AT(help), .help = "show this help"},
     {"--version", NULL, OPTION_FLAG, ~0U, AT(version),
      .help = "show the version, and the probes that this build has"},

@@ -17,7 +17,7 @@ struct options {
     int64_t duration; /* 0 where it is not given */
     int method, format;
     const char *output, *theme;
-    bool whole_matrices, help, version, list_metrics;
+    bool whole_matrices, help, version, list_metrics, list_causes;
     struct {
         const char *library_folder;
         bool print, nccl, no_mpi;

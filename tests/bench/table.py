@@ -1,7 +1,6 @@
 """Prints each measure beside its peer and its target. ranktop-performance(7) has the methods."""
 
 import concurrent.futures
-import os
 import pathlib
 import statistics
 import subprocess
@@ -37,21 +36,36 @@ def wait(_):
     row("ranktop_wait", *figures([BUILD / "tests/bench/wait_cost"]), "ns", most=10)
 
 
+def cpu_seconds(pids):
+    return sum(int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
+
+
+def proportional_mebibytes(pids):
+    texts = (pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    return sum(int(text.split("Pss:")[1].split()[0]) for text in texts) / 1024
+
+
 def probe(place):
-    console = start(place, [RANKTOP, "demo", "--duration", "60"], stdout=subprocess.DEVNULL)
-    time.sleep(2)
-    folders = (pathlib.Path(f"/proc/{pid}") for pid in descendants(console.pid))
-    (folder,) = (folder for folder in folders if (folder / "comm").read_text() == "ranktop-probe\n")
-    before = int((folder / "schedstat").read_text().split()[0])
-    time.sleep(10)
-    row(
-        "probe with 8 ranks, CPU in a second", (int((folder / "schedstat").read_text().split()[0]) - before) / 1e7, "ms"
-    )
-    row(
-        "probe, resident memory",
-        int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20,
-        "MiB",
-    )
+    def named(name):
+        pids = descendants(console.pid)
+        return [pid for pid in pids if pathlib.Path(f"/proc/{pid}/comm").read_text().startswith(name)]
+
+    for kind in "gpu", "npu":
+        state = place.write("standins", f"{kind}s=8")
+        library = BUILD / "standins" / {"gpu": "libnvidia-ml.so.1", "npu": "libdcmi.so"}[kind]
+        folder = place.write(f"{kind}/{library.name}", library.read_bytes()).parent
+        command = ["env", f"LD_LIBRARY_PATH={folder}", f"STANDIN_FAULTS={state}", RANKTOP, "demo", "--duration", "28"]
+        console = start(place, command, stdout=subprocess.DEVNULL)
+        time.sleep(2)
+        pids = named("ranktop-probe")
+        ranks = sorted(set(descendants(console.pid)) - set(pids))
+        state.write_text(f"{kind}s=8 " + " ".join(f"pid{index}={pid}" for index, pid in enumerate(ranks)))
+        time.sleep(4)
+        before = cpu_seconds(pids)
+        time.sleep(20)
+        row(f"probe, 8 ranks and 8 stand-in {kind.upper()}s: CPU", 5 * (cpu_seconds(pids) - before), "%", most=0.3)
+        row("  proportional memory", proportional_mebibytes(pids), "MiB", most=4)
+        console.wait()
 
 
 def frame(place):

@@ -33,7 +33,12 @@ A950 = f"""| NPU ID | Name | Health | {POWER} |
 | NPU ID | Process id | Process name | Process memory(MB) |
 | 2      | 99 | python | 4000 |
 """
-OPTICS = "present : present\nRx Power0 : 0.9 mW\nRx Power1 : 0.0100 mW\nRxPower High Thres : 3.5 mW\nRxPower Low Thres : 0.14 mW\n"
+OPTICS = """present : present
+Rx Power0 : 0.9 mW
+Rx Power1 : 0.0100 mW
+RxPower High Thres : 3.5 mW
+RxPower Low Thres : 0.14 mW
+"""
 GPUS = """WARNING: infoROM is corrupted at gpu 0000:01:00.0
 name, index, clocks_event_reasons.active, memory.used [MiB], utilization.gpu [%], pci.bus_id, clocks.current.sm [MHz]
 NVIDIA A100, 0, 0x0000000000000040, 300 MiB, 100 %, 00000000:01:00.0, 700 MHz
@@ -161,7 +166,10 @@ class Sysfs(DeviceTest):
             (self.folder / f"sys/bus/pci/devices/0000:a{number}:00.0").symlink_to(f"{switch}/0000:a{number}:00.0")
             (self.folder / f"sys/class/infiniband/mlx5_{1 - number}/device").symlink_to(f"{switch}/0000:b{number}:00.0")
         # Inside the probe's own namespace, where it may read them.
-        job = "for r in 0 1; do RANK=$r WORLD_SIZE=2 MASTER_ADDR=tied MASTER_PORT=1 sleep 3 >&- 2>&- & echo pid$r=$! >> $STANDIN_FAULTS; done;"
+        job = """for r in 0 1; do
+            RANK=$r WORLD_SIZE=2 MASTER_ADDR=tied MASTER_PORT=1 sleep 3 >&- 2>&- &
+            echo pid$r=$! >> $STANDIN_FAULTS
+        done;"""
         self.use_library("libnvidia-ml.so.1", "gpus=2 ")
         self.prefix[4] = job + self.prefix[4]
         self.assertEqual([rank["port"] for rank in self.snapshot()["ranks"]], ["mlx5_1:1", "mlx5_0:1"])

@@ -2,6 +2,7 @@
 
 import re
 
+from tests.manual_lists import refreshed
 from tests.support.product import RANKTOP, ROOT, Test, report_of, run
 
 MANUAL = (ROOT / "man/ranktop.1").read_text()
@@ -9,7 +10,10 @@ MANUAL = (ROOT / "man/ranktop.1").read_text()
 
 def keys_in(value):
     if isinstance(value, dict):
-        return {*value, *(key for name, part in value.items() if name != "metrics" for key in keys_in(part))}
+        return {
+            *value,
+            *(key for name, part in value.items() if name not in ("metrics", "totals") for key in keys_in(part)),
+        }
     return {key for part in value for key in keys_in(part)} if isinstance(value, list) else set()
 
 
@@ -26,3 +30,7 @@ class Manual(Test):
         report = report_of("demo", "--duration", "7")
         self.assertTrue(report["findings"])
         self.assertEqual(keys_in(report) - described, set())
+
+    def test_its_lists_are_those_of_the_programs_tables(self):
+        for page in (ROOT / "man").iterdir():
+            self.assertEqual(page.read_text(), refreshed(page.read_text()), "run make manual")

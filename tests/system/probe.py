@@ -38,7 +38,7 @@ class Portability(Test):
     def test_the_build_refuses_a_symbol_from_after_glibc_2_17(self):
         source = self.write("new.c", "#include <sys/random.h>\nlong f(void *b) { return getrandom(b, 1, 0); }\n")
         target = self.folder / f"probe-{platform.machine()}"
-        sources = f"PROBE_SOURCES=$(wildcard probes/node/*.c probes/common/*.c) {source}"
+        sources = f"PROBE_SOURCES=$(wildcard probes/node/*.c probes/node/*/*.c probes/common/*.c) {source}"
         done = run(["make", "-C", ROOT, "CC=cc -Wl,-u,f", f"BUILD={self.folder}", sources, target])
         self.assertIn("getrandom@GLIBC_2.25", done.stderr)
         self.assertNotEqual(done.returncode, 0)

@@ -152,8 +152,8 @@ static void read_codes(const struct npu *npu, struct sample *sample)
                            MOST_CODES);
     for (int i = 0; !error && i < MIN(count, 8); i++)
         buffer_printf(&text, "%s%08X", i ? " " : "", codes[i]);
-    if (text.length && ASK_EITHER("device_errorcode_string", "device_error_code_string", codes[0],
-                                  W(&answer), 256) == 0)
+    if (text.length &&
+        ASK_EITHER("device_errorcode_string", "device_error_info", codes[0], W(&answer), 256) == 0)
         buffer_printf(&text, ": %.160s", answer.text);
     sample_label(sample, LABEL_CODES, "%s", buffer_text(&text));
     buffer_free(&text);
