@@ -9,7 +9,7 @@
 #include "analysis/model/mesh.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-#include "remote/session.h"
+
 #include "remote/subprocess.h"
 
 #define SERVICE_PERIOD (100 * MILLISECOND)
@@ -146,7 +146,7 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
         followed_logs_note_gaps(cluster->context.logs);
     }
     while (cluster->phase == PHASE_DIAGNOSING && clock_now() < now + DIAGNOSIS_SLICE) {
-        if (!diagnose_step(model)) {
+        if (model->settings.ignores_jobs || !diagnose_step(model)) {
             cluster->phase = PHASE_IDLE;
             cluster->finished = cluster->sampled_at >= cluster->finish_at - MILLISECOND;
             return true;
@@ -190,6 +190,29 @@ void cluster_finish_after(struct cluster *cluster, int64_t duration)
 bool cluster_has_finished(const struct cluster *cluster)
 {
     return cluster->finished;
+}
+
+bool cluster_has_settled(const struct cluster *cluster)
+{
+    return cluster->settled;
+}
+
+void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
+                        const struct buffer *request)
+{
+    if (host < cluster->count)
+        session_start_task(&cluster->sessions[host], kind, request);
+}
+
+int cluster_tasks_running(const struct cluster *cluster)
+{
+    return cluster->context.tasks_running;
+}
+
+void cluster_receive_files(struct cluster *cluster, file_receiver *receive, void *context)
+{
+    cluster->context.receive_file = receive;
+    cluster->context.file_context = context;
 }
 
 void cluster_close(struct cluster *cluster)

@@ -3,7 +3,7 @@
 
 #include "analysis/model/model.h"
 #include "remote/exporter/exporters.h"
-#include "remote/ssh/route.h"
+#include "remote/session.h"
 
 struct cluster_settings {
     struct ssh_options ssh;
@@ -25,4 +25,11 @@ bool cluster_step(struct cluster *cluster);
 /* Asks for a last sample `duration` after every host has answered or failed. */
 void cluster_finish_after(struct cluster *cluster, int64_t duration);
 bool cluster_has_finished(const struct cluster *cluster);
+bool cluster_has_settled(const struct cluster *cluster); /* every host has answered or failed */
+
+/* A host that is not connected, or has a task already, ignores it. `request` may be NULL. */
+void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
+                        const struct buffer *request);
+int cluster_tasks_running(const struct cluster *cluster);
+void cluster_receive_files(struct cluster *cluster, file_receiver *receive, void *context);
 void cluster_close(struct cluster *cluster);

@@ -1,5 +1,6 @@
 #include "remote/followed_logs.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "probes/common/bounds.h"
@@ -7,6 +8,7 @@
 #include "probes/common/text.h"
 #include "remote/readers/lines.h"
 #include "remote/readers/log_windows.h"
+#include "remote/readers/mooncake_log.h"
 
 /* One file, from the host that was asked to send it. */
 struct stream {
@@ -15,6 +17,7 @@ struct stream {
     int64_t age;
     struct buffer partial_line;
     struct log_windows windows;
+    struct mooncake_log mooncake;
 };
 
 struct followed_logs {
@@ -61,6 +64,7 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
                     (end = memchr(text->data + searched, '\n', text->length - searched));) {
         *end = '\0';
         log_windows_take(&stream->windows, text_tidy(text->data + used), false);
+        mooncake_log_take(&stream->mooncake, text->data + used);
         searched = used = (size_t)(end - text->data) + 1;
     }
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);
@@ -74,7 +78,7 @@ static void take_piece(struct followed_logs *logs, struct stream *stream, enum l
         stream->windows.awaits_header = start == LOG_STARTS_MIDWAY;
     }
     /* Windows that were written long ago must not pass for the present. */
-    stream->windows.written_at = logs->model->now - stream->age;
+    stream->mooncake.written_at = stream->windows.written_at = logs->model->now - stream->age;
     take_bytes(stream, bytes);
     /* The rows of a window follow its header at once, or not at all. */
     if (!cursor_left(&bytes) && !stream->partial_line.length && stream->age > 2 * SECOND)
@@ -111,7 +115,12 @@ void followed_logs_take(struct followed_logs *logs, int host, struct record *rec
         return;
     struct log_windows windows = {
         .model = logs->model, .name = logs->model->hosts[host].name, .may_repeat = true};
-    PUSH(logs->streams, logs->count, (struct stream){host, path, fingerprint, age, {0}, windows});
+    struct mooncake_log mooncake = {.model = logs->model, .may_repeat = true};
+    snprintf(mooncake.name, sizeof mooncake.name, "%.60s:%.60s", windows.name,
+             basename(logs->paths->items[path]));
+    text_copy(mooncake.name, sizeof mooncake.name, mooncake.name);
+    PUSH(logs->streams, logs->count,
+         (struct stream){host, path, fingerprint, age, {0}, windows, mooncake});
     put_request(reply, logs, path, true);
 }
 
@@ -128,8 +137,9 @@ static void note_stream(struct model *model, const char *path, const struct stre
         strings_addf(&model->gaps,
                      "%s on %s has not been written for %lld minutes: the job has ended or hangs",
                      path, host, (long long)(stream->age / (60 * SECOND)));
-    else if (!windows->windows)
-        strings_addf(&model->gaps, "%s on %s holds no DeepXTrace window yet", path, host);
+    else if (!windows->windows && !stream->mooncake.lines)
+        strings_addf(&model->gaps, "%s on %s holds no DeepXTrace window or Mooncake line yet", path,
+                     host);
 }
 
 void followed_logs_note_gaps(struct followed_logs *logs)

@@ -64,8 +64,15 @@ void session_init(struct session *session, struct session_context *context, int 
     context->unsettled++;
 }
 
+static void end_task(struct session *session)
+{
+    session->context->tasks_running -= session->runs_task;
+    session->runs_task = false;
+}
+
 void session_close(struct session *session)
 {
+    end_task(session);
     leave_gate(session);
     if (session->routing)
         session->routing->session = NULL;
@@ -115,6 +122,16 @@ static void note_sample_end(struct session *session)
     settle(session);
 }
 
+static void read_file_piece(struct session *session, struct cursor payload)
+{
+    struct file_piece piece;
+    cursor_text(&payload, piece.name, sizeof piece.name);
+    piece.offset = cursor_uint(&payload);
+    piece.bytes = cursor_slice(&payload);
+    if (session->runs_task && session->context->receive_file && !payload.failed)
+        session->context->receive_file(session->context->file_context, session->host, &piece);
+}
+
 static void read_records(struct session *session)
 {
     struct session_context *context = session->context;
@@ -136,6 +153,10 @@ static void read_records(struct session *session)
         followed_logs_take(context->logs, session->host, &record, &transport->to_send);
         if (record.type == RECORD_SAMPLE_END)
             note_sample_end(session);
+        else if (record.type == RECORD_FILE)
+            read_file_piece(session, record.payload);
+        else if (record.type == RECORD_TASK_END)
+            end_task(session);
     }
     buffer_consume(&transport->received, transport->received.length - cursor_left(&stream));
     if (problem)
@@ -308,5 +329,20 @@ void session_request_sample(struct session *session)
     if (session->state != SESSION_STREAMING || session->samples_owed)
         return;
     queue_sample_request(session);
+    wake(session);
+}
+
+void session_start_task(struct session *session, enum task_kind kind, const struct buffer *request)
+{
+    if (session->state != SESSION_STREAMING || session->runs_task != (kind == TASK_CANCEL))
+        return;
+    struct buffer payload = {0};
+    buffer_put_uint(&payload, kind);
+    if (request)
+        buffer_append(&payload, request->data, request->length);
+    record_put(&session->transport->to_send, RECORD_TASK, &payload);
+    buffer_free(&payload);
+    session->context->tasks_running += !session->runs_task;
+    session->runs_task = true;
     wake(session);
 }

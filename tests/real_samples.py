@@ -4,9 +4,12 @@ import functools
 import http.server
 import os
 import pathlib
+import platform
 import threading
 
 from tests.support.devices import MEBIBYTE, DeviceTest, by_index
+from tests.support.product import report_of, run
+from tests.support.testbed import Testbed
 
 SAMPLES = pathlib.Path(os.environ["SAMPLES"])
 
@@ -192,3 +195,143 @@ class Devices(DeviceTest):
         self.assert_has(host, cpu_thermal_throttles=34818)
         self.assert_has(host["devices"][0], pcie_width=4, pcie_max_width=8, numa_node=-1)
         self.assert_has(host["devices"][1], pcie_errors=9)
+
+    def test_mooncakes_pages(self):
+        self.exported("mooncake/master-metrics-head.prom")
+        self.assertEqual(measurements(self.report)["mooncake master"], {"master_allocated_bytes": 526336})
+        self.exported("mooncake/tent-metrics-doc.prom")
+        self.assertEqual(measurements(self.report)["tent rdma"]["tent_read_bytes_total"], 1048576)
+        self.assertEqual(measurements(self.report)["tent tcp"]["tent_read_failures_total"], 2)
+
+
+def measurements(report):
+    return {entry["subject"]: entry["metrics"] for entry in report["measurements"]}
+
+
+def analyzed(name):
+    return report_of("analyze", SAMPLES / name)
+
+
+class Ascend(DeviceTest):
+    def test_the_busy_a3_passes(self):
+        self.use_tool("npu-smi", {"info": sample("ascend/npu-smi/info-a3-16chip-busy.txt")})
+        self.assert_healthy(report_of("check", env={**os.environ, "PATH": self.environment["PATH"]}))
+
+    def test_versions_and_addresses(self):
+        self.use_tool("npu-smi", {"info": sample("ascend/npu-smi/info-910b2c-process.txt")})
+        answers = {
+            "-i\\ 1\\ -ip*": "ip",
+            "*-tls*": "tls-switch",
+            "-i\\ 0\\ -ping*": "ping",
+            "*-ping*": "ping-slow-first",
+        }
+        self.use_tool("hccn_tool", {key: sample(f"ascend/hccn/{name}.txt") for key, name in answers.items()})
+        self.write("local/Ascend/firmware/version.info", sample("ascend/versions/firmware-version.info"))
+        toolkit = "ascend_toolkit_install.info"
+        self.write(f"local/Ascend/cann/{platform.machine()}-linux/{toolkit}", sample(f"ascend/versions/{toolkit}"))
+        self.write("etc/hccn.conf", sample("ascend/hccn/hccn.conf"))
+        bed = Testbed(self, 2, f"SetEnv PATH={self.environment['PATH']}\n")
+        for host in bed.hosts:
+            run([*host.admin, "-m", "mount", "--bind", self.folder / "local", "/usr/local"], check=True)
+            layers = f"lowerdir={self.folder}/etc:/etc"
+            run([*host.admin, "-m", "mount", "-t", "overlay", "-o", layers, "none", "/etc"], check=True)
+            run([*host.admin, "-m", "mount", "--bind", self.folder / "passwd", "/etc/passwd"], check=True)
+        for name, version in ("driver-version", "23.0.7"), ("driver-version-rc", "24.1.rc1"):
+            self.write("local/Ascend/driver/version.info", sample(f"ascend/versions/{name}.info"))
+            report = report_of("check", bed.names, *bed.options, "--fabric", prefix=bed.prefix)
+            for text in f"driver is {version}", "firmware is 7.1.0.11.220", "cann is 8.3.RC1", "of NPUs is 0":
+                self.assertIn(text, str(report["checks"]))
+        self.assertEqual(report["channels"][0]["matrix"][0][1], 46000)
+        self.assertIn("usually in 34 us", str(report["checks"]))
+
+    def test_rank_tables(self):
+        self.use_tool("npu-smi", {"info": sample("ascend/npu-smi/info-a3-16chip-busy.txt")})
+        for name, address, texts in (
+            ("a3-v1.2", "10.0.2.41", ["16 ranks", "SuperPoDs: 1", "rank 15 has 10.0.3.48"]),
+            ("one-server-v1.0", "10.1.27.6", ["8 ranks", "rank 4 has 10.1.27.7"]),
+        ):
+            self.use_tool("hccn_tool", {"*-ip*": f"ipaddr:{address}\n"})
+            report = report_of(
+                "check",
+                "--ranktable",
+                SAMPLES / f"ascend/ranktable/{name}.json",
+                env={**os.environ, "PATH": self.environment["PATH"]},
+            )
+            for text in texts:
+                self.assertIn(text, str(report["checks"]))
+
+    def test_mooncakes_logs(self):
+        def links(name, *keys):
+            return [[link.get(key) for key in keys] for link in analyzed(f"mooncake/{name}.log")["transfers"]]
+
+        self.assertEqual(
+            links("kv-transfer-per-peer", "from", "to", "first_ms"),
+            [
+                ["192.168.88.208:16506", "192.168.88.208 TP0", 207.49],
+                ["192.168.88.208:16889", "192.168.88.208 TP1", 346.74],
+            ],
+        )
+        self.assertEqual(links("outer-timeout", "connect_ms", "failures"), [[237.734, 0], [None, 3]])
+        self.assertRegex(str(analyzed("mooncake/outer-timeout.log")), r"20513 \(npu 5\).*after 33.06 s.*TP1.*TP0")
+        self.assertEqual(
+            links("connect-timeout", "to", "connect_ms", "status"), [["10.0.0.2:20033", 10016.885, 103902]]
+        )
+        self.assertEqual(links("transfer-failed", "to", "status"), [["192.0.2.188:20081", 503900]])
+        self.assertEqual(links("connect-failed", "to", "status"), [["172.17.0.16:25482", 103900]])
+        self.assertEqual(links("perf-init-failed", "status"), [[503900]])
+
+    def test_figures(self):
+        for name, subject, expected in (
+            ("mooncake/perf-init-failed.log", "mooncake engine", {"rpc_port": 15847}),
+            (
+                "mooncake/te-throughput-old.log",
+                "mooncake engine, thread 17460",
+                {"throughput_mib_per_s": 1.53, "mean_throughput_mib_per_s": 3.395},
+            ),
+            (
+                "mooncake/te-throughput-old.log",
+                "mooncake engine, thread 17466",
+                {"throughput_mib_per_s": 1.36, "mean_throughput_mib_per_s": 3.34},
+            ),
+            ("mooncake/client-report.log", "mooncake client", {"get_count": 103, "get_p95_under_us": 250}),
+            (
+                "mooncake/master-summary.txt",
+                "mooncake master",
+                {
+                    "master_allocated_bytes": round(94.09 * MEBIBYTE),
+                    "master_key_count": 16058,
+                    "master_active_clients": 1,
+                },
+            ),
+            (
+                "ascend/msprof",
+                "npu 0",
+                {
+                    "hccs_tx_mb_per_s_max": 0,
+                    "pcie_tx_latency_avg_us_min": 0.296,
+                    "pcie_tx_latency_avg_us_max": 0.497,
+                    "hbm_average_read_mb_per_s": 9.569,
+                    "hbm_3_read_mb_per_s": 9.394,
+                    "ddr_average_read_mb_per_s": 116.415,
+                    "llc_read_write_read_average_hit_rate_percent": 23.707,
+                    "npu_mem_app_hbm_kb": 24576,
+                    "npu_module_mem_slog_total_reserved_mb": 0,
+                },
+            ),
+            ("ascend/msprof", "npu 1", {"cpu_usage_aicpu_idle_percent": 99.785, "sys_mem_memory_total_kb": 527400896}),
+            ("ascend/torch-profiler/4rank", "rank 0", {"longest_wait_ms": 158.10198}),
+        ):
+            found = measurements(analyzed(name))[subject]
+            for key, value in expected.items():
+                self.assertAlmostEqual(found[key], value)
+
+    def test_profiled_links(self):
+        for name, kind, sender, receiver, rate in (
+            ("4rank", "HCCS p2p", 2, 0, 16.777216 / 0.80264),
+            ("old-rdma", "RDMA p2p", 0, 8, 24.2778),
+        ):
+            report = analyzed(f"ascend/torch-profiler/{name}")
+            (channel,) = (channel for channel in report["channels"] if channel["name"] == kind)
+            place = channel["members"].index
+            self.assertAlmostEqual(channel["matrix"][place(receiver)][place(sender)], rate, 3)
+            self.assertEqual(report["findings"], [])

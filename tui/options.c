@@ -125,16 +125,30 @@ static const struct command *find_command(const struct command *const *commands,
     return *commands;
 }
 
+static int take_msprof_option(struct options *options, char **words, struct buffer *error)
+{
+    size_t length = strcspn(words[0], "=");
+    const struct msprof_option *option = msprof_option_called(words[0], length);
+    const char *value = words[0][length] ? words[0] + length + 1 : words[1];
+    if (!option)
+        buffer_printf(error, "unknown option %s: see ranktop --help", words[0]);
+    else if (!value || text_starts_with(value, "--"))
+        buffer_printf(error, "%s needs a value: %s", option->name,
+                      option->values ? option->values : "a number");
+    else
+        facts_add(&options->profile.wishes.given, option->name, value);
+    return error->length ? 0 : 1 + !words[0][length];
+}
+
 /* Returns how many words it took, or 0 after an error. */
-static int take_option(struct options *options, char **words, uint64_t *given, struct buffer *error)
+static int take_option(struct options *options, char **words, struct ids *given,
+                       struct buffer *error)
 {
     const char *value;
     const struct option *option = find_option(words[0], &value);
-    if (!option) {
-        buffer_printf(error, "unknown option %s: see ranktop --help", words[0]);
-        return 0;
-    }
-    *given |= UINT64_C(1) << (option - option_table);
+    if (!option)
+        return take_msprof_option(options, words, error);
+    ids_add(given, (int)(option - option_table));
     bool separate = !value && option->type != OPTION_FLAG;
     if (separate && !(value = words[1])) {
         buffer_printf(error, "%s needs a value: %s %s", option->name, option->name, option->value);
@@ -143,11 +157,16 @@ static int take_option(struct options *options, char **words, uint64_t *given, s
     return set(options, option, option->name, value ? value : "1", error) ? 1 + separate : 0;
 }
 
-static bool complete(struct options *options, const struct command *command, uint64_t given,
-                     struct buffer *error)
+static bool complete(struct options *options, const struct command *command,
+                     const struct ids *given, struct buffer *error)
 {
+    const struct strings *of_msprof = &options->profile.wishes.given.keys;
+    if (of_msprof->count && command->bit != FOR_PROFILE) {
+        buffer_printf(error, "%s is an option of ranktop profile", of_msprof->items[0]);
+        return false;
+    }
     for (const struct option *option = option_table; option->name; option++) {
-        bool is_given = given >> (option - option_table) & 1;
+        bool is_given = ids_contain(given, (int)(option - option_table));
         if (is_given && !(option->commands & command->bit)) {
             buffer_printf(error, "%s is not an option of ranktop%s%s: see its --help", option->name,
                           *command->name ? " " : "", command->name);
@@ -175,15 +194,16 @@ const struct command *options_parse(struct options *options, const struct comman
         if (option->preset)
             store(option, (char *)options + option->offset, option->preset);
     const struct command *command = NULL;
-    uint64_t given = 0;
-    for (bool options_ended = false; *arguments;) {
+    struct ids given = {0};
+    for (bool options_ended = false; *arguments && !error->length;) {
         const char *word = *arguments;
         int taken = 1;
         if (!options_ended && strcmp(word, "--") == 0) {
             options_ended = true;
         } else if (!options_ended && word[0] == '-' && word[1]) {
-            if (!(taken = take_option(options, arguments, &given, error)))
-                return NULL;
+            taken = take_option(options, arguments, &given, error);
+        } else if (options_ended && command && command->bit == FOR_PROFILE) {
+            strings_add(&options->profile.wishes.application, word);
         } else if (command || options_ended || options->operands.count || !*word ||
                    !(command = find_command(commands, word))) {
             strings_add(&options->operands, word);
@@ -192,7 +212,9 @@ const struct command *options_parse(struct options *options, const struct comman
         arguments += taken;
     }
     command = command ? command : find_command(commands, "");
-    return complete(options, command, given, error) ? command : NULL;
+    bool is_good = !error->length && complete(options, command, &given, error);
+    ids_free(&given);
+    return is_good ? command : NULL;
 }
 
 void options_print_help(FILE *out, const struct command *const *commands,
@@ -204,11 +226,11 @@ void options_print_help(FILE *out, const struct command *const *commands,
         snprintf(usage, sizeof usage, "%s%s%s", (*commands)->name, *(*commands)->name ? " " : "",
                  (*commands)->operands);
         if (*commands == chosen || !*chosen->name)
-            fprintf(out, "  ranktop %-19s %s\n", usage, (*commands)->summary);
+            fprintf(out, "  ranktop %-24s %s\n", usage, (*commands)->summary);
     }
-    if (chosen->bit & (FOR_WATCH | FOR_SNAPSHOT))
+    if (strstr(chosen->operands, "HOST"))
         fputs("\nHOST is [user@]name[:port], or a list such as node[01-16,20],login2.\n"
-              "With none, ranktop watches this machine.\n",
+              "With none, it is this machine.\n",
               out);
     fputs("\nOptions:\n", out);
     for (const struct option *option = option_table; option->name; option++) {
@@ -230,4 +252,6 @@ void options_free(struct options *options)
         if (option->type == OPTION_LIST)
             strings_free((struct strings *)((char *)options + option->offset));
     strings_free(&options->operands);
+    strings_free(&options->profile.wishes.application);
+    facts_free(&options->profile.wishes.given);
 }

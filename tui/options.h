@@ -3,21 +3,39 @@
 
 #include <stdio.h>
 
+#include "analysis/checks/msprof.h"
 #include "remote/cluster.h"
 
 enum exit_code { EXIT_NOTHING_FOUND, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_INCOMPLETE };
 
 /* Each option lists the commands that take it. */
-enum command_bit { FOR_WATCH = 1, FOR_SNAPSHOT = 2, FOR_DEMO = 4, FOR_ANALYZE = 8, FOR_RUN = 16 };
+enum command_bit {
+    FOR_WATCH = 1,
+    FOR_SNAPSHOT = 2,
+    FOR_DEMO = 4,
+    FOR_ANALYZE = 8,
+    FOR_RUN = 16,
+    FOR_CHECK = 32,
+    FOR_PROFILE = 64,
+};
 
 struct options {
     struct strings operands, host_files;
     struct cluster_settings cluster;
     struct model_settings model;
     int64_t duration; /* 0 where it is not given */
-    int method, format;
+    int method, format, product;
     const char *output, *theme;
-    bool whole_matrices, help, version, list_metrics, list_causes;
+    bool whole_matrices, help, version, list, list_metrics, list_causes;
+    struct {
+        const char *variables_file, *rank_table;
+        bool fabric;
+    } check;
+    struct {
+        struct msprof_wishes wishes;
+        const char *folder;
+        bool dry_run;
+    } profile;
     struct {
         const char *library_folder;
         bool print, nccl, no_mpi;

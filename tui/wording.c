@@ -116,12 +116,14 @@ static void write_count(struct buffer *out, const char *before, int count, const
 
 void write_verdict(struct buffer *out, const struct model *model, const struct strings *unseen)
 {
-    int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, down = 0, connecting = 0;
+    int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, failed_checks = 0, down = 0,
+        connecting = 0;
     for (int i = 0; i < model->findings.count; i++) {
         const struct finding *finding = &model->findings.items[i];
         hangs += finding->kind == FINDING_HANG;
         imbalances += finding->kind == FINDING_IMBALANCE;
         faults += finding->kind == FINDING_DEVICE;
+        failed_checks += finding->kind == FINDING_CONFIG;
         links += finding->kind == FINDING_COMM_SLOW;
         ranks += finding->kind < FINDING_COMM_SLOW ? finding->ranks.count : 0;
     }
@@ -133,6 +135,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     write_count(out, ", ", ranks, "SLOW RANK");
     write_count(out, ", ", links, "SLOW LINK");
     write_count(out, ", ", faults, "FAULT");
+    write_count(out, ", ", failed_checks, "FAILED CHECK");
     write_count(out, ", ", imbalances, "IMBALANCE");
     write_count(out, ", ", down, "HOST");
     if (down)
@@ -140,8 +143,10 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     if (!out->length && connecting)
         buffer_printf(out, "CONNECTING %d/%d", model->host_count - connecting, model->host_count);
     if (!out->length)
-        buffer_printf(out, unseen->count ? "INCOMPLETE"
-                           : model->job_count + model->network_count || model_has_devices(model)
+        buffer_printf(out, unseen->count           ? "INCOMPLETE"
+                           : model->verdicts.count ? "PASSED"
+                           : model->job_count + model->network_count + model->measured_count ||
+                                   model_has_devices(model)
                                ? "HEALTHY"
                                : "NO JOB");
 }
@@ -149,19 +154,21 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
 void write_scope(struct buffer *out, const struct model *model)
 {
     int ranks = 0;
+    const char *noun = "rank";
     for (int j = 0; j < model->job_count; j++) {
         const struct job *job = model->jobs[j];
         int widest = job->channel_count ? 0 : job->process_count;
         for (int c = 0; c < job->channel_count; c++)
             widest = MAX(widest, job->channels[c]->size);
         ranks += widest;
+        noun = model->job_count == 1 && job->channel_count ? job->channels[0]->noun : noun;
     }
     if (model->job_count == 1 && model->jobs[0]->name[0])
         buffer_printf(out, "job %.40s", model->jobs[0]->name);
     else if (model->job_count > 1)
         write_count(out, "  ", model->job_count, "job");
     write_count(out, "  ", model->host_count, "host");
-    write_count(out, "  ", ranks, "rank");
+    write_count(out, "  ", ranks, strcmp(noun, "GPU") == 0 ? "rank" : noun);
 }
 
 void write_channel_title(struct buffer *out, const struct model *model,

@@ -21,6 +21,7 @@ static bool has_gone_quiet(const struct model *model, const struct channel *chan
 static struct findings gather(struct model *model)
 {
     struct findings all = {0};
+    find_transfer_faults(model, false, &all);
     int count;
     struct channel **channels = model_channels(model, &count);
     for (int c = 0; c < count; c++) {
@@ -121,5 +122,7 @@ void diagnose_settle(struct model *model)
     for (int j = 0; j < model->job_count; j++)
         for (int c = 0; c < model->jobs[j]->channel_count; c++)
             tracks_settle(&model->jobs[j]->channels[c]->tracks);
+    find_transfer_faults(model, true, &model->events);
+    find_outliers(model);
     diagnose_conclude(model);
 }

@@ -50,7 +50,7 @@ void describe_members(struct buffer *out, const struct channel *channel, const s
     struct ids ranks = {0};
     struct strings hosts = {0};
     collect(channel, members, &ranks, &hosts);
-    ids_describe(out, channel->benchmark ? "GPU" : "rank", &ranks);
+    ids_describe(out, channel->noun, &ranks);
     bool whole = !channel->benchmark && is_whole_host(&channel->topology, members);
     if (hosts.count) {
         buffer_printf(out, " (%s", whole ? "all of " : "");
@@ -120,7 +120,8 @@ static const char *advise(const struct channel *channel, const struct suspect *s
                    : "check the cables, ports and switches on the route between these hosts";
     if (kind == FINDING_COMM_SLOW)
         return channel->benchmark
-                   ? "check this device's PCIe width and speed, its riser and its NVLinks"
+                   ? "check this device's PCIe width and speed, its riser and its NVLink or HCCS "
+                     "links"
                    : "check this network port: its cable, link rate, error and pause counters";
     if (kind == FINDING_MIXED_SLOW)
         return "it has less work and starts to wait early, or too much traffic converges on it: "

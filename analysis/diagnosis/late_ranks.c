@@ -79,8 +79,9 @@ static double waiting_elsewhere(const struct channel *channel, const double *her
 void excuse_victims(const struct model *model, const struct channel *channel,
                     struct suspects *suspects)
 {
-    const double *here = windows_recent_waiting(model, channel);
-    if (!here || !suspects->count || channel->stored)
+    const double *here =
+        channel->stored ? channel->window.waiting : windows_recent_waiting(model, channel);
+    if (!here || !suspects->count)
         return;
     /* Everyone may wait elsewhere, as in a pipeline's bubble: only waiting more is an excuse. */
     double *values = NEW(double, (size_t)channel->size);

@@ -8,7 +8,7 @@
 #include "analysis/util/stats.h"
 #include "probes/common/memory.h"
 
-struct verdict {
+struct hot_line {
     enum pattern pattern;
     double excess, usual, strength; /* the strength is 0 for a member with no evidence */
 };
@@ -39,13 +39,13 @@ static bool is_only_across(const struct fit *fit, enum line line, int member)
            opposite->excess > -0.25 * fmin(across->excess, fit->unit) && across->excess > fit->unit;
 }
 
-static struct verdict judge(const struct fit *fit, int member)
+static struct hot_line judge(const struct fit *fit, int member)
 {
     double late = strength_of(fit, LINE_COLUMN, member), early = strength_of(fit, LINE_ROW, member);
     enum line line = late >= early ? LINE_COLUMN : LINE_ROW;
-    struct verdict verdict = {line == LINE_COLUMN ? PATTERN_LATE : PATTERN_EARLY,
-                              fit_main_effect(fit, line, member)->excess,
-                              usual_for(fit, line, member), fmax(late, early)};
+    struct hot_line verdict = {line == LINE_COLUMN ? PATTERN_LATE : PATTERN_EARLY,
+                               fit_main_effect(fit, line, member)->excess,
+                               usual_for(fit, line, member), fmax(late, early)};
     bool both = fmin(late, early) > 0.5 &&
                 fit_main_effect(fit, !line, member)->excess > 0.3 * verdict.excess;
     if (both || is_only_across(fit, line, member))
@@ -64,7 +64,7 @@ static bool is_relaying(const struct fit *fit, int member, double excess)
     return false;
 }
 
-static void add_suspect(struct suspects *suspects, struct verdict verdict, struct ids members)
+static void add_suspect(struct suspects *suspects, struct hot_line verdict, struct ids members)
 {
     suspects_add(suspects,
                  (struct suspect){verdict.pattern, members, .usual = verdict.usual,
@@ -72,16 +72,16 @@ static void add_suspect(struct suspects *suspects, struct verdict verdict, struc
 }
 
 /* Returns true where most of the host stands out, and the rest leans the same way. */
-static bool add_whole_host(const struct ids *members, const struct verdict *verdicts,
+static bool add_whole_host(const struct ids *members, const struct hot_line *verdicts,
                            struct suspects *suspects)
 {
-    struct verdict worst = verdicts[members->items[0]];
+    struct hot_line worst = verdicts[members->items[0]];
     int clear = 0, leaning = 0;
     for (int k = 0; k < members->count; k++)
         if (verdicts[members->items[k]].excess > worst.excess)
             worst = verdicts[members->items[k]];
     for (int k = 0; k < members->count; k++) {
-        const struct verdict *verdict = &verdicts[members->items[k]];
+        const struct hot_line *verdict = &verdicts[members->items[k]];
         clear += verdict->strength > 1;
         leaning += verdict->strength > 0.4 && verdict->excess > 0.25 * worst.excess;
     }
@@ -138,7 +138,7 @@ static void judge_pair(const struct fit *fit, struct suspects *suspects)
         return;
     struct ids late = {0};
     ids_add(&late, forth > back);
-    add_suspect(suspects, (struct verdict){PATTERN_LATE, excess, usual, excess / least}, late);
+    add_suspect(suspects, (struct hot_line){PATTERN_LATE, excess, usual, excess / least}, late);
 }
 
 void find_slow_ranks(const struct fit *fit, struct suspects *suspects)
@@ -148,9 +148,9 @@ void find_slow_ranks(const struct fit *fit, struct suspects *suspects)
         judge_pair(fit, suspects);
         return;
     }
-    struct verdict *verdicts = NEW(struct verdict, (size_t)topology->size);
+    struct hot_line *verdicts = NEW(struct hot_line, (size_t)topology->size);
     for (int member = 0; member < topology->size; member++) {
-        struct verdict *verdict = &verdicts[member];
+        struct hot_line *verdict = &verdicts[member];
         *verdict = judge(fit, member);
         if (fit->sparse && verdict->strength > 0.4 && is_relaying(fit, member, verdict->excess))
             verdict->strength = 0;
@@ -162,7 +162,7 @@ void find_slow_ranks(const struct fit *fit, struct suspects *suspects)
         if (topology->host_count > 2 && add_whole_host(members, verdicts, suspects))
             continue;
         for (int k = 0; k < members->count; k++) {
-            const struct verdict *verdict = &verdicts[members->items[k]];
+            const struct hot_line *verdict = &verdicts[members->items[k]];
             /* A slow direction's cells are large, and so is their noise. */
             if (verdict->strength <= 1 || (directions && verdict->excess < 0.5 * verdict->usual))
                 continue;

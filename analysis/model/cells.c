@@ -40,6 +40,12 @@ static void read_window(struct cell *cell, const struct channel *channel)
     } else {
         cell->value = matrix_at(&window->matrix, cell->row, cell->column);
     }
+    if (window->losses.size &&
+        (cell->loss = matrix_at(&window->losses, cell->row, cell->column)) >= 0.5) {
+        cell->state = CELL_READ;
+        cell->heat = 16 * cell->loss;
+        return;
+    }
     if (isnan(cell->value))
         return;
     cell->state = cell->value > 0 || window->durations ? CELL_READ : CELL_IDLE;
@@ -62,7 +68,7 @@ struct cell cell_at(const struct model *model, const struct channel *channel, in
         cell.usual = channel->usual[topology_class(&channel->topology, row, column)];
     if (is_unheard(model, channel, row))
         cell.state = CELL_STALE;
-    else if (channel->basis == BASIS_PING)
+    else if (channel->network)
         read_ping(&cell, model, channel);
     else if (channel->window_count)
         read_window(&cell, channel);
@@ -159,7 +165,7 @@ struct grid grid_of(const struct model *model, const struct channel *channel, in
     }
     if (grid.block == 1)
         return grid;
-    if (channel->basis == BASIS_PING)
+    if (channel->network)
         fill_ping(&grid, model, channel);
     else if (channel->window.durations)
         fill_derived(&grid, model, channel);

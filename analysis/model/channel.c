@@ -16,6 +16,7 @@ struct channel *channel_new(int id, const char *name, enum basis basis, const in
 {
     struct channel *channel = NEW(struct channel, 1);
     *channel = (struct channel){.id = id,
+                                .noun = "rank",
                                 .basis = basis,
                                 .unit = &unit_nanoseconds,
                                 .size = size,
@@ -31,6 +32,7 @@ struct channel *channel_new(int id, const char *name, enum basis basis, const in
 static void window_free(struct window *window)
 {
     matrix_free(&window->matrix);
+    matrix_free(&window->losses);
     free(window->durations);
     free(window->waiting);
     *window = (struct window){0};

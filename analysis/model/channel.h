@@ -19,6 +19,7 @@ struct window {
     int64_t end;          /* since the epoch; 0 where a file does not say */
     int64_t span;         /* 0 where unknown */
     struct matrix matrix; /* measured channels */
+    struct matrix losses; /* stored pings: the share of packets */
     double *durations;    /* derived channels: each member's time inside the same collectives */
     double *waiting;      /* the share of the span that each member waited; NULL if unknown */
     double scale;         /* its typical wait, by which windows are made comparable */
@@ -28,6 +29,7 @@ struct channel {
     int id;
     struct job *job; /* NULL for ping */
     char name[CHANNEL_NAME_BYTES];
+    const char *noun; /* for a member */
     enum basis basis;
     const struct unit *unit;
     unsigned traits;

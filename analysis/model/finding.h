@@ -11,6 +11,7 @@ enum finding_kind {
     FINDING_IMBALANCE,
     FINDING_HANG,
     FINDING_DEVICE,
+    FINDING_CONFIG,
 };
 
 struct finding {
@@ -18,9 +19,10 @@ struct finding {
     bool critical;
     int job_id; /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
     int channel_id;
-    char *job;        /* may be NULL */
-    char *channel;    /* may be NULL */
-    const char *rule; /* a constant; NULL unless it comes from counters, on `host` */
+    char *job;     /* may be NULL */
+    char *channel; /* may be NULL */
+    const char
+        *rule; /* a constant; NULL unless it comes from a check, or from counters on `host` */
     int host;
     struct ids ranks, from, to, devices;
     bool both_ways; /* the paths from `to` to `from` are slow as well */

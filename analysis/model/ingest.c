@@ -219,6 +219,16 @@ static void read_notice(struct arrival *in)
         model_set_notice(in->model, in->host_index, (enum notice_topic)topic, text);
 }
 
+static void read_fact(struct arrival *in)
+{
+    in->problem = facts_ingest(in->host, in->payload);
+}
+
+static void read_measures(struct arrival *in)
+{
+    measures_ingest(in->model, in->host_index, in->payload);
+}
+
 static void (*const readers[])(struct arrival *) = {
     [RECORD_HELLO] = read_hello,
     [RECORD_PART] = read_part,
@@ -231,6 +241,8 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_MEMBER_GONE] = read_member_gone,
     [RECORD_SAMPLE_END] = read_sample_end,
     [RECORD_NOTICE] = read_notice,
+    [RECORD_FACT] = read_fact,
+    [RECORD_MEASURES] = read_measures,
 };
 
 const char *model_ingest(struct model *model, int host, struct record *record)

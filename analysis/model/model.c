@@ -20,6 +20,9 @@ static void host_free(struct host *host)
         free(host->notices[i]);
     for (int i = 0; i < host->part_count; i++)
         part_free(host->parts[i]);
+    for (int i = 0; i < host->subject_count; i++)
+        facts_free(&host->subjects[i]);
+    free(host->subjects);
     free(host->parts);
     free(host->members);
     free(host->addresses);
@@ -39,6 +42,16 @@ void model_free(struct model *model)
     findings_free(&model->findings);
     findings_free(&model->events);
     findings_free(&model->given);
+    for (int i = 0; i < model->verdicts.count; i++) {
+        free(model->verdicts.items[i].seen);
+        ids_free(&model->verdicts.items[i].hosts);
+    }
+    free(model->verdicts.items);
+    measures_free(model);
+    transfers_free(&model->transfers);
+    if (model->fabric)
+        channel_free(model->fabric);
+    strings_free(&model->unchecked);
     strings_free(&model->gaps);
     strings_free(&model->notes);
 }
@@ -165,5 +178,7 @@ struct channel **model_channels(const struct model *model, int *count)
     }
     for (int n = 0; n < model->network_count; n++)
         PUSH(channels, *count, model->networks[n]->channel);
+    if (model->fabric)
+        PUSH(channels, *count, model->fabric);
     return channels;
 }

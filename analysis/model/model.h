@@ -6,7 +6,11 @@
 #pragma once
 
 #include "analysis/model/channel.h"
+#include "analysis/model/facts.h"
+#include "analysis/model/measures.h"
 #include "analysis/model/part.h"
+#include "analysis/model/transfers.h"
+#include "analysis/model/verdicts.h"
 #include "probes/common/address.h"
 
 #include "probes/common/record.h"
@@ -24,6 +28,7 @@ struct model_settings {
     int ranks_per_host; /* for stored channels; 0 to infer it */
     int64_t interval, device_interval, hang_after;
     bool ping_confined; /* the user chose the network to ping on */
+    bool ignores_jobs;  /* it is asked how the hosts are set up, not how their jobs fare */
 };
 
 enum host_state { HOST_CONNECTING, HOST_UP, HOST_STALE, HOST_DOWN };
@@ -44,6 +49,9 @@ struct host {
     struct part **parts; /* in order of kind and index */
     int part_count;
     char *notices[NOTICE_TOPICS];
+    struct facts *subjects; /* the host and its processes, once they have been inspected */
+    int subject_count;
+    size_t fact_bytes;
 
     struct host_address *addresses;
     int address_count, ping_port;
@@ -118,11 +126,17 @@ struct model {
     struct network **networks;
     int network_count;
     bool networks_outdated;
+    struct channel *fabric; /* pings between the NPUs; may be NULL */
 
     struct findings findings; /* worst first */
     struct findings events;   /* oldest first */
     struct findings given;    /* what a file says as a whole, outside any window */
     struct strings gaps;      /* what a file lacks */
+    struct measured **measured;
+    int measured_count;
+    struct transfers transfers;
+    struct verdicts verdicts;
+    struct strings unchecked; /* what a check or a profile could not see */
     struct strings notes;     /* what is worth saying, and is neither a finding nor a gap */
 };
 

@@ -95,6 +95,7 @@ static void read_labels(struct part *part, int source, struct cursor *payload)
 static void read_holders(struct part *part, struct cursor *payload)
 {
     int count = cursor_up_to(payload, 1 + MOST_HOLDERS) - 1;
+    part->has_holders |= count >= 0;
     part->holder_count = count < 0 ? part->holder_count : 0;
     while (count-- > 0) {
         int pid = cursor_up_to(payload, INT32_MAX);

@@ -31,6 +31,7 @@ struct part {
     int reading_count;
     struct holder *holders;
     int holder_count;
+    bool has_holders;     /* the driver has listed them */
     int64_t read_at, gap; /* by the model's clock */
     bool is_gone;         /* it is freed at the next tick, when nothing points to it */
 

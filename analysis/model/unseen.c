@@ -3,6 +3,7 @@
 
 #include "analysis/model/membership.h"
 #include "analysis/model/mesh.h"
+#include "analysis/util/fold.h"
 #include "probes/common/memory.h"
 
 enum { MOST_REASONS = 32 };
@@ -47,7 +48,7 @@ static void add_hosts(struct strings *unseen, const struct model *model)
                 buffer_printf(&text, "%s: %s", host_state_name(host), host->error);
             reasons_add(&reasons, buffer_text(&text), host->name);
         }
-        if (host->state == HOST_UP && has_unranked_work(host))
+        if (host->state == HOST_UP && !model->settings.ignores_jobs && has_unranked_work(host))
             reasons_add(&reasons,
                         "processes with no known rank use its devices, and give no timings: start "
                         "them with ranktop run",
@@ -58,7 +59,7 @@ static void add_hosts(struct strings *unseen, const struct model *model)
     }
     buffer_free(&text);
     for (int i = 0; i < reasons.texts.count; i++) {
-        strings_describe(&text, &reasons.hosts[i]);
+        fold_names(&text, &reasons.hosts[i], 200);
         buffer_printf(&text, ": %s", reasons.texts.items[i]);
         strings_take(unseen, &text);
         strings_free(&reasons.hosts[i]);
@@ -208,14 +209,22 @@ struct strings model_unseen(const struct model *model)
     add_hosts(&unseen, model);
     for (int i = 0; i < model->gaps.count; i++)
         strings_add(&unseen, model->gaps.items[i]);
+    for (int i = 0; i < model->unchecked.count; i++)
+        strings_add(&unseen, model->unchecked.items[i]);
     for (int j = 0; j < model->job_count; j++) {
         const struct job *job = model->jobs[j];
+        if (!job->stored && model->settings.ignores_jobs)
+            continue;
         if (!job->stored)
             add_live_job(&unseen, model, job);
         for (int c = 0; c < job->channel_count; c++)
             if (!job->channels[c]->overview)
                 add_channel(&unseen, job->channels[c]);
     }
+    if (model->transfers.is_too_thin)
+        strings_add(
+            &unseen,
+            "Mooncake's links are not compared: that takes 3 links with 4 timed transfers each");
     for (int n = 0; n < model->network_count; n++)
         add_network(&unseen, model, model->networks[n]);
     return unseen;

@@ -64,7 +64,8 @@ static void close_measured(struct model *model, struct channel *channel)
     if (!holds_progress(model, channel))
         return;
     double span = typical_of(model, channel, false), rounds = typical_of(model, channel, true);
-    struct window window = {model->now, (int64_t)span, matrix_new(channel->size), NULL, NULL, 0};
+    struct window window = {
+        .end = model->now, .span = (int64_t)span, .matrix = matrix_new(channel->size)};
     if (channel->unit->nanoseconds > 0 && span > 0 && !(channel->traits & TRAIT_NESTED))
         window.waiting = new_unknowns(channel->size);
     for (int i = 0; i < channel->size; i++) {

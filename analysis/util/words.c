@@ -87,3 +87,14 @@ struct phrase phrase_times(double ratio)
 {
     return scaled(ratio, (const char *const[]){""}, 1);
 }
+
+void shell_quote(struct buffer *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-=,.:/@+";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    buffer_printf(out, "%s", quote);
+    for (; *word; word++)
+        buffer_printf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
+    buffer_printf(out, "%s", quote);
+}

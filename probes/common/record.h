@@ -24,13 +24,20 @@ enum record_type {
     RECORD_SAMPLE_END = 11,
     RECORD_NOTICE = 12,
     RECORD_LOG = 13,
+    RECORD_FACT = 14,
+    RECORD_FILE = 15,
+    RECORD_TASK_END = 16,
+    RECORD_MEASURES = 17, /* made of an exporter's page */
     /* From the console */
     RECORD_SETTINGS = 64,
     RECORD_SAMPLE = 65,
     RECORD_PING_TARGETS = 66,
     RECORD_FOLLOW_LOG = 67,
     RECORD_WATCH_PARTS = 68,
+    RECORD_TASK = 69,
 };
+
+enum task_kind { TASK_CANCEL, TASK_INSPECT, TASK_RANK_TABLE, TASK_FABRIC, TASK_PROFILE };
 
 /* What a RECORD_NOTICE is about. A later notice replaces the earlier one on its topic. */
 enum notice_topic {
@@ -41,6 +48,8 @@ enum notice_topic {
     NOTICE_DEVICE_WORKER,
     NOTICE_PROCESSES,
     NOTICE_PROCESS_WORKER,
+    NOTICE_TASK,
+    NOTICE_TASK_WORKER,
     NOTICE_EXPORTER,
     NOTICE_TOPICS
 };
@@ -54,6 +63,7 @@ enum {
     PING_ROUNDS = 5,   /* packets to each */
     HOST_ADDRESSES = 64,
     FOLLOWED_LOGS = 64,
+    FACT_BYTES = 4096,
 };
 
 struct record {

@@ -4,6 +4,8 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "probes/common/memory.h"
 
@@ -58,4 +60,15 @@ bool interfaces_have(const struct address *address)
         if (address_equal(&own[i], address))
             return true;
     return false;
+}
+
+int interface_mtu(const char *name)
+{
+    struct ifreq request = {0};
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%.15s", name);
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool is_read = fd >= 0 && ioctl(fd, SIOCGIFMTU, &request) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_read ? request.ifr_mtu : 0;
 }

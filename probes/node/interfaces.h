@@ -14,3 +14,4 @@ struct interface_address {
 int interfaces_list(struct interface_address out[HOST_ADDRESSES], const struct subnet *allowed);
 /* Whether any interface, up or down, had this address when they were last listed. */
 bool interfaces_have(const struct address *address);
+int interface_mtu(const char *name); /* 0 where unknown */

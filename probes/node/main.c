@@ -19,7 +19,7 @@
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping.h"
-#include "probes/node/worker.h"
+#include "probes/node/tasks/tasks.h"
 
 enum { BACKLOG_BYTES = 8 << 20 };
 
@@ -105,6 +105,9 @@ static void obey(struct probe *probe, struct record *record)
     case RECORD_WATCH_PARTS:
         watch_parts(&record->payload);
         break;
+    case RECORD_TASK:
+        tasks_request(&record->payload);
+        break;
     case RECORD_SAMPLE:
         take_sample(probe);
         break;
@@ -172,18 +175,25 @@ int main(void)
     /* An alarm, not a poll timeout, so that it also ends a probe that is stuck in a call. */
     alarm(HEARTBEAT_DEADLINE / SECOND);
     while (write_console(&probe)) {
+        /* A task's files are taken no faster than the console takes them. */
+        bool holds_task_back = probe.out.length > BACKLOG_BYTES / 32;
+        task_worker.heard_at = holds_task_back ? clock_now() : task_worker.heard_at;
         struct pollfd watched[] = {
             {.fd = STDIN_FILENO, .events = POLLIN},
             {.fd = ping_socket(), .events = POLLIN},
             {.fd = probe.out.length ? STDOUT_FILENO : -1, .events = POLLOUT},
             {.fd = device_worker.socket ? device_worker.socket : -1, .events = POLLIN},
             {.fd = process_worker.socket ? process_worker.socket : -1, .events = POLLIN},
+            {.fd = task_worker.socket && !holds_task_back ? task_worker.socket : -1,
+             .events = POLLIN},
         };
         int64_t deadline = ping_deadline();
         poll(watched, COUNT_OF(watched), clock_milliseconds_until(MIN(deadline, first_sample_due)));
         for (size_t i = 0; i < COUNT_OF(workers); i++)
             if (watched[3 + i].revents)
                 worker_receive(workers[i], &probe);
+        if (watched[5].revents)
+            worker_receive(&task_worker, &probe);
         if (watched[1].revents)
             ping_receive();
         if (watched[0].revents) {
@@ -193,6 +203,7 @@ int main(void)
         }
         ping_advance(&probe);
         end_first_sample(&probe);
+        tasks_advance(&probe);
     }
     for (size_t i = 0; i < COUNT_OF(workers); i++)
         if (workers[i]->pid)

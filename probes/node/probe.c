@@ -11,8 +11,10 @@ static void flush_worker(struct probe *probe)
 {
     while (probe->worker_socket && probe->out.length) {
         ssize_t sent = write(probe->worker_socket, probe->out.data, probe->out.length);
-        if (sent < 0 && errno != EINTR)
-            _exit(0);
+        if (sent < 0 && errno != EINTR) {
+            raise(SIGTERM);
+            buffer_clear(&probe->out);
+        }
         buffer_consume(&probe->out, (size_t)MAX(sent, 0));
     }
 }

@@ -1,6 +1,8 @@
 /* What the probe's parts share. The probe reports facts and judges nothing. */
 #pragma once
 
+#include <signal.h>
+
 #include "probes/common/record.h"
 #include "probes/common/sample.h"
 
@@ -9,6 +11,7 @@ struct probe {
     struct buffer payload;           /* the record being written */
     uint64_t notices[NOTICE_TOPICS]; /* a hash of what was last said */
     int worker_socket;               /* in a worker, where its records go at once; otherwise 0 */
+    volatile sig_atomic_t is_ending; /* in a worker that tidies up before it ends */
 };
 
 /* Queues `payload` as a record. */

@@ -97,21 +97,46 @@ static void start(struct worker *worker)
 void worker_tell(const struct worker *worker, struct probe *probe, const char *trouble)
 {
     char text[160];
-    snprintf(text, sizeof text, "reading %s %s: their values are stale", worker->subject, trouble);
+    snprintf(text, sizeof text, worker->trouble, trouble);
     probe_notice(probe, worker->topic, text);
 }
 
-static void abandon(struct worker *worker)
+void worker_stop(struct worker *worker)
 {
+    if (!worker->socket)
+        return;
     kill(-worker->pid, SIGKILL);
     close(worker->socket);
     buffer_clear(&worker->received);
     worker->socket = 0;
     worker->is_busy = false;
+}
+
+static void abandon(struct worker *worker)
+{
+    worker_stop(worker);
     worker->next_start = clock_now() + REST_AFTER_FAILURE * (worker->has_failed ? 12 : 1);
     worker->has_failed = true;
     if (worker->before_restart)
         worker->before_restart();
+}
+
+void worker_enforce_deadline(struct worker *worker)
+{
+    if (worker->is_busy && clock_now() - worker->heard_at > DEADLINE)
+        abandon(worker);
+}
+
+void worker_run_once(struct worker *worker, struct probe *probe)
+{
+    while (worker->pid && waitpid(-worker->pid, NULL, WNOHANG) > 0)
+        continue;
+    worker->has_failed = false;
+    start(worker);
+    worker->is_busy = worker->socket && write(worker->socket, "", 1) == 1;
+    worker->heard_at = clock_now();
+    if (!worker->is_busy)
+        worker_tell(worker, probe, "needs a process that could not be started");
 }
 
 void worker_ask(struct worker *worker, struct probe *probe)
@@ -119,8 +144,7 @@ void worker_ask(struct worker *worker, struct probe *probe)
     int64_t now = clock_now();
     if (worker->is_busy && now - worker->heard_at > WORTH_SAYING)
         worker_tell(worker, probe, "hangs");
-    if (worker->is_busy && now - worker->heard_at > DEADLINE)
-        abandon(worker);
+    worker_enforce_deadline(worker);
     while (worker->pid && !worker->socket) {
         pid_t ended = waitpid(-worker->pid, NULL, WNOHANG);
         if (ended == 0)
@@ -150,7 +174,7 @@ static void finish_round(struct worker *worker, struct probe *probe)
 
 void worker_receive(struct worker *worker, struct probe *probe)
 {
-    char bytes[4096];
+    char bytes[16384];
     ssize_t got = recv(worker->socket, bytes, sizeof bytes, MSG_DONTWAIT);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
         worker_tell(worker, probe, "crashed");

@@ -19,6 +19,7 @@ struct pid_list {
 struct board {
     struct pid_list counting;                    /* processes that have a counter file */
     struct pid_list holding;                     /* processes on a device */
+    struct pid_list npus;                        /* physical ids */
     _Atomic int device_in_hand;                  /* 1 + its place in the order of reading, or 0 */
     _Atomic int64_t avoided_until[MOST_DEVICES]; /* for a device whose calls have hung */
     bool finds_ranks;                            /* beyond those that have a counter file */
@@ -28,7 +29,7 @@ extern struct board *board;
 
 struct worker {
     void (*read)(struct probe *probe, bool costly_too);
-    const char *subject; /* for its notices */
+    const char *trouble; /* its notice, with %s for what happened */
     enum notice_topic topic;
     void (*before_restart)(void); /* may be NULL */
 
@@ -47,6 +48,9 @@ bool board_open(void);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
 void pid_list_add(struct pid_list *list, int *count, pid_t pid); /* then store the count */
 
-void worker_ask(struct worker *worker, struct probe *probe); /* for each sample */
+void worker_ask(struct worker *worker, struct probe *probe);      /* for each sample */
+void worker_run_once(struct worker *worker, struct probe *probe); /* in a new process */
+void worker_enforce_deadline(struct worker *worker);
+void worker_stop(struct worker *worker);
 void worker_receive(struct worker *worker, struct probe *probe);
 void worker_tell(const struct worker *worker, struct probe *probe, const char *trouble);

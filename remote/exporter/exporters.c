@@ -78,12 +78,13 @@ static const char *read_page(struct model *model, struct fetch *fetch)
     fetch->changed_at = hash == fetch->page_hash ? fetch->changed_at : clock_now();
     fetch->page_hash = hash;
     struct buffer records = {0};
-    const char *problem = exporter_page_to_records(fetch->page.data, fetch->changed_at, &records)
-                              ? NULL
-                              : "the page has no metrics of dcgm-exporter or npu-exporter";
+    const char *problem =
+        exporter_page_to_records(fetch->page.data, fetch->changed_at, &records)
+            ? NULL
+            : "the page has no metrics of dcgm-exporter, npu-exporter or Mooncake";
     struct cursor stream = cursor_over(records.data, records.length);
     for (struct record record; !problem && record_next(&stream, &record) == RECORD_READ;)
-        problem = parts_ingest(model, fetch->host, &record.payload);
+        problem = model_ingest(model, fetch->host, &record);
     buffer_free(&records);
     return problem;
 }

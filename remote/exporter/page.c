@@ -1,8 +1,10 @@
 #include "remote/exporter/page.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "probes/common/memory.h"
+#include "probes/common/record.h"
 #include "probes/common/sample.h"
 #include "probes/common/text.h"
 
@@ -85,7 +87,7 @@ static const struct series {
 };
 
 struct line {
-    const char *name, *product;
+    const char *name, *product, *transport;
     int index;
     double value;
 };
@@ -112,6 +114,8 @@ static char *read_labels(char *at, struct line *line)
             text_to_int(value, 0, INT32_MAX, &line->index);
         else if (strcmp(key, "modelName") == 0 || strcmp(key, "model_name") == 0)
             line->product = value;
+        else if (strcmp(key, "transport") == 0)
+            line->transport = value;
     }
     return at + 1;
 }
@@ -119,11 +123,11 @@ static char *read_labels(char *at, struct line *line)
 static bool read_line(char *text, struct line *line)
 {
     *line = (struct line){.name = text, .index = -1};
-    char *brace = *text == '#' ? NULL : strchr(text, '{'),
-         *rest = brace ? read_labels(brace + 1, line) : NULL, *end;
-    if (!rest || line->index < 0)
+    char *gap = text + strcspn(text, "{ \t"), *end;
+    char *rest = *text == '#' || !*gap ? NULL : *gap == '{' ? read_labels(gap + 1, line) : gap + 1;
+    if (!rest)
         return false;
-    *brace = '\0';
+    *gap = '\0';
     line->value = strtod(rest, &end);
     /* npu-exporter gives -1 for a value that it could not read, and DCGM a huge one. */
     return end != rest && line->value >= 0 && line->value < 9e18;
@@ -156,14 +160,72 @@ static void take(struct sample *sample, const struct series *series, double valu
         *kept = value;
 }
 
+/* Mooncake's figures keep their names. Series that differ in other labels are summed. */
+struct figures {
+    struct figure {
+        char subject[48];
+        const char *name;
+        double value;
+    } * items;
+    int count;
+};
+
+static void take_figure(struct figures *figures, const struct line *line)
+{
+    static const char *const services[][2] = {{"master_", "mooncake master"},
+                                              {"segment_", "mooncake master"},
+                                              {"mooncake_", "mooncake client"},
+                                              {"tent_", "tent"}};
+    struct figure figure = {"", line->name, line->value};
+    for (size_t i = 0; i < COUNT_OF(services); i++)
+        if (text_starts_with(line->name, services[i][0]) && !text_ends_with(line->name, "_bucket"))
+            snprintf(figure.subject, sizeof figure.subject, "%s%s%.20s", services[i][1],
+                     line->transport ? " " : "", line->transport ? line->transport : "");
+    for (int i = 0; *figure.subject && i < figures->count; i++) {
+        if (strcmp(figures->items[i].name, figure.name) == 0 &&
+            strcmp(figures->items[i].subject, figure.subject) == 0) {
+            figures->items[i].value += figure.value;
+            return;
+        }
+    }
+    if (*figure.subject && figures->count < 512)
+        PUSH(figures->items, figures->count, figure);
+}
+
+static void write_figures(struct figures *figures, struct buffer *records)
+{
+    struct buffer payload = {0};
+    for (int first = 0; first < figures->count; first++) {
+        if (!figures->items[first].name)
+            continue;
+        buffer_put_string(&payload, figures->items[first].subject);
+        for (struct figure *figure = figures->items + first;
+             figure < figures->items + figures->count; figure++) {
+            char number[32];
+            if (!figure->name || strcmp(figure->subject, figures->items[first].subject) != 0)
+                continue;
+            snprintf(number, sizeof number, "%.17g", figure->value);
+            buffer_put_string(&payload, figure->name);
+            buffer_put_string(&payload, number);
+            figure->name = NULL;
+        }
+        record_put(records, RECORD_MEASURES, &payload);
+    }
+    buffer_free(&payload);
+    free(figures->items);
+}
+
 int exporter_page_to_records(char *page, int64_t clock, struct buffer *records)
 {
     struct samples samples = {0};
+    struct figures figures = {0};
     struct line line;
     for (char *text; (text = strsep(&page, "\n"));) {
         if (!read_line(text, &line))
             continue;
-        for (const struct series *series = known; series < known + COUNT_OF(known); series++) {
+        take_figure(&figures, &line);
+        for (const struct series *series = known;
+             line.index >= 0 && series < known + COUNT_OF(known); series++) {
             bool matches = text_ends_with(series->name, "_")
                                ? text_starts_with(line.name, series->name)
                                : strcmp(line.name, series->name) == 0;
@@ -175,5 +237,6 @@ int exporter_page_to_records(char *page, int64_t clock, struct buffer *records)
     for (int i = 0; i < samples.count; i++)
         sample_write(&samples.items[i], clock, records);
     free(samples.items);
-    return samples.count;
+    write_figures(&figures, records);
+    return samples.count + figures.count;
 }

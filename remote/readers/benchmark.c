@@ -46,6 +46,7 @@ static void end_table(struct tables *tables)
             job_add_stored_channel(model, tables->job, tables->name, NULL, tables->matrix.size);
         channel->unit = tables->unit;
         channel->benchmark = true;
+        channel->noun = "GPU";
         model_add_window(model, channel, (struct window){.matrix = tables->matrix});
     } else {
         matrix_free(&tables->matrix);

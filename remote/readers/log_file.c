@@ -1,9 +1,11 @@
-/* A stored DeepXTrace log, alone or among a job's other output. */
+/* A stored log of DeepXTrace or Mooncake, alone or among a job's other output. */
 #include <string.h>
 
 #include "analysis/diagnosis/diagnose.h"
 #include "probes/common/memory.h"
+#include "probes/common/text.h"
 #include "remote/readers/log_windows.h"
+#include "remote/readers/mooncake_log.h"
 #include "remote/readers/reader.h"
 
 #define INSTANCE_HAS_ENDED (3600 * SECOND)
@@ -25,15 +27,20 @@ static void read_log(struct input *input)
     struct model *model = input->model;
     struct log_windows log = {.model = model, .name = input_job(input)};
     int first_job = model->job_count;
-    for (const char *line; (line = input_line(input));)
+    struct mooncake_log mooncake = {.model = model};
+    text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
+    for (const char *line; (line = input_line(input));) {
+        mooncake_log_take(&mooncake, line);
         if (!log_windows_take(&log, line, input->lines.unterminated))
             input_fail(input, input->lines.number, "%s", log.problem.data);
+    }
     log_windows_finish(&log);
     if (!log.windows && log.gaps.count)
         input_fail(input, input->lines.number, "the log is cut off before its first whole row");
-    else if (!log.windows)
+    else if (!log.windows && !mooncake.lines)
         input_fail(input, 1,
-                   "unknown kind of file: ranktop reads DeepXTrace logs, square matrices, the "
+                   "unknown kind of file: ranktop reads logs of DeepXTrace and Mooncake, Ascend's "
+                   "profiles, square matrices, the "
                    "tables of p2pBandwidthLatencyTest and nvbandwidth, and tables with the columns "
                    "step, rank and compute_s");
     for (int i = 0; i < log.gaps.count; i++)
@@ -49,7 +56,7 @@ static bool is_log(const char *start)
     bool found = false;
     for (const char *one; !found && (one = strsep(&rest, "\r\n"));) {
         struct log_line line = log_parse_line(one);
-        found = line.kind == LOGGED_HEADER || line.rank >= 0;
+        found = line.kind == LOGGED_HEADER || line.rank >= 0 || mooncake_log_knows(one);
     }
     free(text);
     return found;

@@ -1,23 +1,9 @@
 /* A JSON object that holds a matrix, as in {"matrix": [[...]]}. */
-#include <cJSON.h>
 #include <string.h>
 
 #include "probes/common/bounds.h"
+#include "remote/readers/json_text.h"
 #include "remote/readers/table.h"
-
-static bool is_too_deep(const char *text)
-{
-    int depth = 0;
-    for (bool quoted = false; *text && depth <= LIMIT_NESTING; text++) {
-        if (quoted && *text == '\\' && text[1])
-            text++;
-        else if (*text == '"')
-            quoted = !quoted;
-        else if (!quoted)
-            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
-    }
-    return depth > LIMIT_NESTING;
-}
 
 static bool holds_rows(const cJSON *item)
 {
@@ -70,31 +56,18 @@ static void read_rows(struct input *input, const cJSON *rows)
 
 static void read_json(struct input *input)
 {
-    struct buffer text = {0};
-
-    for (const char *line; (line = input_line(input));)
-        buffer_printf(&text, "%s\n", line);
-    const char *start = buffer_text(&text), *end = start;
-    if (is_too_deep(start))
-        input_fail(input, 0, "it is over the limit of 64 levels of nesting");
-    cJSON *root = input->error->length ? NULL : cJSON_ParseWithOpts(start, &end, true);
-    long line = 1;
-    for (const char *at = start; !root && at < end; at++)
-        line += *at == '\n';
+    cJSON *root = json_of_input(input);
     const cJSON *rows = cJSON_GetObjectItem(root, "matrix");
     for (const cJSON *item = root ? root->child : NULL; item && !holds_rows(rows);
          item = item->next)
         rows = item;
-    if (!root)
-        input_fail(input, MIN(line, input->lines.number), "it is not valid JSON");
-    else if (!holds_rows(rows))
+    if (!holds_rows(rows))
         input_fail(input, 0,
                    "this JSON has no matrix: give an array of rows, or an object with one under "
                    "\"matrix\"");
     else
         read_rows(input, rows);
     cJSON_Delete(root);
-    buffer_free(&text);
 }
 
 static bool is_json_object(const char *start)

@@ -7,10 +7,12 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/readers/log_line.h"
+#include "remote/readers/profiles.h"
 
 /* The most particular first. */
-static const struct reader *const readers[] = {&log_reader,   &benchmark_reader, &json_reader,
-                                               &array_reader, &step_reader,      &matrix_reader};
+static const struct reader *const readers[] = {&log_reader,   &msprof_reader, &benchmark_reader,
+                                               &json_reader,  &array_reader,  &step_reader,
+                                               &matrix_reader};
 
 bool input_fail(struct input *input, long line, const char *format, ...)
 {
@@ -121,8 +123,14 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
     struct dated_path *files = NEW(struct dated_path, (size_t)paths->count);
     for (int i = 0; i < paths->count; i++)
         files[i] = (struct dated_path){paths->items[i], first_time_in(paths->items[i]), i};
+    struct strings folders = {0};
     qsort(files, (size_t)paths->count, sizeof *files, oldest_first);
     for (int i = 0; i < paths->count && !error->length; i++) {
+        struct stat status;
+        if (stat(files[i].path, &status) == 0 && S_ISDIR(status.st_mode)) {
+            strings_add(&folders, files[i].path);
+            continue;
+        }
         char *name = duplicate_text(strcmp(files[i].path, "-") ? files[i].path : "standard input");
         text_copy(name, strlen(name) + 1, name);
         struct input input = {.model = model, .name = name, .error = error};
@@ -132,6 +140,9 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
         free(name);
     }
     free(files);
+    if (folders.count && !error->length)
+        read_profile_folders(model, &folders, error);
+    strings_free(&folders);
     diagnose_settle(model);
     return !error->length;
 }

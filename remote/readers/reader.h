@@ -20,8 +20,8 @@ struct reader {
     void (*read)(struct input *input);
 };
 
-extern const struct reader log_reader, benchmark_reader, json_reader, array_reader, step_reader,
-    matrix_reader;
+extern const struct reader log_reader, msprof_reader, benchmark_reader, json_reader, array_reader,
+    step_reader, matrix_reader;
 
 char *input_line(struct input *input); /* NULL at the end, and after a failure */
 /* Keeps the first failure. `line` is 0 where the fault is the whole file's. Returns false. */

@@ -193,6 +193,10 @@ class Pages(http.server.BaseHTTPRequestHandler):
                 ("FB_FREE", 900),
             )
         )
+        if self.path == "/mooncake":
+            page = 'master_key_count 7\nsegment_allocated_bytes{segment="a"} 1\n'
+            page += 'segment_allocated_bytes{segment="b"} 2\n'
+            page += f'tent_read_bytes_total{{transport="rdma"}} {1000 * time.monotonic()}\n'
         self.send_response(404 if self.path == "/wrong" else 200)
         self.end_headers()
         self.wfile.write(b"up 1\n" if self.path == "/other" else page.encode())
@@ -238,3 +242,9 @@ class Exporters(DeviceTest):
         self.assert_refused(["--no-ssh"], "add --exporter")
         self.assert_refused(["--no-ssh", "--exporter", "file:///etc/passwd"], "takes a URL")
         self.assert_refused(["127.0.0.[1-2]", "--no-ssh", "--exporter", "http://127.0.0.1/"], "put {}")
+
+    def test_mooncakes_figures_keep_their_names_and_totals_give_rates(self):
+        report = self.snapshot("--no-ssh", "--exporter", f"http://127.0.0.1:{self.port}/mooncake")
+        master, tent = (entry["metrics"] for entry in report["measurements"])
+        self.assertEqual(master, {"master_key_count": 7, "segment_allocated_bytes": 3})
+        self.assertAlmostEqual(tent["tent_read_bytes_per_second"], 1000, delta=500)

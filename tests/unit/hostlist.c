@@ -1,4 +1,8 @@
 #include "remote/hostlist.h"
+
+#include <stdio.h>
+
+#include "analysis/util/fold.h"
 #include "tests/support/check.h"
 
 /* Gives "user|name|port" for each host, or the error. */
@@ -56,6 +60,36 @@ TEST(no_name_can_become_an_option_or_a_command)
     buffer_free(&error);
 }
 
+TEST(folding_and_expanding_gives_the_same_set)
+{
+    static const char *const shapes[] = {"n%0*d",           "r1n%0*d-ib", "me@10.0.0.%0*d:22",
+                                         "n%0*d1234567890", "fd00::%0*d", "n%.0d%.0d"};
+    for (int round = 0; round < 2000; round++) {
+        struct strings names = {0};
+        struct hostlist list = {0};
+        struct buffer text = {0}, error = {0};
+        for (int left = 1 + chance_below(40); left > 0; left--) {
+            char name[64];
+            snprintf(name, sizeof name, shapes[chance_below(1 + round % 6)], chance_below(4),
+                     chance_below(12) + 90 * chance_below(2));
+            strings_add_once(&names, name);
+        }
+        fold_names(&text, &names, 0);
+        assert_true(hostlist_add(&list, text.data, &error));
+        assert_int_equal(list.count, names.count);
+        for (int i = 0; i < list.count; i++)
+            assert_true(strings_find(&names, list.items[i].label) >= 0);
+        strings_free(&names);
+        hostlist_free(&list);
+        buffer_free(&text);
+    }
+    struct buffer text = {0};
+    fold_names(&text, &(struct strings){(char *[]){"n10", "n9", "x", "m099", "m100", "m101"}, 6},
+               0);
+    assert_string_equal(text.data, "m[099-101],n[9-10],x");
+    buffer_free(&text);
+}
+
 TEST(a_host_file_names_the_bad_line)
 {
     static const char text[] = "\xef\xbb\xbfn1 slots=8 # first\r\n\r\nn2;reboot\r\n";
@@ -69,4 +103,5 @@ TEST(a_host_file_names_the_bad_line)
 }
 
 RUN_TESTS(CASE(ranges_users_and_ports), CASE(mistakes_are_explained),
-          CASE(no_name_can_become_an_option_or_a_command), CASE(a_host_file_names_the_bad_line))
+          CASE(no_name_can_become_an_option_or_a_command), CASE(a_host_file_names_the_bad_line),
+          CASE(folding_and_expanding_gives_the_same_set))

@@ -16,6 +16,12 @@ static const char *const samples[] = {
     "rank=0 [1 2 3]\nrank=1 [4 5 6]\nrank=2 [7 8 9]\n"
     "[Diagnose] InstanceID: b EPSize: 3, diagnose: {'abnormal_cols': [[np.int64(1), 2.0, 4]], "
     "'abnormal_points': [(1, 2)]}, Combine\n",
+    "(W pid=1) INFO 11-23 07:24:02 KV cache transfer for request r took 2 ms. local_ip a "
+    "local_device_id 0 remote_session_id b:1\n"
+    "E20260106 06:43:02.966156 1 a] Transfer Engine RPC using x, listening on b:1\n"
+    "E0106 06:43:02.966156 1 a] Transfer failed to: b:20101, status: 103900\n"
+    "Client Metrics Report\nGet: count=1, p95<2us\nMem Storage: 1 MB / 2 GB\n",
+    "Device_id,Mode,Max,Min,Average\n0,Tx (MB/s),1,2,900\n1,Tx (MB/s),1,2,3\n2,Tx (MB/s),1,2,3\n",
 };
 
 static bool read_and_report(const char *data, size_t length, enum method method)
@@ -32,7 +38,7 @@ static bool read_and_report(const char *data, size_t length, enum method method)
         struct report report = {
             .model = &model, .options = &options, .unseen = model_unseen(&model)};
         report.channels = model_channels(&model, &report.channel_count);
-        assert_true(report.channel_count > 0);
+        assert_true(report.channel_count + model.measured_count + model.transfers.clock_count > 0);
         report_as_text(&text, &report);
         report_as_json(&text, &report);
         assert_null(strpbrk(text.data, "\x1b\r\a"));

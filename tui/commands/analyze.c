@@ -27,6 +27,6 @@ const struct command analyze_command = {
     .name = "analyze",
     .bit = FOR_ANALYZE,
     .operands = "FILE...",
-    .summary = "report on logs, matrices and tables; - is standard input",
+    .summary = "report on logs, tables and profiles; - is stdin",
     .run = run_analyze,
 };

@@ -6,16 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probes/common/clock.h"
 #include "tui/commands/commands.h"
 #include "tui/report/report.h"
 
 static volatile sig_atomic_t interrupted;
-
-struct monitor {
-    struct hostlist hosts;
-    struct model model;
-    struct cluster *cluster;
-};
 
 static void note_interrupt(int number)
 {
@@ -76,11 +71,42 @@ static bool monitor_open(struct monitor *monitor, struct options *options, int64
     return true;
 }
 
-static void monitor_close(struct monitor *monitor)
+void monitor_close(struct monitor *monitor)
 {
     cluster_close(monitor->cluster);
     model_free(&monitor->model);
     hostlist_free(&monitor->hosts);
+}
+
+bool monitor_was_interrupted(void)
+{
+    return interrupted;
+}
+
+void monitor_wait_for_tasks(struct monitor *monitor, int64_t patience)
+{
+    for (int64_t deadline = clock_now() + patience;
+         !interrupted && cluster_tasks_running(monitor->cluster) && clock_now() < deadline;)
+        cluster_step(monitor->cluster);
+}
+
+bool monitor_inspect(struct monitor *monitor, struct options *options)
+{
+    options->cluster.no_ping = options->model.ignores_jobs = true;
+    options->model.device_interval = 24 * 3600 * SECOND; /* once */
+    options->model.interval = 100 * MILLISECOND;
+    if (!monitor_open(monitor, options, 0))
+        return false;
+    while (!interrupted && !cluster_has_settled(monitor->cluster))
+        cluster_step(monitor->cluster);
+    for (int host = 0; host < monitor->model.host_count; host++)
+        cluster_start_task(monitor->cluster, host, TASK_INSPECT, NULL);
+    monitor_wait_for_tasks(monitor, 45 * SECOND);
+    /* The processes on the devices are looked up in the sample after the devices were read. */
+    for (int samples = 0; !interrupted && samples < 3;)
+        samples += cluster_step(monitor->cluster);
+    monitor->model.settings.interval = SECOND;
+    return true;
 }
 
 bool monitor_can_use_screen(const struct options *options)

@@ -85,10 +85,10 @@ static void set_up(struct strings *changed, const char *folder, const struct opt
 static void print_settings(const struct strings *changed)
 {
     for (int i = 0; i < changed->count; i++) {
-        printf("export %s='", changed->items[i]);
-        for (const char *at = value_of(changed->items[i]); *at; at++)
-            fputs(*at == '\'' ? "'\\''" : (char[]){*at, '\0'}, stdout);
-        puts("'");
+        struct buffer value = {0};
+        shell_quote(&value, value_of(changed->items[i]));
+        printf("export %s=%s\n", changed->items[i], value.data);
+        buffer_free(&value);
     }
 }
 

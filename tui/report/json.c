@@ -2,6 +2,7 @@
 #include "tui/report/json.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/model/mesh.h"
 #include "probes/common/memory.h"
@@ -34,7 +35,7 @@ static void add_time(cJSON *object, const char *name, int64_t time)
     json_add_text(object, name, time ? clock_phrase(time, "%FT%TZ").text : NULL);
 }
 
-static void add_strings(cJSON *object, const char *name, const struct strings *list)
+void json_add_strings(cJSON *object, const char *name, const struct strings *list)
 {
     cJSON *array = cJSON_AddArrayToObject(object, name);
     for (int i = 0; i < list->count; i++)
@@ -65,7 +66,7 @@ static void write_number(struct buffer *out, const char *before, double value)
 static double value_at(const struct model *model, const struct channel *channel, int row,
                        int column, bool loss)
 {
-    if (channel->stored && channel->window.matrix.size)
+    if (channel->stored && channel->window.matrix.size && !loss)
         return matrix_at(&channel->window.matrix, row, column); /* as the file has it */
     struct cell cell = cell_at(model, channel, row, column);
     return loss ? cell.loss : round(cell.value);
@@ -108,7 +109,9 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
     json_add_text(object, "unit", channel->unit->name);
     cJSON_AddNumberToObject(object, "size", channel->size);
     add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
-            channel->network ? model->hosts : NULL);
+            channel->basis == BASIS_PING ? model->hosts : NULL);
+    if (strcmp(channel->noun, "endpoint") == 0)
+        json_add_strings(object, "names", &channel->topology.names);
     cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
     add_time(object, "time", window->end);
     if (channel->network)
@@ -124,7 +127,7 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
     if (channel->size > LARGEST_MATRIX && !report->options->whole_matrices)
         return;
     add_matrix(object, "matrix", model, channel, false);
-    if (channel->network)
+    if (channel->basis == BASIS_PING)
         add_matrix(object, "loss", model, channel, true);
 }
 
@@ -147,7 +150,7 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
             add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
             cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
         }
-        add_strings(object, "hosts", &finding->hosts);
+        json_add_strings(object, "hosts", &finding->hosts);
         if (finding->devices.count)
             add_ids(object, "devices", &finding->devices, NULL);
         add_time(object, "since", finding->since);
@@ -162,7 +165,7 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
         json_add_known(object, "sequence", finding->sequence);
         json_add_known(object, "seconds", round(finding->seconds * 10) / 10);
         json_add_text(object, "summary", finding->summary);
-        add_strings(object, "evidence", &finding->evidence);
+        json_add_strings(object, "evidence", &finding->evidence);
         json_add_text(object, "advice", finding->advice);
     }
 }
@@ -188,10 +191,12 @@ void report_as_json(struct buffer *out, const struct report *report)
     cJSON *channels = cJSON_AddArrayToObject(root, "channels");
     for (int c = 0; c < report->channel_count; c++)
         add_channel(channels, report, report->channels[c]);
+    json_add_verdicts(root, model);
+    json_add_measures(root, model);
     add_findings(root, "findings", model, &model->findings);
     add_findings(root, "events", model, &model->events);
-    add_strings(root, "unseen", &report->unseen);
-    add_strings(root, "notes", &model->notes);
+    json_add_strings(root, "unseen", &report->unseen);
+    json_add_strings(root, "notes", &model->notes);
     char *text = cJSON_PrintUnformatted(root);
     buffer_printf(out, "%s\n",
                   text ? text : "{\"error\":\"the report is too large: leave out --matrix\"}");

@@ -23,3 +23,5 @@ void report_as_text(struct buffer *out, const struct report *report);
 void report_as_json(struct buffer *out, const struct report *report);
 /* text_heatmap.c */
 void report_heatmap(struct buffer *out, const struct model *model, const struct channel *channel);
+void report_verdicts(struct buffer *out, const struct model *model); /* verdicts.c */
+void report_measures(struct buffer *out, const struct model *model); /* measures.c */

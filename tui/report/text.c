@@ -129,15 +129,20 @@ void report_as_text(struct buffer *out, const struct report *report)
     buffer_printf(out, "%s  %s  %s\n", model->findings.count ? "" : ": no findings",
                   buffer_text(&scope), clock_phrase(model->now, "%F %T UTC").text);
     buffer_free(&scope);
-    for (int i = 0; i < MIN(model->findings.count, MOST_FINDINGS); i++)
+    report_verdicts(out, model);
+    int unsaid = model->verdicts.count ? 0 : model->findings.count;
+    for (int i = 0; i < MIN(unsaid, MOST_FINDINGS); i++)
         write_finding(out, &model->findings.items[i]);
-    if (model->findings.count > MOST_FINDINGS)
+    if (unsaid > MOST_FINDINGS)
         buffer_printf(out, "\n(%d more findings: see --format json)\n",
                       model->findings.count - MOST_FINDINGS);
     write_list(out, "Could not be seen", &report->unseen);
     write_list(out, "Notes", &model->notes);
     write_events(out, &model->events);
+    report_measures(out, model);
     write_heatmaps(out, report);
+    if (model->settings.ignores_jobs)
+        return;
     write_hosts(out, model);
     write_devices(out, model);
     if (!model->job_count && model->host_count)

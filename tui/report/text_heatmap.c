@@ -8,7 +8,7 @@ enum { MOST_BLOCKS = 32, LONGEST_LABEL = 20 };
 /* A ping channel's columns are numbered, since host names do not fit above them. */
 static int column_number(const struct channel *channel, int member)
 {
-    return channel->network ? member : channel->ranks[member];
+    return channel->basis == BASIS_PING ? member : channel->ranks[member];
 }
 
 static void write_axis(struct buffer *out, const struct channel *channel, const struct grid *grid,
@@ -66,9 +66,9 @@ void report_heatmap(struct buffer *out, const struct model *model, const struct 
     buffer_printf(out, "\n");
     write_channel_title(out, model, channel);
     buffer_printf(out, ": %s\n",
-                  channel->network     ? "from row to column"
-                  : channel->benchmark ? "from column to row"
-                                       : "row waited for column");
+                  channel->basis == BASIS_PING ? "from row to column"
+                  : channel->benchmark         ? "from column to row"
+                                               : "row waited for column");
     write_axis(out, channel, &grid, margin, width);
     if (memchr(marks.columns, true, (size_t)grid.size)) {
         for (int j = 0, at = -margin; j < grid.size; j++) {

@@ -159,7 +159,10 @@ static void describe_cell(struct strings *lines, const struct heatmap *map, cons
                                          [CELL_STALE] = "stale: nothing new has come"};
     const struct channel *channel = map->channel;
     struct phrase row, column;
-    strings_addf(lines, channel->network ? "%s to %s" : "rank %s waited for rank %s",
+    strings_addf(lines,
+                 channel->network                     ? "%s to %s"
+                 : strcmp(channel->noun, "rank") != 0 ? "%s waited for %s"
+                                                      : "rank %s waited for rank %s",
                  member_label(map->frame->model, channel, cell->row, &row),
                  member_label(map->frame->model, channel, cell->column, &column));
     if (cell->state != CELL_READ) {

@@ -107,6 +107,6 @@ static void read_devices(struct probe *probe, bool costly_too)
 }
 
 struct worker device_worker = {.read = read_devices,
-                               .subject = "devices and ports",
+                               .trouble = "reading devices and ports %s: their values are stale",
                                .topic = NOTICE_DEVICE_WORKER,
                                .before_restart = avoid_device_in_hand};

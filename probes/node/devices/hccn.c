@@ -7,6 +7,7 @@
 #include "probes/node/devices/devices.h"
 #include "probes/node/devices/parsers.h"
 #include "probes/node/devices/tool.h"
+#include "probes/node/worker.h"
 
 static const struct {
     int slot;
@@ -45,6 +46,8 @@ void hccn_note_npu(int physical_id, bool has_counters)
     if (at < MOST_DEVICES) {
         ports[at] = (struct port){physical_id, has_counters};
         port_count = MAX(port_count, at + 1);
+        board->npus.pids[at] = physical_id;
+        board->npus.count = port_count;
     }
 }
 

@@ -1,6 +1,8 @@
 #include "probes/node/devices/tool.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "probes/node/numbers.h"
 
@@ -31,45 +34,109 @@ char *tool_find(const char *name)
     return path.data;
 }
 
-static _Noreturn void become_tool(const char *path, char *words, int output)
+static _Noreturn void become_tool(char *const *arguments, bool in_own_group, int output)
 {
-    char *arguments[MOST_ARGUMENTS + 1] = {(char *)path};
-    for (int i = 1; i < MOST_ARGUMENTS; i++)
-        arguments[i] = strsep(&words, " ");
+    if (in_own_group)
+        setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGPIPE, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    execv(path, arguments);
-    perror(path);
+    execv(arguments[0], arguments);
+    perror(arguments[0]);
     _exit(127);
+}
+
+struct tool tool_start(char *const *arguments, bool in_own_group)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return (struct tool){.pid = -1, .fd = -1};
+    pid_t pid = fork();
+    if (pid == 0)
+        become_tool(arguments, in_own_group, ends[1]);
+    if (pid > 0 && in_own_group)
+        setpgid(pid, pid);
+    close(ends[1]);
+    return (struct tool){.pid = pid, .fd = ends[0], .has_own_group = in_own_group};
+}
+
+struct tool tool_start_with(const char *path, const char *words)
+{
+    char *arguments[MOST_ARGUMENTS + 1] = {(char *)path}, *copy = duplicate_text(words),
+                                     *rest = copy;
+    for (int i = 1; i < MOST_ARGUMENTS; i++)
+        arguments[i] = strsep(&rest, " ");
+    struct tool tool = tool_start(arguments, false);
+    free(copy);
+    return tool;
+}
+
+static void take_output(struct tool *tool)
+{
+    char bytes[4096];
+    ssize_t got = read(tool->fd, bytes, sizeof bytes);
+    buffer_append(&tool->output, bytes, (size_t)MAX(got, 0));
+    if (tool->output.length > MOST_OUTPUT)
+        buffer_consume(&tool->output, MOST_OUTPUT / 2);
+    if (got == 0 || (got < 0 && errno != EINTR)) {
+        close(tool->fd);
+        tool->fd = -1;
+    }
+}
+
+bool tool_wait(struct tool *tools, int count, int64_t deadline)
+{
+    for (;;) {
+        struct pollfd watched[MOST_DEVICES];
+        bool is_open = false;
+        for (int i = 0; i < count; i++) {
+            watched[i] = (struct pollfd){.fd = tools[i].fd, .events = POLLIN};
+            is_open |= tools[i].fd >= 0;
+        }
+        if (!is_open || clock_now() >= deadline)
+            return !is_open;
+        poll(watched, (nfds_t)count, clock_milliseconds_until(deadline));
+        for (int i = 0; i < count; i++)
+            if (watched[i].revents)
+                take_output(&tools[i]);
+    }
+}
+
+bool tool_has_exited(const struct tool *tool)
+{
+    siginfo_t ended = {0};
+    return tool->pid < 0 ||
+           waitid(P_PID, (id_t)tool->pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid;
+}
+
+int tool_end(struct tool *tool)
+{
+    int status = -1;
+    if (tool->pid > 0 && (tool->fd >= 0 || tool->has_own_group))
+        kill(tool->has_own_group ? -tool->pid : tool->pid, SIGKILL);
+    if (tool->fd >= 0)
+        close(tool->fd);
+    while (tool->pid > 0 && waitpid(tool->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    buffer_free(&tool->output);
+    return status;
 }
 
 char *tool_run(struct probe *probe, const char *path, const char *format, ...)
 {
     static struct buffer output;
-    struct buffer words = {0};
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&words, format, arguments);
-    va_end(arguments);
     buffer_clear(&output);
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) == 0) {
-        pid_t pid = fork();
-        if (pid == 0)
-            become_tool(path, words.data, ends[1]);
-        close(ends[1]);
-        char bytes[4096];
-        for (ssize_t got;
-             output.length < MOST_OUTPUT && (got = read(ends[0], bytes, sizeof bytes)) > 0;)
-            buffer_append(&output, bytes, (size_t)got);
-        close(ends[0]);
-        if (pid > 0)
-            waitpid(pid, NULL, 0);
-    }
-    buffer_free(&words);
-    buffer_append(&output, "\n", 1);
+    buffer_vprintf(&output, format, arguments);
+    va_end(arguments);
+    struct tool tool = tool_start_with(path, output.data);
+    tool_wait(&tool, 1, INT64_MAX);
+    buffer_clear(&output);
+    buffer_printf(&output, "%s\n", buffer_text(&tool.output));
+    tool_end(&tool);
     probe_send(probe, RECORD_HEARTBEAT); /* each tool has the whole deadline */
     return output.data;
 }

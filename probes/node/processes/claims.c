@@ -1,9 +1,4 @@
-/*
- * Finds the ranks of a job that has no counter files. Of a process's environment, only its job's
- * name, its rank and the job's size ever leave the node.
- */
-#include <errno.h>
-#include <fcntl.h>
+/* Finds the ranks of a job that has no counter files. */
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,23 +7,11 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "probes/node/numbers.h"
+#include "probes/node/processes/environment.h"
 #include "probes/node/processes/processes.h"
 #include "probes/node/worker.h"
 
-enum { MOST_ENVIRONMENT = 1 << 20, MOST_ANCESTORS = 32 };
-
-static bool read_file(pid_t pid, const char *name, struct buffer *text, size_t most)
-{
-    char path[64], bytes[4096];
-    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    for (ssize_t got; text->length < most && (got = read(fd, bytes, sizeof bytes)) > 0;)
-        buffer_append(text, bytes, (size_t)got);
-    close(fd);
-    return true;
-}
+enum { MOST_ANCESTORS = 32 };
 
 /* "VLLM::Worker_DP0_TP3" and "sglang::scheduler_TP0". The title has overwritten their variables. */
 static bool read_title(const struct process *process, const char *title, struct claim *claim)
@@ -50,24 +33,13 @@ static bool read_title(const struct process *process, const char *title, struct 
 
 static bool read_variables(struct process *process, struct claim *claim)
 {
-    struct buffer text = {0};
-    char **variables = NULL;
-    int count = 0;
-    process->is_hidden =
-        !read_file(process->pid, "environ", &text, MOST_ENVIRONMENT) && errno == EACCES;
-    for (size_t at = 0; at < text.length; at += strlen(text.data + at) + 1)
-        if (text.data[at])
-            PUSH(variables, count, text.data + at);
-    PUSH(variables, count, NULL);
-    /* A probe that was given a folder keeps away from the jobs that have another. */
-    const char *ours = identity_variable(environ, "RANKTOP_DIR"),
-               *theirs = identity_variable(variables, "RANKTOP_DIR");
-    bool found = identity_launched_rank(variables, &claim->rank, &claim->size) &&
-                 (!ours || !theirs || strcmp(ours, theirs) == 0);
-    identity_job_name(variables, claim->job, sizeof claim->job);
-    claim->restart = identity_restart_count(variables);
-    free(variables);
-    buffer_free(&text);
+    struct environment environment = environment_read(process->pid);
+    process->is_hidden = environment.is_hidden;
+    bool found = identity_launched_rank(environment.variables, &claim->rank, &claim->size) &&
+                 !environment_is_foreign(&environment);
+    identity_job_name(environment.variables, claim->job, sizeof claim->job);
+    claim->restart = identity_restart_count(environment.variables);
+    environment_free(&environment);
     return found;
 }
 
@@ -75,7 +47,7 @@ void claims_read(struct process *process)
 {
     struct buffer command = {0};
     struct claim claim = {.stage = -1};
-    read_file(process->pid, "cmdline", &command, 4096);
+    process_read_file(process->pid, "cmdline", &command, 4096);
     bool found =
         read_title(process, buffer_text(&command), &claim) || read_variables(process, &claim);
     process->is_helper =

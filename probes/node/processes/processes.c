@@ -205,5 +205,6 @@ static void read_processes(struct probe *probe, bool costly_too)
     }
 }
 
-struct worker process_worker = {
-    .read = read_processes, .subject = "processes", .topic = NOTICE_PROCESS_WORKER};
+struct worker process_worker = {.read = read_processes,
+                                .trouble = "reading processes %s: their values are stale",
+                                .topic = NOTICE_PROCESS_WORKER};

@@ -1,0 +1,28 @@
+/* Work that the console asks for once. Each task runs in a child of its own, one at a time. */
+#pragma once
+
+#include "probes/node/worker.h"
+
+extern struct worker task_worker;
+
+void tasks_request(struct cursor *request);
+void tasks_advance(struct probe *probe);
+
+/* Each is a file here and a row in tasks.c. A problem is a notice on NOTICE_TASK. */
+typedef void task(struct probe *probe, struct cursor *request);
+task inspect_task, rank_table_task, fabric_task, profile_task;
+
+/* A fact about the host (pid 0) or a process. An empty value of the host's is not sent. */
+void fact_send(struct probe *probe, pid_t pid, const char *key, const char *format, ...)
+    PRINTF_LIKE(4);
+void file_send(struct probe *probe, int fd, const char *name); /* and closes it */
+
+/* inspect_host.c, where `root` is a process's view of the files or "". */
+void send_cann_version(struct probe *probe, pid_t pid, const char *root, char *const *variables);
+void send_busy_ports(struct probe *probe, pid_t pid);
+/* inspect_processes.c */
+void inspect_processes(struct probe *probe);
+/* inspect_logs.c: the lines of a process's own logs that Mooncake's rules look at. */
+void inspect_logs(struct probe *probe, pid_t pid, const char *log_folder);
+/* profile.c: its path, for the caller to free, or NULL. */
+char *msprof_find(void);

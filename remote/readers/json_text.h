@@ -1,0 +1,13 @@
+/* JSON from a file or a node, within the limits. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "remote/readers/reader.h"
+
+cJSON *json_of_text(struct input *input, const char *text); /* NULL after a failure */
+cJSON *json_of_input(struct input *input);
+bool json_is_object(const char *text);
+/* A whole number that may be written as a string; -1 where there is none. */
+int json_index(const cJSON *object, const char *name);
+const char *json_text(const cJSON *object, const char *name); /* "" where there is none */

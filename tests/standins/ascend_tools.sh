@@ -1,0 +1,53 @@
+#!/bin/sh
+# Stands in for npu-smi, hccn_tool and msprof, by the name that it is called by. Its output is
+# synthetic, in their published layouts. A file in /dev/shm switches on each fault of a host.
+number=$(hostname | tr -dc 0-9)
+
+npu_smi() {
+    [ "$*" = info ] || exit
+    echo "| npu-smi 25.2.0   Version: $(cat /dev/shm/driver 2> /dev/null || echo 25.2.0) |"
+    echo "| NPU  Name   | Health | Power(W) Temp(C) |"
+    echo "| Chip Phy-ID | Bus-Id | AICore(%) HBM-Usage(MB) |"
+    for npu in 0 1 2 3; do
+        echo "| $((npu / 2)) Ascend910 | OK | 100 40 |"
+        echo "| $((npu % 2)) $npu | 0000:A$npu:00.0 | 0 10/ 20 |"
+    done
+    echo "| NPU Chip | Process id | Process memory(MB) |"
+    cat /dev/shm/processes 2> /dev/null
+}
+
+hccn_tool() {
+    case $3 in
+    -ip) printf 'ipaddr:10.9.%s.%s\nnetmask:255.255.0.0\n' "$number" "$2" ;;
+    -tls) echo "dev_id:$2, tls switch[$([ -e "/dev/shm/tls$2" ] && echo 1 || echo 0)](0:disable, 1:enable)" ;;
+    -speed) echo "Speed: 200000 Mb/s" ;;
+    -ping)
+        case "10.9.$number.$2 $6" in *"${DEAD_PORT:-none}"*) exec sleep 999 ;; esac
+        printf 'device %s PING %s\nrecv seq=0,time=1.418000ms\n' "$2" "$6"
+        printf 'recv seq=%s,time=0.0%s0000ms\n' 1 4 2 5
+        echo "3 packets transmitted, 3 received, 0.00% packet loss"
+        ;;
+    esac
+}
+
+msprof() {
+    echo "$*" >> /dev/shm/msprof-calls
+    for word; do
+        case $word in
+        --output=*) folder=${word#*=}/PROF_$$/mindstudio_profiler_output ;;
+        --sys-devices=*) devices=$(echo "${word#*=}" | sed 's/all/0,1,2,3/; s/,/ /g') ;;
+        esac
+    done
+    case $devices in 1*) [ ! -e /dev/shm/hangs ] || { sleep 999 & trap '' INT; wait; } ;; esac
+    [ ! -e /dev/shm/fails ] || { echo "[ERROR] The device is busy"; exit 1; }
+    mkdir -p "$folder"
+    head -c 3000000 /dev/zero > "$folder/msprof_1.json"
+    {
+        echo "Device_id,Mode,Max,Min,Average"
+        for npu in ${devices:-0}; do
+            echo "$npu,Tx (MB/s),0,0,$([ -e "/dev/shm/slow$npu" ] && echo 2000 || echo "2010$npu")"
+        done
+    } > "$folder/hccs_20260105.csv"
+}
+
+"$(basename "$0" | tr - _)" "$@"
