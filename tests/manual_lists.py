@@ -12,7 +12,7 @@ def as_items(arguments):
     items = []
     for line in run([RANKTOP, *arguments.split()], check=True).stdout.splitlines():
         name, *columns = re.split(r"  +", line.replace("\\", "\\e"))
-        items += [f".It {name} Pq {columns[0]}", *(f"\\&{column}" for column in columns[1:])]
+        items += [f".It \\&{name} Pq {columns[0]}", *(f"\\&{column}" for column in columns[1:])]
     return "".join(f"{item}\n" for item in items)
 
 
