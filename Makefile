@@ -1,11 +1,11 @@
-# make [all] | demo | test | bench | manual | install | clean, each optionally after `deps`.
+# make [all] | demo | test | bench | soak | manual | install | clean, each optionally after `deps`.
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test bench manual install
+GOALS = all demo test bench soak manual install
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.
@@ -137,6 +137,9 @@ install: all
 	install -m 644 $(BUILD)/libranktop.a "$(ROOT)/lib/libranktop.a"
 	install -D -m 644 -t "$(ROOT)/lib/ranktop/python/ranktop" \
 		$(filter $(BUILD)/job/python/ranktop/%,$(JOB_FILES))
+	for machine in $(ARCHITECTURES); do \
+		install -D -m 755 $(BUILD)/probe-$$machine "$(ROOT)/libexec/ranktop/probe-$$machine" || exit; \
+	done
 	install -d "$(ROOT)/lib/pkgconfig"
 	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' probes/job/ranktop.pc.in \
 		> "$(ROOT)/lib/pkgconfig/ranktop.pc"

@@ -3,26 +3,26 @@
 #include <libssh2.h>
 #include <sys/random.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "analysis/diagnosis/diagnose.h"
 #include "analysis/model/mesh.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-
+#include "remote/fleet.h"
 #include "remote/subprocess.h"
 
 #define SERVICE_PERIOD (100 * MILLISECOND)
 #define LONGEST_SAMPLE_WAIT (500 * MILLISECOND)
 #define DIAGNOSIS_SLICE (5 * MILLISECOND)
 
+enum { SPARE_FILES = 64, PINGERS_IN_STEP = 48 };
+
 enum phase { PHASE_IDLE, PHASE_SAMPLING, PHASE_DIAGNOSING };
 
 struct cluster {
     struct session_context context;
-    struct session *sessions;
-    int count;
-    struct exporters *exporters;
+    struct fleet fleet;
+    unsigned beat;
     int64_t epoch; /* added to the monotonic clock, so that the model's time never jumps */
     enum phase phase;
     int64_t next_service, next_heartbeat, next_sample, sampled_at;
@@ -30,12 +30,12 @@ struct cluster {
     bool settled, finished;
 };
 
-static void write_opening(struct buffer *out, const struct cluster_settings *settings, int hosts,
-                          int64_t device_interval)
+static void write_opening(struct buffer *out, const struct cluster_settings *settings,
+                          bool has_peers, int64_t device_interval)
 {
     struct buffer payload = {0};
     uint8_t key[PING_KEY_BYTES];
-    bool ping = !settings->no_ping && hosts > 1 && getrandom(key, sizeof key, 0) == sizeof key;
+    bool ping = !settings->no_ping && has_peers && getrandom(key, sizeof key, 0) == sizeof key;
     buffer_append(out, RECORD_GREETING, RECORD_GREETING_BYTES);
     buffer_put_uint(&payload, ping);
     if (ping) {
@@ -52,56 +52,89 @@ static void write_opening(struct buffer *out, const struct cluster_settings *set
     buffer_free(&payload);
 }
 
-static void add_host(struct cluster *cluster, const struct cluster_settings *settings,
-                     const char *name, const struct target *target)
+static bool make_room_for_files(int hosts, struct buffer *error)
 {
-    int host = model_add_host(cluster->context.model, name);
-    if (!settings->exporters.no_ssh)
-        session_init(&cluster->sessions[cluster->count++], &cluster->context, host, target);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) != 0)
+        return true;
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    if (hosts > 1 && files.rlim_max < (rlim_t)hosts + SPARE_FILES)
+        buffer_printf(error,
+                      "%d hosts need at least %d open files, and %d where ssh or another program "
+                      "carries them, but the hard limit is %d: raise it (ulimit -Hn)",
+                      hosts, hosts + SPARE_FILES, 3 * hosts + SPARE_FILES, (int)files.rlim_max);
+    return !error->length;
+}
+
+static bool check(const struct cluster_settings *settings, struct roster *roster,
+                  struct buffer *error)
+{
+    if (settings->followed_logs.count > FOLLOWED_LOGS)
+        buffer_printf(error, "--follow-log is over the limit of %d logs", FOLLOWED_LOGS);
+    else if (!roster_make(roster, &settings->roster))
+        buffer_printf(error, "%s", roster->error.data);
+    bool needs_files = !roster->slurm_job[0] && !settings->exporters.no_ssh;
+    return !error->length && reach_check(&settings->reach, roster, error) &&
+           exporters_check(&settings->exporters, roster->hosts.count, error) &&
+           make_room_for_files(needs_files ? roster->hosts.count : 0, error);
 }
 
 struct cluster *cluster_open(struct model *model, const struct cluster_settings *settings,
-                             const struct hostlist *hosts)
+                             struct buffer *error)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
+    struct roster roster = {0};
+    if (!check(settings, &roster, error)) {
+        roster_free(&roster);
+        return NULL;
     }
     struct cluster *cluster = NEW(struct cluster, 1);
-    cluster->context = (struct session_context){.model = model, .ssh = &settings->ssh};
-    cluster->sessions = NEW(struct session, (size_t)hosts->count);
+    struct session_context *context = &cluster->context;
+    *context = (struct session_context){
+        .model = model,
+        .ways = {&settings->reach, &settings->roster.kube, cluster->fleet.roster.slurm_job,
+                 bootstrap_command(&settings->reach.probe)},
+        .serviced_at = clock_now(),
+    };
     cluster->epoch = clock_read(CLOCK_REALTIME) - clock_now();
     cluster->finish_at = INT64_MAX;
     model->now = cluster->epoch + clock_now();
-    write_opening(&cluster->context.opening, settings, hosts->count,
+    /* Every node of a step is sent every other's ping targets, so they take turns. */
+    if (roster.slurm_job[0] && !settings->reach.exec)
+        model->settings.ping_stride = (roster.hosts.count + PINGERS_IN_STEP - 1) / PINGERS_IN_STEP;
+    write_opening(&context->opening, settings, roster.hosts.count > 1 || roster.may_change,
                   model->settings.device_interval);
-    cluster->context.logs =
-        followed_logs_open(model, &settings->followed_logs, &cluster->context.opening);
-    for (int i = 0; i < hosts->count; i++)
-        add_host(cluster, settings, hosts->items[i].label, &hosts->items[i]);
-    if (hosts->count) {
+    context->logs = followed_logs_open(model, &settings->followed_logs, &context->opening);
+    if (roster.hosts.count || roster.may_change)
         libssh2_init(0);
-    } else {
-        char name[256] = "localhost";
-        gethostname(name, sizeof name - 1);
-        add_host(cluster, settings, name, NULL);
-    }
-    cluster->exporters = exporters_open(model, &settings->exporters, hosts);
+    cluster->fleet = (struct fleet){.context = context,
+                                    .settings = &settings->roster,
+                                    .exporters = exporters_open(model, &settings->exporters),
+                                    .has_sessions = !settings->exporters.no_ssh,
+                                    .stays_fixed = model->settings.ignores_jobs,
+                                    .roster = roster};
+    fleet_start(&cluster->fleet);
     return cluster;
+}
+
+static int session_count(const struct cluster *cluster)
+{
+    return cluster->fleet.has_sessions ? cluster->fleet.count : 0;
 }
 
 static void send_heartbeats(struct cluster *cluster)
 {
+    struct model *model = cluster->context.model;
     struct buffer records = {0}, payload = {0};
-    for (int i = 0; i < cluster->count; i++) {
-        if (cluster->sessions[i].state != SESSION_STREAMING)
-            continue;
+    int stride = MAX(model->settings.ping_stride, 1),
+        turn = (int)(cluster->beat++ % (unsigned)stride);
+    for (int i = 0; i < session_count(cluster); i++) {
+        struct session *session = cluster->fleet.hosts[i].session;
         buffer_clear(&records);
-        record_put(&records, RECORD_HEARTBEAT, NULL);
-        if (mesh_plan(cluster->context.model, i, &payload))
+        if (session->state == SESSION_STREAMING && i / PINGERS_IN_STEP % stride == turn &&
+            mesh_plan(model, i, &payload))
             record_put(&records, RECORD_PING_TARGETS, &payload);
-        session_send(&cluster->sessions[i], &records);
+        session_send_heartbeat(session, &records);
     }
     buffer_free(&records);
     buffer_free(&payload);
@@ -115,7 +148,7 @@ static int64_t sample_deadline(const struct cluster *cluster)
 
 static int64_t next_deadline(const struct cluster *cluster)
 {
-    if (cluster->phase == PHASE_DIAGNOSING || cluster->context.needs_service)
+    if (cluster->phase == PHASE_DIAGNOSING)
         return 0;
     int64_t sample = MIN(cluster->next_sample, cluster->finish_at);
     if (cluster->phase == PHASE_SAMPLING)
@@ -136,14 +169,16 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
         cluster->phase = PHASE_SAMPLING;
         cluster->sampled_at = now;
         cluster->next_sample = next_in_rhythm(cluster->next_sample, model->settings.interval, now);
-        for (int i = 0; i < cluster->count; i++)
-            session_request_sample(&cluster->sessions[i]);
+        fleet_update(&cluster->fleet);
+        for (int i = 0; i < session_count(cluster); i++)
+            session_request_sample(cluster->fleet.hosts[i].session);
     }
     if (cluster->phase == PHASE_SAMPLING &&
         (!cluster->context.samples_awaited || now >= sample_deadline(cluster))) {
         cluster->phase = PHASE_DIAGNOSING;
         model_tick(model);
         followed_logs_note_gaps(cluster->context.logs);
+        fleet_note_gaps(&cluster->fleet);
     }
     while (cluster->phase == PHASE_DIAGNOSING && clock_now() < now + DIAGNOSIS_SLICE) {
         if (model->settings.ignores_jobs || !diagnose_step(model)) {
@@ -155,21 +190,29 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
     return false;
 }
 
+static void service(struct cluster *cluster, int64_t now)
+{
+    struct session_context *context = &cluster->context;
+    int64_t pause = now - context->serviced_at;
+    for (int i = 0; pause > CONSOLE_PAUSE && i < session_count(cluster); i++)
+        session_excuse(cluster->fleet.hosts[i].session, pause);
+    context->resumed_at = pause > CONSOLE_PAUSE ? now : context->resumed_at;
+    context->serviced_at = now;
+    cluster->next_service = now + SERVICE_PERIOD;
+    fleet_service(&cluster->fleet);
+    subprocess_reap();
+}
+
 bool cluster_step(struct cluster *cluster)
 {
     struct session_context *context = &cluster->context;
     loop_wait(next_deadline(cluster));
     int64_t now = clock_now();
     context->model->now = cluster->epoch + now;
-    if (context->needs_service || now >= cluster->next_service) {
-        context->needs_service = false;
-        cluster->next_service = now + SERVICE_PERIOD;
-        for (int i = 0; i < cluster->count; i++)
-            session_service(&cluster->sessions[i]);
-        exporters_service(cluster->exporters);
-        subprocess_reap();
-    }
-    if (!cluster->settled && !context->unsettled && exporters_have_settled(cluster->exporters)) {
+    if (loop_take_nudge() || now >= cluster->next_service)
+        service(cluster, now);
+    if (!cluster->settled && !context->unsettled &&
+        exporters_have_settled(cluster->fleet.exporters)) {
         cluster->settled = true;
         cluster->next_sample = cluster->next_heartbeat = now;
         if (cluster->duration)
@@ -197,11 +240,22 @@ bool cluster_has_settled(const struct cluster *cluster)
     return cluster->settled;
 }
 
+bool cluster_is_logging_in(const struct cluster *cluster)
+{
+    for (int i = 0; i < session_count(cluster); i++) {
+        const struct session *session = cluster->fleet.hosts[i].session;
+        if (!session->settled && session->reach.way == WAY_SSH &&
+            session->state != SESSION_STREAMING)
+            return true;
+    }
+    return false;
+}
+
 void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
                         const struct buffer *request)
 {
-    if (host < cluster->count)
-        session_start_task(&cluster->sessions[host], kind, request);
+    if (host < session_count(cluster))
+        session_start_task(cluster->fleet.hosts[host].session, kind, request);
 }
 
 int cluster_tasks_running(const struct cluster *cluster)
@@ -217,15 +271,16 @@ void cluster_receive_files(struct cluster *cluster, file_receiver *receive, void
 
 void cluster_close(struct cluster *cluster)
 {
-    for (int i = 0; i < cluster->count; i++)
-        session_close(&cluster->sessions[i]);
+    fleet_stop(&cluster->fleet);
     /* A moment for children and threads to end, so that quitting leaves nothing running. */
     int64_t deadline = clock_now() + 500 * MILLISECOND;
-    while ((subprocess_reap() || loop_has_offloaded_work()) && clock_now() < deadline)
+    while ((subprocess_reap() || loop_has_offloaded_work()) && clock_now() < deadline) {
+        loop_take_nudge();
         loop_wait(clock_now() + MILLISECOND);
-    exporters_close(cluster->exporters);
+    }
+    fleet_free(&cluster->fleet);
     followed_logs_close(cluster->context.logs);
     buffer_free(&cluster->context.opening);
-    free(cluster->sessions);
+
     free(cluster);
 }

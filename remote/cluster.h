@@ -6,7 +6,8 @@
 #include "remote/session.h"
 
 struct cluster_settings {
-    struct ssh_options ssh;
+    struct roster_settings roster;
+    struct reach_settings reach;
     struct exporter_settings exporters;
     bool no_ping, no_devices;
     bool only_counters; /* look for no ranks but those that have counter files */
@@ -17,15 +18,20 @@ struct cluster_settings {
 
 struct cluster;
 
-/* With no hosts it watches this machine. All three arguments must outlive the cluster. */
+/*
+ * Finds the hosts, which can take a while. Gives NULL, with the cause and the fix in `error`. The
+ * model and the settings must outlive the cluster.
+ */
 struct cluster *cluster_open(struct model *model, const struct cluster_settings *settings,
-                             const struct hostlist *hosts);
+                             struct buffer *error);
 /* Does a bounded amount of work, waiting 100 ms at most. Returns true after each diagnosis. */
 bool cluster_step(struct cluster *cluster);
 /* Asks for a last sample `duration` after every host has answered or failed. */
 void cluster_finish_after(struct cluster *cluster, int64_t duration);
 bool cluster_has_finished(const struct cluster *cluster);
 bool cluster_has_settled(const struct cluster *cluster); /* every host has answered or failed */
+
+bool cluster_is_logging_in(const struct cluster *cluster); /* with ssh, which may want a secret */
 
 /* A host that is not connected, or has a task already, ignores it. `request` may be NULL. */
 void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,

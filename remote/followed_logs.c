@@ -10,9 +10,11 @@
 #include "remote/readers/log_windows.h"
 #include "remote/readers/mooncake_log.h"
 
+enum { OWN_OUTPUT = -1 };
+
 /* One file, from the host that was asked to send it. */
 struct stream {
-    int host, path;
+    int host, path; /* OWN_OUTPUT is no file, but what a pod prints */
     uint64_t fingerprint;
     int64_t age;
     struct buffer partial_line;
@@ -85,11 +87,37 @@ static void take_piece(struct followed_logs *logs, struct stream *stream, enum l
         log_windows_flush(&stream->windows);
 }
 
+static void add_stream(struct followed_logs *logs, struct stream stream, const char *file)
+{
+    struct model *model = logs->model;
+    const char *host = model->hosts[stream.host].name;
+    stream.windows = (struct log_windows){.model = model, .name = host, .may_repeat = true};
+    stream.mooncake = (struct mooncake_log){.model = model, .may_repeat = true};
+    char *name = stream.mooncake.name;
+    snprintf(name, sizeof stream.mooncake.name, "%.60s%s%.60s", host, *file ? ":" : "", file);
+    text_copy(name, sizeof stream.mooncake.name, name);
+    PUSH(logs->streams, logs->count, stream);
+}
+
+void followed_logs_take_output(struct followed_logs *logs, int host, enum log_start start,
+                               struct cursor bytes)
+{
+    int at = 0;
+    while (at < logs->count &&
+           (logs->streams[at].host != host || logs->streams[at].path != OWN_OUTPUT))
+        at++;
+    if (at == logs->count)
+        add_stream(logs, (struct stream){.host = host, .path = OWN_OUTPUT}, "");
+    take_piece(logs, &logs->streams[at], start, bytes);
+    if (!cursor_left(&bytes) && start == LOG_CONTINUES && !logs->streams[at].partial_line.length)
+        log_windows_flush(&logs->streams[at].windows);
+}
+
 void followed_logs_take(struct followed_logs *logs, int host, struct record *record,
                         struct buffer *reply)
 {
     for (int i = logs->count - 1; record->type == RECORD_HELLO && i >= 0; i--)
-        if (logs->streams[i].host == host)
+        if (logs->streams[i].host == host && logs->streams[i].path != OWN_OUTPUT)
             drop_stream(logs, i);
     if (record->type != RECORD_LOG || !logs->paths->count)
         return;
@@ -113,14 +141,9 @@ void followed_logs_take(struct followed_logs *logs, int host, struct record *rec
     }
     if (is_sent_by_another)
         return;
-    struct log_windows windows = {
-        .model = logs->model, .name = logs->model->hosts[host].name, .may_repeat = true};
-    struct mooncake_log mooncake = {.model = logs->model, .may_repeat = true};
-    snprintf(mooncake.name, sizeof mooncake.name, "%.60s:%.60s", windows.name,
-             basename(logs->paths->items[path]));
-    text_copy(mooncake.name, sizeof mooncake.name, mooncake.name);
-    PUSH(logs->streams, logs->count,
-         (struct stream){host, path, fingerprint, age, {0}, windows, mooncake});
+    add_stream(logs,
+               (struct stream){.host = host, .path = path, .fingerprint = fingerprint, .age = age},
+               basename(logs->paths->items[path]));
     put_request(reply, logs, path, true);
 }
 

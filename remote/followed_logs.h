@@ -11,5 +11,8 @@ struct followed_logs *followed_logs_open(struct model *model, const struct strin
 /* Takes a probe's record. Any answer to that probe goes into `reply`. */
 void followed_logs_take(struct followed_logs *logs, int host, struct record *record,
                         struct buffer *reply);
+/* Takes what a pod prints. No bytes say that it has fallen quiet. */
+void followed_logs_take_output(struct followed_logs *logs, int host, enum log_start start,
+                               struct cursor bytes);
 void followed_logs_note_gaps(struct followed_logs *logs); /* replaces the model's */
 void followed_logs_close(struct followed_logs *logs);

@@ -25,6 +25,7 @@ struct offload {
 
 static struct watch *watches; /* by descriptor */
 static int watch_count, offloaded;
+static bool nudged;
 static int finished[2] = {-1, -1}; /* threads hand their offload back through this pipe */
 
 static int epoll_descriptor(void)
@@ -68,12 +69,24 @@ void loop_wait(int64_t deadline)
 {
     struct epoll_event events[128];
     int count = epoll_wait(epoll_descriptor(), events, COUNT_OF(events),
-                           clock_milliseconds_until(deadline));
+                           nudged ? 0 : clock_milliseconds_until(deadline));
     for (int i = 0; i < count; i++) {
         struct watch watch = watches[events[i].data.fd]; /* an earlier callback may have ended it */
         if (watch.ready)
             watch.ready(watch.context);
     }
+}
+
+void loop_nudge(void)
+{
+    nudged = true;
+}
+
+bool loop_take_nudge(void)
+{
+    bool was_nudged = nudged;
+    nudged = false;
+    return was_nudged;
 }
 
 static void collect_finished(void *unused)

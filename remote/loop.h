@@ -14,6 +14,10 @@ void loop_close(int *fd); /* forgets it, closes it and sets it to -1, unless it 
 /* Calls what is ready. Returns after one round, at the deadline or on a signal. */
 void loop_wait(int64_t deadline);
 
+/* Says that something which waits for its turn could move on now. */
+void loop_nudge(void);
+bool loop_take_nudge(void);
+
 /* Calls `work` in a thread of its own, and then `done` from the loop. */
 void loop_offload(loop_callback *work, loop_callback *done, void *context);
 bool loop_has_offloaded_work(void);

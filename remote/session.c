@@ -4,46 +4,12 @@
 
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-#include "remote/ssh/transports.h"
 
 #define STALE_AFTER (3 * SECOND)
 #define LOST_AFTER (8 * SECOND)
-#define GATE_TIME SECOND
 #define LONGEST_REST (30 * SECOND)
 enum { MOST_BUSY_RETRIES = 6, MOST_UNSENT_BYTES = 1 << 20 };
-
-/*
- * A gate lets a few sessions at a time do something costly: look up a route, start an ssh, or log
- * in to one server, which drops connections beyond its MaxStartups. A place is given up after
- * GATE_TIME whatever happens, so that dead hosts delay no others.
- */
-enum { GATE_ROUTING, GATE_SYSTEM_SSH, GATE_FIRST_SERVER, GATES = 1 << 16, GATE_PLACES = 8 };
-static uint8_t gates[GATES];
-
-/* A route that a thread is finding. It outlives a session that stops waiting for it. */
-struct routing {
-    struct session *session;
-    struct route *route;
-};
-
-static bool enter_gate(struct session *session, int gate)
-{
-    if (gates[gate] == GATE_PLACES)
-        return false;
-    gates[gate]++;
-    session->gate = gate;
-    session->gate_until = clock_now() + GATE_TIME;
-    return true;
-}
-
-static void leave_gate(struct session *session)
-{
-    if (session->gate < 0)
-        return;
-    gates[session->gate]--;
-    session->gate = -1;
-    session->context->needs_service = true;
-}
+enum { MOST_LOAD = 48 << 20, LOAD_OF_RECORD = 256 };
 
 static void enter_state(struct session *session, enum session_state state, int64_t time)
 {
@@ -57,11 +23,16 @@ static void settle(struct session *session)
     session->settled = true;
 }
 
-void session_init(struct session *session, struct session_context *context, int host,
-                  const struct target *target)
+struct session *session_new(struct session_context *context, int host, const struct target *target,
+                            bool is_named)
 {
-    *session = (struct session){.context = context, .host = host, .target = target, .gate = -1};
     context->unsettled++;
+    struct session session = {
+        .context = context,
+        .host = host,
+        .reach = {.ways = &context->ways, .target = *target, .is_named = is_named},
+    };
+    return duplicate(&session, 1, sizeof session);
 }
 
 static void end_task(struct session *session)
@@ -70,20 +41,33 @@ static void end_task(struct session *session)
     session->runs_task = false;
 }
 
-void session_close(struct session *session)
+static void end_attempt(struct session *session)
 {
     end_task(session);
-    leave_gate(session);
-    if (session->routing)
-        session->routing->session = NULL;
     if (session->transport)
         session->transport->close(session->transport);
-    route_free(session->route);
+    reach_end_attempt(&session->reach);
     session->context->samples_awaited -= session->samples_owed > 0;
-    session->samples_owed = 0;
-    session->routing = NULL;
+    session->samples_owed = session->heartbeats_owed = 0;
+    session->load = 0;
     session->transport = NULL;
-    session->route = NULL;
+}
+
+void session_shelve(struct session *session)
+{
+    end_attempt(session);
+    reach_forget(&session->reach);
+    settle(session);
+    session->state = SESSION_SHELVED;
+}
+
+void session_unshelve(struct session *session)
+{
+    if (session->state != SESSION_SHELVED)
+        return;
+    session->failures = 0;
+    enter_state(session, SESSION_RESTING, 0);
+    model_set_host_state(session->context->model, session->host, HOST_CONNECTING, NULL);
 }
 
 static int64_t jittered(int64_t time)
@@ -91,28 +75,44 @@ static int64_t jittered(int64_t time)
     return time / 2 + (int64_t)(hash_number(HASH_START, (uint64_t)clock_now()) % (uint64_t)time);
 }
 
-static void fail(struct session *session, enum failure failure, const char *reason)
+static bool has_sat_through_pause(const struct session *session)
 {
+    const struct session_context *context = session->context;
+    int64_t now = clock_now();
+    return now - context->serviced_at > CONSOLE_PAUSE ||
+           (session->started_at < context->resumed_at && now - context->resumed_at < CONSOLE_PAUSE);
+}
+
+/* Marks the host, and gives how long to rest. */
+static int64_t go_down(struct session *session)
+{
+    if (session->state == SESSION_STREAMING && clock_now() - session->streaming_since > LOST_AFTER)
+        session->failures = 0;
+    model_set_host_state(session->context->model, session->host, HOST_DOWN,
+                         session->transport->reason);
+    settle(session);
+    session->failures = MIN(session->failures + 1, 8);
+    /* A refused login that is repeated quickly can get the user locked out. */
+    return jittered(session->transport->failure == FAILURE_LASTING
+                        ? 2 * LONGEST_REST
+                        : MIN(SECOND << (session->failures - 1), LONGEST_REST));
+}
+
+static void fail(struct session *session)
+{
+    struct transport *transport = session->transport;
     int64_t rest = 0;
-    if (failure == FAILURE_NEEDS_SSH) {
-        session->uses_system_ssh = true;
-    } else if (failure == FAILURE_BUSY && session->busy_failures < MOST_BUSY_RETRIES) {
-        rest = jittered(100 * MILLISECOND * ++session->busy_failures);
-    } else {
-        if (session->state == SESSION_STREAMING &&
-            clock_now() - session->streaming_since > LONGEST_REST)
-            session->failures = 0;
-        model_set_host_state(session->context->model, session->host, HOST_DOWN, reason);
-        settle(session);
-        /* A refused login that is repeated quickly can get the user locked out. */
-        rest = failure == FAILURE_LASTING ? 2 * LONGEST_REST
-                                          : MIN(SECOND << session->failures, LONGEST_REST);
-        rest = jittered(rest);
-        session->failures = MIN(session->failures + 1, 8);
-    }
-    session_close(session);
+    bool is_excused = transport->failure == FAILURE_PASSING && has_sat_through_pause(session);
+    if (!is_excused && !reach_note_failure(&session->reach, transport))
+        rest = transport->failure == FAILURE_BUSY && session->busy_failures < MOST_BUSY_RETRIES
+                   ? jittered(100 * MILLISECOND * ++session->busy_failures)
+                   : go_down(session);
+    if (session->context->model->hosts[session->host].state == HOST_UP)
+        model_set_host_state(session->context->model, session->host, HOST_STALE,
+                             "connecting again");
+    end_attempt(session);
     enter_state(session, SESSION_RESTING, rest);
-    session->context->needs_service = true;
+    loop_nudge();
 }
 
 static void note_sample_end(struct session *session)
@@ -132,32 +132,50 @@ static void read_file_piece(struct session *session, struct cursor payload)
         session->context->receive_file(session->context->file_context, session->host, &piece);
 }
 
-static void read_records(struct session *session)
+/* Only an answer shows that the probe lives: noise can pass for records of unknown types. */
+static bool is_answer(struct session *session, const struct record *record)
+{
+    if (record->type == RECORD_HEARTBEAT && session->heartbeats_owed) {
+        session->heartbeats_owed--;
+        return true;
+    }
+    return (record->type == RECORD_SAMPLE_END && session->samples_owed) ||
+           (record->type == RECORD_FILE && session->runs_task) ||
+           (record->type == RECORD_HELLO && session->heard_at == session->streaming_since);
+}
+
+static const char *take_record(struct session *session, struct record *record)
 {
     struct session_context *context = session->context;
+    if (is_answer(session, record)) {
+        session->heard_at = clock_now();
+        if (context->model->hosts[session->host].state != HOST_UP)
+            model_set_host_state(context->model, session->host, HOST_UP, NULL);
+    } else if ((session->load += LOAD_OF_RECORD + cursor_left(&record->payload)) > MOST_LOAD) {
+        return "a flood, over the limit of 48 MiB a second";
+    }
+    const char *problem = model_ingest(context->model, session->host, record);
+    followed_logs_take(context->logs, session->host, record, &session->transport->to_send);
+    if (record->type == RECORD_SAMPLE_END)
+        note_sample_end(session);
+    else if (record->type == RECORD_FILE)
+        read_file_piece(session, record->payload);
+    else if (record->type == RECORD_TASK_END)
+        end_task(session);
+    return problem;
+}
+
+static void read_records(struct session *session)
+{
     struct transport *transport = session->transport;
     struct cursor stream = cursor_over(transport->received.data, transport->received.length);
     struct record record;
     enum record_status status;
     const char *problem = NULL;
-    while (!problem && (status = record_next(&stream, &record)) != RECORD_INCOMPLETE) {
-        if (status != RECORD_READ) {
-            problem = status == RECORD_TOO_LARGE ? "a record is over the limit of 16 MiB"
-                                                 : "a record is malformed";
-            break;
-        }
-        session->heard_at = clock_now();
-        if (context->model->hosts[session->host].state != HOST_UP)
-            model_set_host_state(context->model, session->host, HOST_UP, NULL);
-        problem = model_ingest(context->model, session->host, &record);
-        followed_logs_take(context->logs, session->host, &record, &transport->to_send);
-        if (record.type == RECORD_SAMPLE_END)
-            note_sample_end(session);
-        else if (record.type == RECORD_FILE)
-            read_file_piece(session, record.payload);
-        else if (record.type == RECORD_TASK_END)
-            end_task(session);
-    }
+    while (!problem && (status = record_next(&stream, &record)) != RECORD_INCOMPLETE)
+        problem = status == RECORD_READ        ? take_record(session, &record)
+                  : status == RECORD_TOO_LARGE ? "a record is over the limit of 16 MiB"
+                                               : "a record is malformed";
     buffer_consume(&transport->received, transport->received.length - cursor_left(&stream));
     if (problem)
         transport_fail(transport, FAILURE_PASSING, "the probe sent bad data: %s", problem);
@@ -171,7 +189,7 @@ static void queue_sample_request(struct session *session)
 
 static void start_streaming(struct session *session)
 {
-    leave_gate(session);
+    reach_note_success(&session->reach, session->transport);
     session->state = SESSION_STREAMING;
     session->streaming_since = session->heard_at = clock_now();
     session->busy_failures = 0;
@@ -193,132 +211,73 @@ static void wake(void *context)
         if (session->state == SESSION_STREAMING)
             read_records(session);
     } while (!transport->failure && transport->to_send.length > unsent);
-    session->context->needs_service |= transport->has_more;
+    if (!transport->to_send.length && transport->to_send.capacity > 1 << 14)
+        buffer_free(&transport->to_send); /* it has held the probe */
     if (transport->failure)
-        fail(session, transport->failure, transport->reason);
+        fail(session);
 }
 
-static void start(struct session *session, struct transport *transport)
+static void start(struct session *session)
 {
-    session->route = NULL;
-    session->transport = transport;
+    struct transport *transport = session->transport = reach_open(&session->reach);
+    if (!transport)
+        return;
     session->bootstrap = (struct bootstrap){0};
+    session->started_at = clock_now();
     transport->wake = wake;
     transport->context = session;
-    enter_state(session, SESSION_STARTING, session->context->ssh->timeout);
+    enter_state(session, SESSION_STARTING, session->context->ways.settings->ssh.timeout);
     wake(session);
-}
-
-static void start_locally(struct session *session)
-{
-    struct strings arguments = {0};
-    strings_add(&arguments, "/bin/sh");
-    strings_add(&arguments, "-c");
-    strings_add(&arguments, bootstrap_command);
-    start(session, transport_process(&arguments, NULL));
-    strings_free(&arguments);
-}
-
-static void log_in_when_admitted(struct session *session)
-{
-    struct route *route = session->route;
-    if (session->uses_system_ssh || route->needs_ssh) {
-        if (enter_gate(session, GATE_SYSTEM_SSH))
-            start(session, transport_system_ssh(route, bootstrap_command));
-        return;
-    }
-    uint64_t server =
-        hash_bytes(HASH_START, route->addresses->ai_addr, route->addresses->ai_addrlen);
-    if (enter_gate(session, GATE_FIRST_SERVER + (int)(server % (GATES - GATE_FIRST_SERVER))))
-        start(session, transport_libssh2(route, bootstrap_command));
-}
-
-static void find_route(void *context)
-{
-    route_find(((struct routing *)context)->route);
-}
-
-static void route_found(void *context)
-{
-    struct routing routing = *(struct routing *)context;
-    free(context);
-    struct session *session = routing.session;
-    if (!session) {
-        route_free(routing.route);
-        return;
-    }
-    session->routing = NULL;
-    session->route = routing.route;
-    leave_gate(session);
-    if (session->route->error.length) {
-        fail(session, FAILURE_PASSING, session->route->error.data);
-        return;
-    }
-    session->state = SESSION_QUEUED;
-    log_in_when_admitted(session);
-}
-
-static void route_when_admitted(struct session *session)
-{
-    if (!enter_gate(session, GATE_ROUTING))
-        return;
-    session->routing = NEW(struct routing, 1);
-    *session->routing =
-        (struct routing){session, route_new(session->context->ssh, session->target)};
-    enter_state(session, SESSION_ROUTING, session->context->ssh->timeout);
-    loop_offload(find_route, route_found, session->routing);
 }
 
 static void time_out(struct session *session, const char *stage, int64_t after)
 {
-    struct buffer reason = {0};
-    buffer_printf(&reason, "timed out: %s in %g s", stage, (double)after / SECOND);
-    fail(session, FAILURE_PASSING, reason.data);
-    buffer_free(&reason);
+    transport_fail(session->transport, FAILURE_PASSING, "timed out: %s in %g s", stage,
+                   (double)after / SECOND);
+    fail(session);
+}
+
+static void watch_stream(struct session *session, int64_t now, int64_t patience)
+{
+    struct model *model = session->context->model;
+    if (now - session->heard_at > LOST_AFTER)
+        time_out(session, "nothing from the probe", LOST_AFTER);
+    else if (!session->settled && now - session->streaming_since > patience)
+        time_out(session, "no sample from the probe", patience);
+    else if (now - session->heard_at > STALE_AFTER && model->hosts[session->host].state == HOST_UP)
+        model_set_host_state(model, session->host, HOST_STALE, "the probe has stopped answering");
 }
 
 void session_service(struct session *session)
 {
-    struct model *model = session->context->model;
     if (session->transport && session->transport->has_more)
         wake(session);
-    int64_t now = clock_now(), timeout = session->context->ssh->timeout;
-    if (now > session->gate_until)
-        leave_gate(session);
-    switch (session->state) {
-    case SESSION_RESTING:
-        if (now >= session->deadline)
-            (session->target ? route_when_admitted : start_locally)(session);
-        break;
-    case SESSION_QUEUED:
-        log_in_when_admitted(session);
-        break;
-    case SESSION_ROUTING:
-    case SESSION_STARTING:
-        if (now >= session->deadline)
-            time_out(session,
-                     session->transport ? session->transport->stage
-                                        : "no answer from the name look-up",
-                     timeout);
-        break;
-    case SESSION_STREAMING:
-        if (now - session->heard_at > LOST_AFTER)
-            time_out(session, "nothing from the probe", LOST_AFTER);
-        else if (!session->settled && now - session->streaming_since > MAX(timeout, STALE_AFTER))
-            time_out(session, "no sample from the probe", MAX(timeout, STALE_AFTER));
-        else if (now - session->heard_at > STALE_AFTER &&
-                 model->hosts[session->host].state == HOST_UP)
-            model_set_host_state(model, session->host, HOST_STALE,
-                                 "the probe has stopped answering");
-        break;
-    }
+    int64_t now = clock_now(), timeout = session->context->ways.settings->ssh.timeout;
+    reach_service(&session->reach);
+    if (session->state == SESSION_RESTING && now >= session->deadline)
+        start(session);
+    else if (session->state == SESSION_STARTING && now >= session->deadline)
+        time_out(session, session->transport->stage, timeout);
+    else if (session->state == SESSION_STREAMING)
+        watch_stream(session, now, MAX(timeout, STALE_AFTER));
 }
 
-void session_send(struct session *session, const struct buffer *records)
+void session_excuse(struct session *session, int64_t pause)
 {
+    session->heard_at += pause;
+    session->streaming_since += pause;
+    session->reach.ssh.routing_deadline += pause;
+    session->deadline += session->state == SESSION_STARTING ? pause : 0;
+}
+
+void session_send_heartbeat(struct session *session, const struct buffer *records)
+{
+    session->load = 0;
     if (session->state != SESSION_STREAMING ||
         session->transport->to_send.length > MOST_UNSENT_BYTES)
         return;
+    session->heartbeats_owed++;
+    record_put(&session->transport->to_send, RECORD_HEARTBEAT, NULL);
     buffer_append(&session->transport->to_send, records->data, records->length);
     wake(session);
 }

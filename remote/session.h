@@ -1,17 +1,15 @@
-/* One host's life: find its route, log in, start the probe, stream, and on failure start again. */
+/* One host's life: reach it, start the probe, stream, and on failure start again. */
 #pragma once
 
 #include "analysis/model/model.h"
-#include "remote/bootstrap.h"
 #include "remote/followed_logs.h"
-#include "remote/ssh/route.h"
+#include "remote/reach/reach.h"
 
 enum session_state {
-    SESSION_RESTING, /* until it is time to try, and a place is free */
-    SESSION_ROUTING,
-    SESSION_QUEUED, /* for a place among its server's logins */
+    SESSION_RESTING, /* until it is time to try, and its turn */
     SESSION_STARTING,
     SESSION_STREAMING,
+    SESSION_SHELVED, /* there is nothing to connect to for now */
 };
 
 struct file_piece {
@@ -25,37 +23,41 @@ typedef void file_receiver(void *context, int host, const struct file_piece *pie
 /* What all sessions share. */
 struct session_context {
     struct model *model;
-    const struct ssh_options *ssh;
+    struct ways ways;
     struct buffer opening; /* the records that each probe is sent first */
     struct followed_logs *logs;
     file_receiver *receive_file; /* may be NULL */
     void *file_context;
     int samples_awaited, unsettled, tasks_running;
-    bool needs_service; /* some session could move on now */
+    int64_t serviced_at, resumed_at;
 };
+
+/* A console that stands still for longer, as at a prompt or after Ctrl-Z, blames no host for it. */
+#define CONSOLE_PAUSE (2 * SECOND)
 
 struct session {
     struct session_context *context;
     int host;
-    const struct target *target; /* NULL for this machine */
+    struct reach reach;
     enum session_state state;
     int64_t deadline; /* for this state */
-    struct routing *routing;
-    struct route *route;
     struct transport *transport;
     struct bootstrap bootstrap;
-    int gate; /* the one that it holds a place in, or -1 */
-    int64_t gate_until;
-    int64_t heard_at, streaming_since;
-    int failures, busy_failures, samples_owed;
-    bool uses_system_ssh, runs_task;
+    int64_t started_at, heard_at, streaming_since;
+    size_t load; /* what it has sent since the last heartbeat */
+    int failures, busy_failures, samples_owed, heartbeats_owed;
+    bool runs_task;
     bool settled; /* it has answered or failed once */
 };
 
-void session_init(struct session *session, struct session_context *context, int host,
-                  const struct target *target);
+/* The target's texts must outlive it. */
+struct session *session_new(struct session_context *context, int host, const struct target *target,
+                            bool is_named);
 void session_service(struct session *session); /* acts on its deadlines */
-void session_send(struct session *session, const struct buffer *records); /* if it is streaming */
+void session_excuse(struct session *session, int64_t pause);
+/* If it is streaming. `records` go with it. */
+void session_send_heartbeat(struct session *session, const struct buffer *records);
 void session_request_sample(struct session *session);
 void session_start_task(struct session *session, enum task_kind kind, const struct buffer *request);
-void session_close(struct session *session);
+void session_shelve(struct session *session);
+void session_unshelve(struct session *session);

@@ -9,11 +9,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "probes/common/bounds.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/loop.h"
+
+enum { MOST_CAPTURED = 256 << 20 }; /* thousands of pods, as JSON */
 
 static pid_t *abandoned;
 static int abandoned_count;
@@ -98,15 +99,14 @@ int subprocess_capture(const struct strings *arguments, int64_t deadline, struct
     struct subprocess child;
     if (!subprocess_start(&child, arguments)) {
         buffer_printf(errors,
-                      errno == ENOENT ? "%s is not installed: install the OpenSSH client"
-                                      : "cannot run %s: %m",
+                      errno == ENOENT ? "%s is not installed, or not on PATH" : "cannot run %s: %m",
                       arguments->items[0]);
         return -1;
     }
     shutdown(child.stream, SHUT_WR);
     struct pollfd watched[] = {{child.stream, POLLIN, 0}, {child.errors, POLLIN, 0}};
     bool open = true;
-    while (open && output->length + errors->length < LIMIT_RECORD_BYTES &&
+    while (open && output->length + errors->length < MOST_CAPTURED &&
            poll(watched, 2, clock_milliseconds_until(deadline)) != 0) {
         open = read_available(child.stream, output);
         if (!read_available(child.errors, errors))
@@ -114,7 +114,7 @@ int subprocess_capture(const struct strings *arguments, int64_t deadline, struct
     }
     if (open) {
         kill(-child.pid, SIGKILL);
-        buffer_printf(errors, "\n%s did not finish in time", arguments->items[0]);
+        buffer_printf(errors, "\nit did not answer in time (--timeout)");
     }
     int status = -1;
     waitpid(child.pid, &status, 0);

@@ -30,14 +30,17 @@ $(STANDINS): tests/standins/faults.h
 
 test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
-test bench manual: export RANKTOP_BUILD = $(abspath $(BUILD))
-test bench manual: export PYTHONDONTWRITEBYTECODE = 1
+test bench soak manual: export RANKTOP_BUILD = $(abspath $(BUILD))
+test bench soak manual: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)
 
 manual: all
 	@$(PYTHON) -m tests.manual_lists
+
+soak: all
+	@$(PYTHON) -m tests.bench.soak $(MINUTES)
 
 bench: test-programs
 	@$(PYTHON) -m tests.bench.table $(ONLY)

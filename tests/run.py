@@ -1,7 +1,9 @@
 """Runs each test file in a process of its own, and prints one total."""
 
 import concurrent.futures
+import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -30,6 +32,17 @@ class TapResult(unittest.TestResult):
     def addSubTest(self, test, subtest, error):
         if error:
             self.addError(subtest, error)
+
+
+def isolation():
+    """A probe sees every process that it can, so files that run together get their own."""
+    user = [] if os.getuid() == 0 else ["--map-current-user"]
+    script = 'mount -t tmpfs none /dev/shm 2> /dev/null; "$@"; exit'
+    words = ["unshare", *user, "-pf", "--kill-child", "--mount-proc", "sh", "-c", script, "init"]
+    works = (
+        shutil.which("unshare") and not subprocess.run([*words, "true"], capture_output=True, check=False).returncode
+    )
+    return words if works else []
 
 
 def run_file(name, command):
@@ -71,10 +84,11 @@ def main(words):
     for path in sorted(ROOT.glob("tests/unit/*.c")):
         shared[f"unit/{path.stem}"] = [BUILD / "tests/unit" / path.stem]
     totals = [(0, 0, 0)]
-    for files, workers in (shared, 3), (alone, 1):
+    apart = isolation()
+    for files, workers in (shared, 4 if apart else 1), (alone, 1):
         names = [name for name in files if is_chosen(name, words)]
         with concurrent.futures.ThreadPoolExecutor(workers) as pool:
-            totals += pool.map(run_file, names, [files[name] for name in names])
+            totals += pool.map(run_file, names, [[*apart, *files[name]] for name in names])
     passed, failed, skipped = map(sum, zip(*totals))
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
     return 1 if failed or not passed + skipped else 0

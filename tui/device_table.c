@@ -30,6 +30,7 @@ const struct part **device_table_rows(const struct model *model, int *count)
              host++)
             for (int i = 0; i < host->part_count; i++)
                 if (part_is_device(host->parts[i]) && !host->parts[i]->is_gone &&
+                    !host->parts[i]->is_repeat &&
                     device_has_symptom(host->parts[i]) == with_symptom)
                     PUSH(rows, *count, host->parts[i]);
     return rows;

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include "probes/common/text.h"
 #include "remote/embedded.h"
 #include "remote/loop.h"
+#include "remote/ssh/secrets.h"
 #include "tui/commands/commands.h"
 
 static const struct command *const commands[] = {
@@ -39,6 +41,8 @@ static void print_causes(void)
 
 int main(int count, char **arguments)
 {
+    if (getenv(SECRETS_VARIABLE) && count == 2)
+        return askpass_main(getenv(SECRETS_VARIABLE), arguments[1]);
     setlocale(LC_CTYPE, ""); /* numbers are read and written the same everywhere */
     struct options options;
     struct buffer error = {0};
@@ -57,11 +61,11 @@ int main(int count, char **arguments)
         print_causes();
     else
         code = command->run(&options);
-    buffer_free(&error);
-    options_free(&options);
     if (loop_has_offloaded_work()) { /* libraries must not be torn down under a stuck thread */
         fflush(NULL);
         _exit(code);
     }
+    buffer_free(&error);
+    options_free(&options);
     return code;
 }

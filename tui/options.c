@@ -180,7 +180,8 @@ static bool complete(struct options *options, const struct command *command,
             !set(options, option, option->variable, inherited, error))
             return false;
     }
-    options->cluster.exporters.timeout = options->cluster.ssh.timeout;
+    options->cluster.exporters.timeout = options->cluster.roster.timeout =
+        options->cluster.reach.ssh.timeout;
     options->model.method = (enum method)options->method;
     options->model.ping_confined = options->cluster.ping_network.prefix > 0;
     return true;
@@ -230,7 +231,7 @@ void options_print_help(FILE *out, const struct command *const *commands,
     }
     if (strstr(chosen->operands, "HOST"))
         fputs("\nHOST is [user@]name[:port], or a list such as node[01-16,20],login2.\n"
-              "With none, it is this machine.\n",
+              "With none, it is the Slurm allocation that ranktop runs in, or this machine.\n",
               out);
     fputs("\nOptions:\n", out);
     for (const struct option *option = option_table; option->name; option++) {

@@ -20,7 +20,7 @@ enum command_bit {
 };
 
 struct options {
-    struct strings operands, host_files;
+    struct strings operands;
     struct cluster_settings cluster;
     struct model_settings model;
     int64_t duration; /* 0 where it is not given */

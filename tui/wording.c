@@ -129,7 +129,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     }
     for (int i = 0; i < model->host_count; i++) {
         connecting += model->hosts[i].state == HOST_CONNECTING;
-        down += model->hosts[i].state >= HOST_STALE;
+        down += model->hosts[i].state == HOST_STALE || model->hosts[i].state == HOST_DOWN;
     }
     write_count(out, ", ", hangs, "HANG");
     write_count(out, ", ", ranks, "SLOW RANK");
@@ -141,7 +141,8 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     if (down)
         buffer_printf(out, " DOWN");
     if (!out->length && connecting)
-        buffer_printf(out, "CONNECTING %d/%d", model->host_count - connecting, model->host_count);
+        buffer_printf(out, "CONNECTING %d/%d", model_count_hosts(model) - connecting,
+                      model_count_hosts(model));
     if (!out->length)
         buffer_printf(out, unseen->count           ? "INCOMPLETE"
                            : model->verdicts.count ? "PASSED"
@@ -167,7 +168,7 @@ void write_scope(struct buffer *out, const struct model *model)
         buffer_printf(out, "job %.40s", model->jobs[0]->name);
     else if (model->job_count > 1)
         write_count(out, "  ", model->job_count, "job");
-    write_count(out, "  ", model->host_count, "host");
+    write_count(out, "  ", model_count_hosts(model), "host");
     write_count(out, "  ", ranks, strcmp(noun, "GPU") == 0 ? "rank" : noun);
 }
 

@@ -114,7 +114,8 @@ static void examine(const struct model *model, struct part *part, struct peers *
 /* Stale values are no evidence, and a busy process that is nobody's rank has no peers. */
 static bool takes_part(const struct model *model, const struct part *part)
 {
-    return !part_is_stale(model, part) && (part->kind != PART_PROCESS || part->job || part->device);
+    return !part_is_stale(model, part) && !part->is_repeat &&
+           (part->kind != PART_PROCESS || part->job || part->device);
 }
 
 void causes_examine(struct model *model)

@@ -48,11 +48,10 @@ static bool can_be_compared(const struct model *model, const struct transfer_lin
            age_of(model, link, link->used_at) <= STORED_QUIET_AFTER;
 }
 
-static void describe_side(struct buffer *out, const struct transfers *transfers,
-                          const struct ids *side)
+static void describe_side(struct buffer *out, const struct model *model, const struct ids *side)
 {
     if (side->count == 1)
-        transfers_describe(out, transfers, side->items[0]);
+        transfers_describe(out, model, side->items[0]);
     else
         buffer_printf(out, "%d peers", side->count);
 }
@@ -77,15 +76,14 @@ static void describe_failure(struct finding *finding, struct buffer *out, const 
 static struct finding explain(const struct model *model, struct finding finding,
                               const struct transfer_link *link, double usual)
 {
-    const struct transfers *transfers = &model->transfers;
     struct buffer text = {0};
     buffer_printf(&text, "Mooncake ");
     if (finding.from.count) {
         buffer_printf(&text, "from ");
-        describe_side(&text, transfers, &finding.from);
+        describe_side(&text, model, &finding.from);
     }
     buffer_printf(&text, finding.from.count ? " to " : "in ");
-    describe_side(&text, transfers, finding.from.count ? &finding.to : &finding.ranks);
+    describe_side(&text, model, finding.from.count ? &finding.to : &finding.ranks);
     if (isnan(usual)) {
         describe_failure(&finding, &text, model, link);
     } else {

@@ -118,7 +118,7 @@ int mesh_sweep_seconds(const struct model *model, const struct network *network)
         int peers = peer_count(model, network->channel->ranks[i]);
         most = MAX(most, peers);
     }
-    return (most + PING_TARGETS - 1) / PING_TARGETS;
+    return (most + PING_TARGETS - 1) / PING_TARGETS * MAX(model->settings.ping_stride, 1);
 }
 
 /* What was lost on the way to an earlier probe's port says nothing about the network. */
@@ -181,4 +181,6 @@ void mesh_free(struct model *model)
     for (int n = 0; n < model->network_count; n++)
         network_free(model->networks[n]);
     free(model->networks);
+    model->networks = NULL;
+    model->network_count = 0;
 }

@@ -27,6 +27,8 @@ static void host_free(struct host *host)
     free(host->members);
     free(host->addresses);
     free(host->error);
+    free(host->node);
+    free(host->address);
     free(host->name);
 }
 
@@ -66,7 +68,8 @@ static char *printable_copy(const char *text)
 int model_add_host(struct model *model, const char *name)
 {
     struct host host = {.name = printable_copy(name)};
-
+    mesh_free(model); /* its tables have a place for each host */
+    model->networks_outdated = true;
     PUSH(model->hosts, model->host_count, host);
     return model->host_count - 1;
 }
@@ -77,6 +80,32 @@ void model_set_host_state(struct model *model, int index, enum host_state state,
     host->state = state;
     free(host->error);
     host->error = error ? printable_copy(error) : NULL;
+    if (state != HOST_GONE)
+        return;
+    membership_orphan_all(host);
+    membership_drop_orphans(host);
+    for (int i = 0; i < host->part_count; i++)
+        host->parts[i]->is_gone = true;
+    host->address_count = 0;
+    model->networks_outdated = true;
+}
+
+void model_place_host(struct model *model, int index, const char *node, const char *address)
+{
+    struct host *host = &model->hosts[index];
+    free(host->node);
+    free(host->address);
+    host->node = node ? printable_copy(node) : NULL;
+    host->address = address ? printable_copy(address) : NULL;
+    model->networks_outdated = true;
+}
+
+int model_count_hosts(const struct model *model)
+{
+    int count = 0;
+    for (int i = 0; i < model->host_count; i++)
+        count += model->hosts[i].state != HOST_GONE;
+    return count;
 }
 
 void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text)

@@ -27,11 +27,13 @@ struct model_settings {
     struct deepxtrace_settings deepxtrace;
     int ranks_per_host; /* for stored channels; 0 to infer it */
     int64_t interval, device_interval, hang_after;
+    int ping_stride;    /* a host pings every so many seconds; 0 is 1 */
     bool ping_confined; /* the user chose the network to ping on */
     bool ignores_jobs;  /* it is asked how the hosts are set up, not how their jobs fare */
 };
 
-enum host_state { HOST_CONNECTING, HOST_UP, HOST_STALE, HOST_DOWN };
+/* One that has gone is no longer the job's, and is shown nowhere. It keeps its index. */
+enum host_state { HOST_CONNECTING, HOST_UP, HOST_STALE, HOST_DOWN, HOST_GONE };
 
 struct host_address {
     struct address address;
@@ -42,7 +44,8 @@ struct host_address {
 struct host {
     char *name;
     enum host_state state;
-    char *error; /* why it is down or stale */
+    char *error;          /* why it is down or stale */
+    char *node, *address; /* of a pod; otherwise NULL */
     int64_t heard_at;
     char machine[128]; /* equal for two names of one machine */
     char architecture[16];
@@ -146,6 +149,8 @@ void model_init(struct model *model, const struct model_settings *settings);
 void model_free(struct model *model);
 int model_add_host(struct model *model, const char *name);
 void model_set_host_state(struct model *model, int host, enum host_state state, const char *error);
+void model_place_host(struct model *model, int host, const char *node, const char *address);
+int model_count_hosts(const struct model *model); /* without those that have gone */
 void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text);
 const char *host_state_name(const struct host *host);
 bool model_has_devices(const struct model *model);

@@ -178,11 +178,14 @@ void mesh_update_networks(struct model *model)
     struct claim *claims = NULL;
     int count = 0;
     for (int h = 0; h < model->host_count; h++) {
+        struct address pod = {0};
+        if (model->hosts[h].address)
+            address_parse(&pod, model->hosts[h].address);
         for (int i = 0; i < model->hosts[h].address_count; i++) {
             const struct host_address *own = &model->hosts[h].addresses[i];
             PUSH(claims, count,
                  (struct claim){subnet_around(&own->address, own->prefix), own->address, h,
-                                own->login});
+                                own->login || address_equal(&own->address, &pod)});
         }
     }
     struct rebuild rebuild = {.model = model};

@@ -165,6 +165,7 @@ void parts_sweep(struct model *model)
             /* A worker that starts again does not know what its forerunner reported. */
             bool is_forgotten = part->kind == PART_PROCESS && host->state == HOST_UP &&
                                 !host->notices[NOTICE_PROCESS_WORKER] && part_is_stale(model, part);
+            part->is_repeat = false;
             part->job = NULL;
             part->rank = -1;
             part->process = part->device = part->port = NULL;

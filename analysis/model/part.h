@@ -39,6 +39,7 @@ struct part {
     struct job *job;
     int rank; /* -1 where it has none */
     struct part *process, *device, *port;
+    bool is_repeat; /* another pod on the same node reports it too */
 
     struct symptom *symptoms;
     int symptom_count;

@@ -3,6 +3,7 @@
 
 #include "analysis/model/membership.h"
 #include "probes/common/bounds.h"
+#include "probes/common/memory.h"
 #include "probes/common/text.h"
 
 static bool place_by_counters(const struct host *host, struct part *process)
@@ -132,6 +133,49 @@ static void link_devices(const struct model *model, const struct host *host)
     }
 }
 
+struct report_of_part {
+    uint64_t identity;
+    struct part *part;
+};
+
+static int by_identity(const void *left, const void *right)
+{
+    const struct report_of_part *a = left, *b = right;
+    if (a->identity != b->identity)
+        return a->identity < b->identity ? -1 : 1;
+    int order = (b->part->process != NULL) - (a->part->process != NULL);
+    return order ? order : a->part->host - b->part->host;
+}
+
+/* Each pod numbers its GPUs from 0, so the bus tells them apart. The pod that uses one keeps it. */
+static uint64_t identity_on_node(const struct host *host, const struct part *part)
+{
+    const char *place = part_label(part, part->kind == PART_RDMA_PORT ? LABEL_NAME : LABEL_BUS);
+    uint64_t hash = hash_number(hash_bytes(HASH_START, host->node, strlen(host->node)), part->kind);
+    if (*place)
+        return hash_bytes(hash, place, strlen(place));
+    return hash_number(hash_number(hash, (uint64_t)part->index),
+                       part->kind == PART_GPU ? (uint64_t)part->host : 0);
+}
+
+static void mark_repeats(const struct model *model)
+{
+    struct report_of_part *reports = NULL;
+    int count = 0;
+    for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++)
+        for (int i = 0; host->node && host->state == HOST_UP && i < host->part_count; i++)
+            if (host->parts[i]->kind >= PART_GPU && host->parts[i]->kind <= PART_RDMA_PORT)
+                PUSH(reports, count,
+                     (struct report_of_part){identity_on_node(host, host->parts[i]),
+                                             host->parts[i]});
+    if (count)
+        qsort(reports, (size_t)count, sizeof *reports, by_identity);
+    for (int i = 1; i < count; i++)
+        reports[i].part->is_repeat = reports[i].identity == reports[i - 1].identity &&
+                                     reports[i].part->host != reports[i - 1].part->host;
+    free(reports);
+}
+
 void placement_link(struct model *model)
 {
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
@@ -140,4 +184,5 @@ void placement_link(struct model *model)
                 link_rank(host->parts[i]);
         link_devices(model, host);
     }
+    mark_repeats(model);
 }

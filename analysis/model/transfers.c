@@ -92,8 +92,9 @@ double transfers_typical(const struct transfer_link *link)
     return stats_lower_median(times, (size_t)MIN(MAX(link->count - 1, 0), RECENT_TRANSFERS));
 }
 
-void transfers_describe(struct buffer *out, const struct transfers *transfers, int endpoint)
+void transfers_describe(struct buffer *out, const struct model *model, int endpoint)
 {
+    const struct transfers *transfers = &model->transfers;
     enum { BASE_PORT = 20000, PORTS_EACH = 100, MOST_NPUS = 16 };
     const char *name = transfers->endpoints.items[endpoint], *colon = strrchr(name, ':');
     int listener = strings_find(&transfers->addresses, name), port;
@@ -104,6 +105,10 @@ void transfers_describe(struct buffer *out, const struct transfers *transfers, i
              text_to_int(colon + 1, BASE_PORT, BASE_PORT + MOST_NPUS * PORTS_EACH, &port) &&
              port % PORTS_EACH)
         buffer_printf(out, " (npu %d)", (port - BASE_PORT) / PORTS_EACH);
+    for (const struct host *pod = model->hosts; pod < model->hosts + model->host_count; pod++)
+        if (pod->address && pod->state != HOST_GONE && text_starts_with(name, pod->address) &&
+            (name + strlen(pod->address) == colon || !name[strlen(pod->address)]))
+            buffer_printf(out, " in %s on %s", pod->name, pod->node ? pod->node : "no node");
 }
 
 void transfers_update_channel(struct model *model)
@@ -133,7 +138,7 @@ void transfers_update_channel(struct model *model)
     channel->topology = topology_from_blocks(size, 1);
     for (int i = 0; i < size; i++) {
         struct buffer name = {0};
-        transfers_describe(&name, transfers, i);
+        transfers_describe(&name, model, i);
         strings_take(&channel->topology.names, &name);
     }
     channel_push(channel, window);

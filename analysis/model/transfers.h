@@ -47,7 +47,7 @@ void transfers_note_failure(struct transfers *transfers, struct transfer_link *l
                             const char *what, int status);
 double transfers_typical(const struct transfer_link *link); /* NaN without a second transfer */
 /* With its NPU or its worker, where its port tells. */
-void transfers_describe(struct buffer *out, const struct transfers *transfers, int endpoint);
+void transfers_describe(struct buffer *out, const struct model *model, int endpoint);
 void transfers_update_channel(struct model *model);
 void transfers_free(struct transfers *transfers);
 

@@ -40,7 +40,7 @@ static void add_hosts(struct strings *unseen, const struct model *model)
     struct reasons reasons = {0};
     struct buffer text = {0};
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
-        if (host->state != HOST_UP) {
+        if (host->state != HOST_UP && host->state != HOST_GONE) {
             buffer_clear(&text);
             if (host->state == HOST_CONNECTING)
                 buffer_printf(&text, "still connecting");

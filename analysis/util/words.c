@@ -11,6 +11,15 @@ void strings_add(struct strings *list, const char *text)
     PUSH(list->items, list->count, duplicate_text(text));
 }
 
+void strings_add_words(struct strings *list, const char *words)
+{
+    while (*(words += strspn(words, " "))) {
+        size_t length = strcspn(words, " ");
+        strings_addf(list, "%.*s", (int)length, words);
+        words += length;
+    }
+}
+
 void strings_add_once(struct strings *list, const char *text)
 {
     if (strings_find(list, text) < 0)

@@ -9,6 +9,7 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *text);
+void strings_add_words(struct strings *list, const char *words); /* which spaces separate */
 void strings_add_once(struct strings *list, const char *text);
 void strings_addf(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
 void strings_take(struct strings *list, struct buffer *text);   /* adds `text` and frees it */

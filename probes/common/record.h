@@ -50,7 +50,9 @@ enum notice_topic {
     NOTICE_PROCESS_WORKER,
     NOTICE_TASK,
     NOTICE_TASK_WORKER,
-    NOTICE_EXPORTER,
+    NOTICE_CLOCK,
+    NOTICE_EXPORTER, /* this and those after it are the console's own */
+    NOTICE_OUTPUT,
     NOTICE_TOPICS
 };
 

@@ -8,6 +8,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,6 +20,7 @@
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping.h"
+#include "probes/node/step_relay.h"
 #include "probes/node/tasks/tasks.h"
 
 enum { BACKLOG_BYTES = 8 << 20 };
@@ -85,12 +87,35 @@ static void end_first_sample(struct probe *probe)
     probe_send(probe, RECORD_SAMPLE_END);
 }
 
+/* No measurement rests on the time of day, but the host's own logs and the job's timers do. */
+static void notice_clock_jump(struct probe *probe)
+{
+    static int64_t last_offset, told_until;
+    int64_t now = clock_now(), offset = clock_read(CLOCK_REALTIME) - now;
+    int64_t jump = last_offset ? offset - last_offset : 0;
+    last_offset = offset;
+    /* The probe may have been stopped between its two readings. */
+    if (clock_now() - now > SECOND / 10) {
+        last_offset = 0;
+    } else if (llabs(jump) > SECOND) {
+        char text[96];
+        snprintf(text, sizeof text,
+                 "its clock jumped by %+lld s, which moves the times in its logs",
+                 (long long)((jump + (jump > 0 ? SECOND : -SECOND) / 2) / SECOND));
+        probe_notice(probe, NOTICE_CLOCK, text);
+        told_until = now + 15 * SECOND;
+    } else if (told_until && now > told_until) {
+        probe_notice(probe, NOTICE_CLOCK, "");
+    }
+}
+
 static void obey(struct probe *probe, struct record *record)
 {
     if (probe->out.length > BACKLOG_BYTES && record->type != RECORD_FOLLOW_LOG)
         return;
     switch (record->type) {
     case RECORD_HEARTBEAT:
+        notice_clock_jump(probe);
         probe_send(probe, RECORD_HEARTBEAT);
         break;
     case RECORD_SETTINGS:
@@ -165,13 +190,20 @@ static void settle_in(void)
     }
 }
 
-int main(void)
+/* Its arguments are the login's SSH_CONNECTION and, in a Slurm step, its task's number. */
+int main(int count, char **arguments)
 {
     static struct probe probe;
+    int task;
     settle_in();
+    if (count > 1)
+        setenv("SSH_CONNECTION", arguments[1], 1);
+    if (count > 2 && !(text_to_int(arguments[2], 0, INT32_MAX, &task) && step_relay_start(task)))
+        return 1;
     if (!board_open())
         return 1;
     send_hello(&probe);
+    notice_clock_jump(&probe);
     /* An alarm, not a poll timeout, so that it also ends a probe that is stuck in a call. */
     alarm(HEARTBEAT_DEADLINE / SECOND);
     while (write_console(&probe)) {

@@ -159,7 +159,7 @@ void worker_ask(struct worker *worker, struct probe *probe)
     if (!worker->socket || worker->is_busy)
         return;
     worker->is_costly = now >= worker->next_costly;
-    worker->is_busy = write(worker->socket, &(char){worker->is_costly}, 1) == 1;
+    worker->is_busy = write(worker->socket, &(uint8_t){worker->is_costly}, 1) == 1;
     worker->heard_at = now;
 }
 

@@ -14,7 +14,7 @@ enum { MOST_AT_ONCE = 256 };
 
 struct fetch {
     int host;
-    char *url;
+    const char *name, *pattern;
     CURL *transfer; /* NULL between fetches */
     struct buffer page;
     char *problem; /* NULL after a good page */
@@ -27,7 +27,7 @@ struct exporters {
     struct model *model;
     const struct exporter_settings *settings;
     CURLM *multi;
-    struct fetch *fetches; /* each host's together */
+    struct fetch **fetches; /* each host's together */
     int count, running, unsettled;
 };
 
@@ -92,10 +92,12 @@ static const char *read_page(struct model *model, struct fetch *fetch)
 /* A mixed cluster may be given both vendors' URLs, so one good page is enough. */
 static void update_host(struct exporters *exporters, int host)
 {
-    const struct fetch *own = exporters->fetches + host * exporters->settings->urls.count;
-    const char *problem = own->problem;
+    struct fetch *const *own = exporters->fetches + host * exporters->settings->urls.count;
+    const char *problem = own[0]->problem;
+    if (exporters->model->hosts[host].state == HOST_GONE)
+        return;
     for (int i = 0; i < exporters->settings->urls.count; i++)
-        problem = own[i].problem ? problem : NULL;
+        problem = own[i]->problem ? problem : NULL;
     if (exporters->settings->no_ssh)
         model_set_host_state(exporters->model, host, problem ? HOST_DOWN : HOST_UP, problem);
     else
@@ -164,8 +166,7 @@ static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *contex
     return 0;
 }
 
-struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings,
-                                 const struct hostlist *hosts)
+struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings)
 {
     if (!settings->urls.count)
         return NULL;
@@ -174,16 +175,19 @@ struct exporters *exporters_open(struct model *model, const struct exporter_sett
         (struct exporters){.model = model, .settings = settings, .multi = curl_multi_init()};
     curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETDATA, exporters);
-    for (int host = 0; host < model->host_count; host++)
-        for (int i = 0; i < settings->urls.count; i++)
-            PUSH(
-                exporters->fetches, exporters->count,
-                (struct fetch){.host = host,
-                               .url = url_for(settings->urls.items[i],
-                                              hosts->count ? hosts->items[host].name : "localhost"),
-                               .problem = duplicate_text("exporter: no answer yet")});
-    exporters->unsettled = exporters->count;
     return exporters;
+}
+
+void exporters_add_host(struct exporters *exporters, int host, const char *name)
+{
+    for (int i = 0; exporters && i < exporters->settings->urls.count; i++) {
+        struct fetch fetch = {.host = host,
+                              .name = name,
+                              .pattern = exporters->settings->urls.items[i],
+                              .problem = duplicate_text("exporter: no answer yet")};
+        PUSH(exporters->fetches, exporters->count, duplicate(&fetch, 1, sizeof fetch));
+        exporters->unsettled++;
+    }
 }
 
 static void start(struct exporters *exporters, struct fetch *fetch)
@@ -191,7 +195,10 @@ static void start(struct exporters *exporters, struct fetch *fetch)
     CURL *transfer = fetch->transfer = curl_easy_init();
     if (!transfer)
         return;
-    curl_easy_setopt(transfer, CURLOPT_URL, fetch->url);
+    const char *address = exporters->model->hosts[fetch->host].address;
+    char *url = url_for(fetch->pattern, address ? address : fetch->name);
+    curl_easy_setopt(transfer, CURLOPT_URL, url);
+    free(url);
     curl_easy_setopt(transfer, CURLOPT_PRIVATE, fetch);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &fetch->page);
@@ -211,11 +218,13 @@ void exporters_service(struct exporters *exporters)
     int64_t now = clock_now();
     /* Those that have never been tried come first, so that dead hosts keep no others out. */
     for (int has_settled = !exporters->unsettled; has_settled <= 1; has_settled++)
-        for (struct fetch *fetch = exporters->fetches;
-             fetch < exporters->fetches + exporters->count; fetch++)
+        for (int i = 0; i < exporters->count; i++) {
+            struct fetch *fetch = exporters->fetches[i];
             if (!fetch->transfer && fetch->has_settled == has_settled && now >= fetch->next &&
-                exporters->running < MOST_AT_ONCE)
+                exporters->running < MOST_AT_ONCE &&
+                (!has_settled || exporters->model->hosts[fetch->host].state != HOST_GONE))
                 start(exporters, fetch);
+        }
     advance(exporters, CURL_SOCKET_TIMEOUT);
 }
 
@@ -228,14 +237,14 @@ void exporters_close(struct exporters *exporters)
 {
     if (!exporters)
         return;
-    for (struct fetch *fetch = exporters->fetches; fetch < exporters->fetches + exporters->count;
-         fetch++) {
+    for (int i = 0; i < exporters->count; i++) {
+        struct fetch *fetch = exporters->fetches[i];
         if (fetch->transfer)
             curl_multi_remove_handle(exporters->multi, fetch->transfer);
         curl_easy_cleanup(fetch->transfer);
         buffer_free(&fetch->page);
         free(fetch->problem);
-        free(fetch->url);
+        free(fetch);
     }
     curl_multi_cleanup(exporters->multi);
     free(exporters->fetches);

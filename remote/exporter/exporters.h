@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/model/model.h"
-#include "remote/hostlist.h"
 
 struct exporter_settings {
     struct strings urls; /* "{}" stands for the host */
@@ -15,10 +14,10 @@ struct exporters;
 /* Returns false, with the cause and the fix in `error`. */
 bool exporters_check(const struct exporter_settings *settings, int host_count,
                      struct buffer *error);
-/* For the model's hosts, which are `hosts` or else this machine. Gives NULL without URLs. */
-struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings,
-                                 const struct hostlist *hosts);
-/* These accept NULL. */
+/* Gives NULL without URLs, which the others accept. */
+struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings);
+/* For each of the model's hosts in turn. `name` must outlive the exporters. */
+void exporters_add_host(struct exporters *exporters, int host, const char *name);
 void exporters_service(struct exporters *exporters);
 bool exporters_have_settled(const struct exporters *exporters); /* each has answered or failed */
 void exporters_close(struct exporters *exporters);

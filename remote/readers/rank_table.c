@@ -10,7 +10,7 @@
 enum { MOST_FAULTS = 8 };
 
 #define FOR_EACH(item, object, name) \
-    for (const cJSON *item = first_in(object, name); item; item = item->next)
+    for (const cJSON *(item) = first_in(object, name); (item); (item) = (item)->next)
 
 static const cJSON *first_in(const cJSON *object, const char *name)
 {

@@ -16,9 +16,9 @@
 /* A smaller transfer shows latency, not bandwidth. */
 static const double LEAST_MEGABYTES = 1;
 
-#define EACH_IN(item, parent)                                                       \
-    for (const cJSON *item = cJSON_IsObject(parent) ? (parent)->child : NULL; item; \
-         item = item->next)
+#define EACH_IN(item, parent)                                                           \
+    for (const cJSON *(item) = cJSON_IsObject(parent) ? (parent)->child : NULL; (item); \
+         (item) = (item)->next)
 
 struct rank_reader {
     struct profile *profile;

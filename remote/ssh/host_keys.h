@@ -1,15 +1,12 @@
-/*
- * Host keys, verified as ssh would. `ssh-keygen -F` reads known_hosts, because libssh2's own
- * reader ignores @revoked, knows no wildcards and stops at a broken line.
- */
+/* Host keys, verified as ssh would. */
 #pragma once
 
+#include "remote/reach/transport.h"
 #include "remote/ssh/route.h"
-#include "remote/transport.h"
 
 enum key_verdict { KEY_TRUSTED, KEY_UNKNOWN, KEY_CHANGED, KEY_REVOKED, KEY_FOR_SSH_TO_JUDGE };
 
-void host_keys_look_up(struct route *route, int64_t deadline); /* blocks */
+void host_keys_look_up(struct route *route); /* known_hosts.c; it blocks */
 /* The listed key types, in ssh's order of preference; empty where none is listed. */
 void host_keys_algorithms(const struct route *route, struct buffer *out);
 enum key_verdict host_keys_judge(const struct route *route, const void *key, size_t length);

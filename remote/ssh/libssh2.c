@@ -8,7 +8,10 @@
 
 #include "probes/common/memory.h"
 #include "remote/ssh/host_keys.h"
+#include "remote/ssh/lesson.h"
+#include "remote/ssh/secrets.h"
 #include "remote/ssh/transports.h"
+#include "remote/subprocess.h"
 
 enum { READ_AT_ONCE = 256 << 10 };
 
@@ -19,6 +22,7 @@ struct connection {
     const char *command;
     const struct addrinfo *address;
     int fd, identity;
+    struct subprocess proxy; /* its stream is `fd` */
     LIBSSH2_SESSION *session;
     LIBSSH2_CHANNEL *channel;
     size_t sending;  /* libssh2 wants a write that must wait to be repeated exactly */
@@ -102,6 +106,7 @@ static bool try_key_files(struct connection *self)
     const struct route *route = self->route;
     for (; !libssh2_userauth_authenticated(self->session); self->identity++) {
         if (self->identity == route->identities.count) {
+            lesson_learn(route->lesson, false);
             transport_fail(&self->base, FAILURE_NEEDS_SSH, "no key was accepted");
             return false;
         }
@@ -111,7 +116,15 @@ static bool try_key_files(struct connection *self)
                                                 "") == LIBSSH2_ERROR_EAGAIN)
             return false;
     }
+    lesson_learn(route->lesson, true);
     return go(self, open_channel, "no session after the login");
+}
+
+static bool is_worth_trying(const struct libssh2_agent_publickey *key)
+{
+    size_t length = MIN(key->blob_len, 40); /* it begins with its type */
+    return !memmem(key->blob, length, "-cert-", 6) &&
+           (libssh2_signs_with_rsa() || !memmem(key->blob, length, "ssh-rsa", 7));
 }
 
 /* libssh2 talks to the agent with blocking calls, so this runs in a thread. */
@@ -126,8 +139,9 @@ static void ask_agent(void *context)
     libssh2_session_set_timeout(self->session, (long)(self->route->timeout / MILLISECOND));
     struct libssh2_agent_publickey *key = NULL;
     if (libssh2_agent_connect(agent) == 0 && libssh2_agent_list_identities(agent) == 0)
-        while (libssh2_agent_get_identity(agent, &key, key) == 0 &&
-               libssh2_agent_userauth(agent, self->route->user, key) != 0)
+        while (
+            libssh2_agent_get_identity(agent, &key, key) == 0 &&
+            (!is_worth_trying(key) || libssh2_agent_userauth(agent, self->route->user, key) != 0))
             continue;
     libssh2_agent_free(agent);
     libssh2_session_set_blocking(self->session, 0);
@@ -145,6 +159,21 @@ static void agent_finished(void *context)
         self->base.wake(self->base.context);
 }
 
+static bool log_in_when_admitted(struct connection *self)
+{
+    if (lesson_says_to_use_ssh(self->route->lesson))
+        transport_fail(&self->base, FAILURE_NEEDS_SSH, "other hosts accepted no key");
+    self->base.has_more = !self->base.failure && !lesson_admits_login(self->route->lesson);
+    if (self->base.failure || self->base.has_more)
+        return false;
+    if (!self->route->agent)
+        return go(self, try_key_files, "no answer to the login");
+    go(self, try_key_files, "no answer to the login from the server or the SSH agent");
+    self->with_agent = true;
+    loop_offload(ask_agent, agent_finished, self);
+    return false;
+}
+
 static bool verify_host(struct connection *self)
 {
     size_t length = 0;
@@ -154,24 +183,23 @@ static bool verify_host(struct connection *self)
         transport_fail(&self->base, FAILURE_NEEDS_SSH, "the host key is not listed");
     else if (verdict != KEY_TRUSTED)
         host_keys_refuse(&self->base, verdict);
-    if (verdict != KEY_TRUSTED)
-        return false;
-    if (!self->route->agent)
-        return go(self, try_key_files, "no answer to the login");
-    go(self, try_key_files, "no answer to the login from the server or the SSH agent");
-    self->with_agent = true;
-    loop_forget(self->fd);
-    loop_offload(ask_agent, agent_finished, self);
-    return false;
+    return verdict == KEY_TRUSTED && go(self, log_in_when_admitted, "no answer to the login");
 }
 
 static bool shake_hands(struct connection *self)
 {
     int result = libssh2_session_handshake(self->session, self->fd);
-    const char *banner = libssh2_session_banner_get(self->session);
-    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN && !banner)
-        transport_fail(&self->base, FAILURE_BUSY,
-                       "the server closed the connection before greeting");
+    if (result < 0 && result != LIBSSH2_ERROR_EAGAIN) {
+        if (self->proxy.pid)
+            read_available(self->proxy.errors, &self->base.errors);
+        if (libssh2_session_banner_get(self->session))
+            lesson_learn(self->route->lesson, false);
+        else if (self->base.errors.length)
+            ssh_explain_end(&self->base);
+        else
+            transport_fail(&self->base, FAILURE_BUSY,
+                           "the server closed the connection before greeting");
+    }
     return succeeded(self, result, FAILURE_NEEDS_SSH, "key exchange failed") &&
            go(self, verify_host, self->base.stage);
 }
@@ -215,9 +243,26 @@ static bool reach_server(struct connection *self)
         loop_close(&self->fd);
         errno = cause;
     }
-    transport_fail(&self->base, FAILURE_PASSING, errno == EMFILE ? "%m: raise ulimit -n" : "%m");
+    if (errno == EMFILE)
+        transport_fail_to_open(&self->base, "connect");
+    transport_fail(&self->base, FAILURE_PASSING, "%m");
     self->base.reason[0] = (char)tolower((unsigned char)self->base.reason[0]);
     return false;
+}
+
+static bool start_proxy(struct connection *self)
+{
+    struct strings command = {0};
+    secrets_start_command(&command);
+    strings_add_words(&command, "/bin/sh -c");
+    strings_addf(&command, "exec %s", self->route->proxy);
+    if (!subprocess_start(&self->proxy, &command))
+        transport_fail_to_open(&self->base, "run the proxy");
+    strings_free(&command);
+    self->fd = self->proxy.stream;
+    self->proxy.stream = -1;
+    self->base.pid = self->proxy.pid;
+    return !self->base.failure && start_session(self);
 }
 
 static void pump(struct transport *transport)
@@ -225,8 +270,12 @@ static void pump(struct transport *transport)
     struct connection *self = (struct connection *)transport;
     while (!self->with_agent && !transport->failure && self->step(self))
         continue;
-    if (self->with_agent || transport->failure)
+    if (self->with_agent || transport->failure || self->step == log_in_when_admitted) {
+        loop_forget(self->fd);
         return;
+    }
+    if (self->step == stream && transport->has_more)
+        loop_nudge();
     bool writing = !self->session ||
                    libssh2_session_block_directions(self->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
     loop_watch(self->fd, POLLIN | (writing ? POLLOUT : 0), transport->wake, transport->context);
@@ -246,6 +295,8 @@ static void close_connection(struct transport *transport)
         if (libssh2_session_free(self->session) != LIBSSH2_ERROR_EAGAIN)
             break;
     loop_close(&self->fd);
+    if (self->proxy.pid)
+        subprocess_abandon(&self->proxy, true);
     route_free(self->route);
     transport_release(transport);
     free(self);
@@ -256,7 +307,7 @@ struct transport *transport_libssh2(struct route *route, const char *command)
     struct connection *self = NEW(struct connection, 1);
     *self = (struct connection){
         .base = {.pump = pump, .close = close_connection, .stage = "no answer"},
-        .step = reach_server,
+        .step = route->proxy ? start_proxy : reach_server,
         .route = route,
         .command = command,
         .address = route->addresses,

@@ -1,5 +1,7 @@
 #include "remote/ssh/route.h"
 
+#include <errno.h>
+#include <libssh2.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,15 +9,37 @@
 
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
+#include "probes/common/process.h"
 #include "probes/common/text.h"
 #include "remote/ssh/host_keys.h"
 #include "remote/subprocess.h"
 
 /* With any of these set, libssh2 would not do what ssh does. */
 static const char *const settings_for_ssh[] = {
-    "proxyjump",   "proxycommand",  "certificatefile",   "pkcs11provider", "revokedhostkeys",
-    "bindaddress", "bindinterface", "knownhostscommand", "setenv",         "verifyhostkeydns",
+    "certificatefile", "pkcs11provider",    "revokedhostkeys",  "bindaddress",    "bindinterface",
+    "setenv",          "knownhostscommand", "verifyhostkeydns", "proxyusefdpass",
 };
+
+static bool is_readable(const char *flag, const char *path, struct buffer *error)
+{
+    if (!path || strcmp(path, "none") == 0 || path[0] == '~' || access(path, R_OK) == 0)
+        return true;
+    buffer_printf(error, "%s %s: %s", flag, path, strerror(errno));
+    return false;
+}
+
+bool ssh_options_check(const struct ssh_options *options, struct buffer *error)
+{
+    bool good = is_readable("-F", options->config, error);
+    for (int i = 0; good && i < options->identities.count; i++)
+        good = is_readable("-i", options->identities.items[i], error);
+    return good;
+}
+
+bool libssh2_signs_with_rsa(void)
+{
+    return libssh2_version(0x010b00);
+}
 
 static void add_option(struct strings *arguments, const char *flag, const char *value)
 {
@@ -35,6 +59,8 @@ struct route *route_new(const struct ssh_options *options, const struct target *
     add_option(&route->arguments, "-l", target->user ? target->user : options->user);
     for (int i = 0; i < options->identities.count; i++)
         add_option(&route->arguments, "-i", options->identities.items[i]);
+    for (int i = 0; i < options->settings.count; i++)
+        add_option(&route->arguments, "-o", options->settings.items[i]);
     if (target->port || options->port)
         strings_addf(&route->arguments, "-p%d", target->port ? target->port : options->port);
     return route;
@@ -50,7 +76,10 @@ const char *route_setting(const struct route *route, const char *key)
     for (int i = 0; i < route->config.count; i++) {
         const char *value = value_in(route->config.items[i], key);
         if (value)
-            return strcmp(value, "none") == 0 || strcmp(value, "false") == 0 ? "" : value;
+            return strcmp(value, "none") == 0 || strcmp(value, "false") == 0 ||
+                           strcmp(value, "no") == 0
+                       ? ""
+                       : value;
     }
     return "";
 }
@@ -101,14 +130,38 @@ static bool read_config(struct route *route, int64_t deadline)
     return read;
 }
 
+/* The type and cipher show in the first line of base64. Decrypting a key would stall the loop. */
+static bool suits_libssh2(const char *path)
+{
+    char start[160];
+    if (!read_small_file(path, start, sizeof start) || strstr(start, "ENCRYPTED"))
+        return false;
+    bool is_plain = strstr(start, "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"); /* openssh-key-v1, none */
+    if (strstr(start, "BEGIN RSA") || (is_plain && strstr(start, "AAAAdzc2gtcn")))
+        return libssh2_signs_with_rsa();
+    return strstr(start, "BEGIN EC ") ||
+           (is_plain && (strstr(start, "AAAAtzc2gtZW") || strstr(start, "AABNlY2RzYS")));
+}
+
+static void consider_identity(struct route *route, const char *setting)
+{
+    char *path = route_expand(route, setting);
+    struct buffer certificate = {0};
+    buffer_printf(&certificate, "%s-cert.pub", path);
+    if (access(certificate.data, R_OK) == 0)
+        route->needs_ssh = "a certificate";
+    else if (suits_libssh2(path))
+        strings_add(&route->identities, path);
+    buffer_free(&certificate);
+    free(path);
+}
+
 static void find_identities(struct route *route)
 {
     for (int i = 0; i < route->config.count; i++) {
         const char *value = value_in(route->config.items[i], "identityfile");
-        char *path = value ? route_expand(route, value) : NULL;
-        if (path && access(path, R_OK) == 0)
-            strings_add(&route->identities, path);
-        free(path);
+        if (value)
+            consider_identity(route, value);
     }
     const char *agent = route_setting(route, "identityagent");
     bool switched_off = strings_find(&route->config, "identityagent none") >= 0 ||
@@ -140,11 +193,18 @@ void route_find(struct route *route)
     route->port = route_setting(route, "port");
     route->user = route_setting(route, "user");
     for (size_t i = 0; i < COUNT_OF(settings_for_ssh); i++)
-        route->needs_ssh |= *route_setting(route, settings_for_ssh[i]) != '\0';
+        if (*route_setting(route, settings_for_ssh[i]))
+            route->needs_ssh = settings_for_ssh[i];
+    if (access(route_setting(route, "controlpath"), F_OK) == 0)
+        route->needs_ssh = "the connection that is open already (ControlPath)";
     find_identities(route);
-    route->needs_ssh |= !route->identities.count && !route->agent;
-    host_keys_look_up(route, deadline);
-    if (!route->needs_ssh && !route->error.length)
+    if ((!route->identities.count && !route->agent) ||
+        !*route_setting(route, "pubkeyauthentication"))
+        route->needs_ssh = "a password, a passphrase or this type of key";
+    host_keys_look_up(route);
+    if (*route_setting(route, "proxycommand"))
+        route->proxy = route_expand(route, route_setting(route, "proxycommand"));
+    if (!route->needs_ssh && !route->proxy && !*route_setting(route, "proxyjump"))
         find_addresses(route);
 }
 
@@ -162,5 +222,6 @@ void route_free(struct route *route)
     buffer_free(&route->error);
     free(route->name);
     free(route->agent);
+    free(route->proxy);
     free(route);
 }

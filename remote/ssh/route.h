@@ -4,12 +4,14 @@
 #include <netdb.h>
 
 #include "analysis/util/words.h"
-#include "remote/hostlist.h"
+#include "remote/hosts/hostlist.h"
+
+enum transport_choice { TRANSPORT_AUTO, TRANSPORT_LIBSSH2, TRANSPORT_SSH };
 
 struct ssh_options {
-    const char *config, *user; /* may be NULL */
-    struct strings identities;
-    int port;
+    const char *config, *user;           /* may be NULL */
+    struct strings identities, settings; /* -i and -o */
+    int port, transport;
     int64_t timeout;
 };
 
@@ -20,10 +22,12 @@ struct route {
 
     struct strings config; /* the lines of `ssh -G` */
     const char *host, *port, *user;
-    struct strings identities;
-    char *agent; /* its socket; NULL where none is to be used */
+    struct strings identities; /* those that libssh2 can use */
+    char *agent;               /* its socket; NULL where none is to be used */
+    char *proxy; /* a shell command that leads to the host, where it is not reached directly */
     struct addrinfo *addresses;
-    bool needs_ssh; /* the configuration asks for something that only ssh does */
+    const char *needs_ssh; /* what only ssh can do here; NULL for nothing */
+    struct lesson *lesson; /* may be NULL */
 
     struct strings known_keys; /* "TYPE BASE64" */
     struct strings revoked_keys;
@@ -32,6 +36,9 @@ struct route {
 
     struct buffer error; /* why there is no route */
 };
+
+bool ssh_options_check(const struct ssh_options *options, struct buffer *error);
+bool libssh2_signs_with_rsa(void); /* in a way that servers still accept */
 
 struct route *route_new(const struct ssh_options *options, const struct target *target);
 void route_find(struct route *route); /* blocks, and touches nothing but the route */

@@ -8,18 +8,12 @@ import sys
 import time
 import unittest
 
+from tests.bench.connections import connections
+from tests.bench.rows import cpu_seconds, heading, mebibytes, row
 from tests.support.jobs import JobTest, build_mpi_program, descendants
 from tests.support.product import BUILD, RANKTOP, ROOT, blamed, report_of, run, start
 from tests.support.terminal import Terminal
 from tests.support.testbed import Testbed
-
-COLUMNS = "{:52}{:>12}{:>12}{:>7}  {}"
-
-
-def row(measure, value, unit, peer=None, most=None, holds=True):
-    target = f"{most:g} {unit}: {'met' if value <= most and holds else 'MISSED'}" if most is not None else ""
-    beside = (f"{peer:.4g} {unit}", f"{value / peer:.3g}") if peer else ("", "")
-    print(COLUMNS.format(measure, f"{value:.4g} {unit}", *beside, target), flush=True)
 
 
 def figures(command):
@@ -34,15 +28,6 @@ def alternate(command, pairs):
 
 def wait(_):
     row("ranktop_wait", *figures([BUILD / "tests/bench/wait_cost"]), "ns", most=10)
-
-
-def cpu_seconds(pids):
-    return sum(int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
-
-
-def proportional_mebibytes(pids):
-    texts = (pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
-    return sum(int(text.split("Pss:")[1].split()[0]) for text in texts) / 1024
 
 
 def probe(place):
@@ -64,7 +49,7 @@ def probe(place):
         before = cpu_seconds(pids)
         time.sleep(20)
         row(f"probe, 8 ranks and 8 stand-in {kind.upper()}s: CPU", 5 * (cpu_seconds(pids) - before), "%", most=0.3)
-        row("  proportional memory", proportional_mebibytes(pids), "MiB", most=4)
+        row("  proportional memory", mebibytes(pids), "MiB", most=4)
         console.wait()
 
 
@@ -126,8 +111,17 @@ def quiet(_):
 
 
 def main(names):
-    print(COLUMNS.format("measure", "ranktop", "peer", "ratio", "target"))
-    for measure in [globals()[name] for name in names] or (wait, probe, frame, diagnosis, sensitivity, mpi, pytorch):
+    heading()
+    for measure in [globals()[name] for name in names] or (
+        wait,
+        probe,
+        frame,
+        connections,
+        diagnosis,
+        sensitivity,
+        mpi,
+        pytorch,
+    ):
         place = JobTest()
         place.setUp()
         try:

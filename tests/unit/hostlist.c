@@ -1,4 +1,4 @@
-#include "remote/hostlist.h"
+#include "remote/hosts/hostlist.h"
 
 #include <stdio.h>
 
@@ -24,6 +24,30 @@ TEST(ranges_users_and_ports)
     assert_string_equal(expanded("n[9-10,9]"), "|n9|0 |n10|0 ");
     assert_string_equal(expanded("me@r[1-2]n[01]-ib:2222"), "me|r1n01-ib|2222 me|r2n01-ib|2222 ");
     assert_string_equal(expanded("[fd00::1]:22,fd00::2"), "|fd00::1|22 |fd00::2|0 ");
+}
+
+TEST(exclusions_as_pdsh_and_clush_write_them)
+{
+    assert_string_equal(expanded("me@n[1-4],-n[2-3]"), "me|n1|0 me|n4|0 ");
+    assert_string_equal(expanded("n[1-3]!n1,m"), "|n2|0 |n3|0 |m|0 ");
+    assert_contains(expanded("n1,-n1"), "names no host");
+    assert_contains(expanded("-n1"), "does not start with '-'");
+    assert_contains(expanded("!n1"), "follows the hosts");
+}
+
+TEST(the_host_files_of_each_launcher)
+{
+    static const char text[] =
+        "a slots = 4 max_slots=8\nb:4\nc:2:ifhn=c-ib\nd:2 binding=rr\n\te*2\n"
+        "f:2222\nme@g:22\nh\n^h\na\n";
+    struct hostlist list = {0};
+    struct buffer labels = {0};
+    assert_true(hostlist_read(&list, file_holding(text, sizeof text - 1), &labels));
+    for (int i = 0; i < list.count; i++)
+        buffer_printf(&labels, "%s ", list.items[i].label);
+    assert_string_equal(labels.data, "a b c d e f:2222 me@g:22 ");
+    hostlist_free(&list);
+    buffer_free(&labels);
 }
 
 TEST(mistakes_are_explained)
@@ -103,5 +127,6 @@ TEST(a_host_file_names_the_bad_line)
 }
 
 RUN_TESTS(CASE(ranges_users_and_ports), CASE(mistakes_are_explained),
+          CASE(exclusions_as_pdsh_and_clush_write_them), CASE(the_host_files_of_each_launcher),
           CASE(no_name_can_become_an_option_or_a_command), CASE(a_host_file_names_the_bad_line),
           CASE(folding_and_expanding_gives_the_same_set))

@@ -5,6 +5,7 @@
 
 #include "probes/common/address.h"
 #include "probes/common/bounds.h"
+#include "probes/common/step_lines.h"
 #include "probes/common/text.h"
 #include "probes/node/ping_packet.h"
 #include "tests/support/check.h"
@@ -123,7 +124,29 @@ TEST(subnets_hold_their_addresses_and_no_others)
         assert_false(subnet_parse(&subnet, bad[i]));
 }
 
-RUN_TESTS(CASE(numbers_of_every_width_come_back), CASE(a_record_is_incomplete_until_its_last_byte),
+TEST(any_bytes_pass_through_a_steps_lines)
+{
+    struct buffer bytes = {0}, lines = {0}, back = {0};
+    for (int round = 0; round < 200; round++) {
+        for (int left = chance_below(3000); left >= 0; left--)
+            buffer_append(&bytes, &"\n=\0end}J"[chance_below(8)], 1);
+        step_lines_encode(&lines, bytes.data, bytes.length);
+        for (char *line = lines.data, *end; line < lines.data + lines.length; line = end + 1) {
+            end = rawmemchr(line, '\n');
+            assert_in_range(end - line, 2, 1010);
+            assert_false(end - line == strlen(STEP_LINE_END) && !memcmp(line, STEP_LINE_END, 5));
+            step_lines_decode(&back, line + 1, (size_t)(end - line) - 1);
+        }
+        assert_int_equal(back.length, bytes.length);
+        assert_memory_equal(back.data, bytes.data, bytes.length);
+        buffer_free(&bytes);
+        buffer_free(&lines);
+        buffer_free(&back);
+    }
+}
+
+RUN_TESTS(CASE(any_bytes_pass_through_a_steps_lines), CASE(numbers_of_every_width_come_back),
+          CASE(a_record_is_incomplete_until_its_last_byte),
           CASE(an_oversized_or_endless_length_is_refused_at_once),
           CASE(any_bytes_become_valid_text_that_cannot_steer_a_terminal),
           CASE(the_signature_is_siphash),

@@ -32,7 +32,7 @@ static int run_demo(struct options *options)
         {'f', "move fault", "make the next rank the slow one", move_fault},
         {'x', "clear fault", "make every rank healthy", clear_fault},
     };
-    options->cluster.only_counters = true;
+    options->cluster.only_counters = options->cluster.roster.only_here = true;
     struct demo_job job;
     int code;
     if (!demo_job_start(&job, size, slow_rank, options->demo_slowdown))

@@ -1,14 +1,17 @@
 #include "tui/commands/monitor.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "probes/common/clock.h"
+#include "remote/ssh/secrets.h"
 #include "tui/commands/commands.h"
+#include "tui/commands/prompt.h"
 #include "tui/report/report.h"
+
+#define ASKING_TIME (3 * SECOND)
 
 static volatile sig_atomic_t interrupted;
 
@@ -29,27 +32,31 @@ static void catch_interrupts(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-static bool is_readable(const char *flag, const char *path, struct buffer *error)
+static int64_t prompted_at;
+
+static bool ask(const char *prompt, char *answer, size_t size)
 {
-    if (!path || strcmp(path, "none") == 0 || path[0] == '~' || access(path, R_OK) == 0)
-        return true;
-    buffer_printf(error, "%s %s: %s", flag, path, strerror(errno));
-    return false;
+    bool answered = !interrupted && prompt_for_secret(prompt, answer, size);
+    prompted_at = clock_now();
+    return answered;
 }
 
-static bool list_hosts(struct hostlist *hosts, const struct options *options, struct buffer *error)
+/* The screen cannot ask for a password, so it waits a little for the logins that might. */
+static void let_logins_ask(struct cluster *cluster)
 {
-    const struct ssh_options *ssh = &options->cluster.ssh;
-    if (options->cluster.followed_logs.count > FOLLOWED_LOGS)
-        buffer_printf(error, "--follow-log is over the limit of %d logs", FOLLOWED_LOGS);
-    bool good = !error->length && is_readable("-F", ssh->config, error);
-    for (int i = 0; good && i < ssh->identities.count; i++)
-        good = is_readable("-i", ssh->identities.items[i], error);
-    for (int i = 0; good && i < options->operands.count; i++)
-        good = hostlist_add(hosts, options->operands.items[i], error);
-    for (int i = 0; good && i < options->host_files.count; i++)
-        good = hostlist_read(hosts, options->host_files.items[i], error);
-    return good && exporters_check(&options->cluster.exporters, hosts->count, error);
+    prompted_at = clock_now();
+    do
+        cluster_step(cluster);
+    while (!interrupted && cluster_is_logging_in(cluster) &&
+           clock_now() - prompted_at < ASKING_TIME);
+    secrets_stop_asking();
+}
+
+static void wait_until_settled(struct cluster *cluster)
+{
+    while (!interrupted && !cluster_has_settled(cluster))
+        cluster_step(cluster);
+    secrets_stop_asking();
 }
 
 /* A snapshot needs a few costly readings to see counters grow. */
@@ -59,15 +66,16 @@ static bool monitor_open(struct monitor *monitor, struct options *options, int64
         options->model.device_interval = MIN(5 * SECOND, duration / 5);
     struct buffer error = {0};
     *monitor = (struct monitor){0};
-    if (!list_hosts(&monitor->hosts, options, &error)) {
+    options->cluster.roster.lists = options->operands;
+    model_init(&monitor->model, &options->model);
+    if (!(monitor->cluster = cluster_open(&monitor->model, &options->cluster, &error))) {
         complain("%s", buffer_text(&error));
         buffer_free(&error);
-        hostlist_free(&monitor->hosts);
         return false;
     }
     catch_interrupts();
-    model_init(&monitor->model, &options->model);
-    monitor->cluster = cluster_open(&monitor->model, &options->cluster, &monitor->hosts);
+    if (prompt_is_possible())
+        secrets_open(ask);
     return true;
 }
 
@@ -75,7 +83,6 @@ void monitor_close(struct monitor *monitor)
 {
     cluster_close(monitor->cluster);
     model_free(&monitor->model);
-    hostlist_free(&monitor->hosts);
 }
 
 bool monitor_was_interrupted(void)
@@ -97,8 +104,7 @@ bool monitor_inspect(struct monitor *monitor, struct options *options)
     options->model.interval = 100 * MILLISECOND;
     if (!monitor_open(monitor, options, 0))
         return false;
-    while (!interrupted && !cluster_has_settled(monitor->cluster))
-        cluster_step(monitor->cluster);
+    wait_until_settled(monitor->cluster);
     for (int host = 0; host < monitor->model.host_count; host++)
         cluster_start_task(monitor->cluster, host, TASK_INSPECT, NULL);
     monitor_wait_for_tasks(monitor, 45 * SECOND);
@@ -122,6 +128,7 @@ int monitor_on_screen(struct options *options, const struct screen_extension *ex
     struct monitor monitor;
     if (!monitor_open(&monitor, options, INT64_MAX))
         return EXIT_BAD_INPUT;
+    let_logins_ask(monitor.cluster);
     struct screen *screen = screen_open(&monitor.model, options->theme, extension);
     while (screen && !interrupted && screen_update(screen, cluster_step(monitor.cluster)))
         continue;
@@ -145,6 +152,7 @@ int monitor_for_report(struct options *options, int64_t default_duration)
         return EXIT_BAD_INPUT;
     }
     cluster_finish_after(monitor.cluster, duration);
+    wait_until_settled(monitor.cluster);
     while (!interrupted && !cluster_has_finished(monitor.cluster))
         cluster_step(monitor.cluster);
     if (interrupted)

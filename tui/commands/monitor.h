@@ -10,7 +10,7 @@ int monitor_on_screen(struct options *options, const struct screen_extension *ex
 int monitor_for_report(struct options *options, int64_t default_duration);
 
 struct monitor {
-    struct hostlist hosts;
+
     struct model model;
     struct cluster *cluster;
 };

@@ -59,8 +59,14 @@ void json_add_hosts(cJSON *root, const struct model *model)
     cJSON *hosts = cJSON_AddArrayToObject(root, "hosts");
     for (int h = 0; h < model->host_count; h++) {
         const struct host *host = &model->hosts[h];
+        if (host->state == HOST_GONE)
+            continue;
         cJSON *object = json_add_item(hosts);
         json_add_text(object, "name", host->name);
+        if (host->node)
+            json_add_text(object, "node", host->node);
+        if (host->address)
+            json_add_text(object, "address", host->address);
         json_add_text(object, "state", host_state_name(host));
         if (host->state != HOST_UP) {
             json_add_text(object, "error", host->error ? host->error : "still connecting");
@@ -73,7 +79,7 @@ void json_add_hosts(cJSON *root, const struct model *model)
         cJSON *others = cJSON_AddArrayToObject(object, "processes");
         for (int i = 0; i < host->part_count; i++) {
             const struct part *part = host->parts[i];
-            if (part->kind != PART_HOST && !part->is_gone &&
+            if (part->kind != PART_HOST && !part->is_gone && !part->is_repeat &&
                 !(part->kind == PART_PROCESS && part->job))
                 add_part(part_is_device(part) ? devices
                          : part_is_port(part) ? ports
@@ -96,7 +102,7 @@ void json_add_ranks(cJSON *root, const struct model *model)
         for (int r = 0; r < job->rank_count; r++) {
             const struct rank *rank = &job->ranks[r];
             const struct part *process = rank->process;
-            if (rank->host < 0)
+            if (rank->host < 0 || model->hosts[rank->host].state == HOST_GONE)
                 continue;
             const struct host *host = &model->hosts[rank->host];
             cJSON *object = json_add_item(ranks);

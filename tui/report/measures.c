@@ -88,16 +88,17 @@ static void write_others(struct buffer *out, const struct model *model)
     }
 }
 
-static void write_links(struct buffer *out, const struct transfers *transfers)
+static void write_links(struct buffer *out, const struct model *model)
 {
+    const struct transfers *transfers = &model->transfers;
     for (int i = 0, rows = 0; i < transfers->count && rows < MOST_LINKS; i++) {
         const struct transfer_link *link = &transfers->links[i];
         if (link->from < 0 || (!link->count && isnan(link->connect)))
             continue;
         buffer_printf(out, "%s  ", rows++ ? "" : "\nMooncake's links\n");
-        transfers_describe(out, transfers, link->from);
+        transfers_describe(out, model, link->from);
         buffer_printf(out, " to ");
-        transfers_describe(out, transfers, link->to);
+        transfers_describe(out, model, link->to);
         buffer_printf(out, ": %ld timed", link->count);
         if (link->count > 1)
             buffer_printf(out, ", typically in %s", phrase_time(transfers_typical(link)).text);
@@ -113,7 +114,7 @@ void report_measures(struct buffer *out, const struct model *model)
 {
     write_device_table(out, model);
     write_others(out, model);
-    write_links(out, &model->transfers);
+    write_links(out, model);
 }
 
 static void add_links(cJSON *root, const struct transfers *transfers)

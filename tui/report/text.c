@@ -58,11 +58,13 @@ static void write_metric(struct buffer *out, double value, const char *suffix)
 
 static void write_hosts(struct buffer *out, const struct model *model)
 {
-    if (!model->host_count || model->host_count > MOST_HOSTS)
+    if (!model_count_hosts(model) || model_count_hosts(model) > MOST_HOSTS)
         return;
     buffer_printf(out, "\n%-24s %-5s %8s   %8s   %10s %10s\n", "host", "state", "cpu", "memory",
                   "received", "sent");
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        if (host->state == HOST_GONE)
+            continue;
         buffer_printf(out, "%-24s %-5s", host->name, host_state_name(host));
         if (host->state == HOST_UP) {
             const struct part *own = part_find(model, (int)(host - model->hosts), PART_HOST, 0);
@@ -73,6 +75,8 @@ static void write_hosts(struct buffer *out, const struct model *model)
         } else if (host->error) {
             buffer_printf(out, " %s", host->error);
         }
+        if (host->node)
+            buffer_printf(out, "  on %s", host->node);
         buffer_printf(out, "\n");
     }
 }

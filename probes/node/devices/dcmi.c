@@ -73,12 +73,12 @@ static double use_of(const struct npu *npu, unsigned what)
 {
     return ASK("device_utilization_rate", what, W(&answer)) || answer.words[0] > 100
                ? NAN
-               : answer.words[0];
+               : (double)answer.words[0];
 }
 
 static double clock_of(const struct npu *npu, unsigned which)
 {
-    return ASK("device_frequency", which, W(&answer)) ? NAN : answer.words[0];
+    return ASK("device_frequency", which, W(&answer)) ? NAN : (double)answer.words[0];
 }
 
 static void read_quick(const struct npu *npu, struct sample *sample)
@@ -210,8 +210,8 @@ static void read_npu(struct round *round, const struct npu *npu)
     int error = ASK("device_health", W(&answer));
     bool is_lost =
         error == BAD_DEVICE || error == NO_DEVICE || (!error && answer.words[0] == UINT32_MAX);
-    quick.values[METRIC_LOST] = is_lost || !error ? is_lost : NAN;
-    quick.values[METRIC_HEALTH] = error || is_lost ? NAN : answer.words[0];
+    quick.values[METRIC_LOST] = is_lost || !error ? (double)is_lost : NAN;
+    quick.values[METRIC_HEALTH] = error || is_lost ? NAN : (double)answer.words[0];
     if (error && is_lost)
         sample_label(&quick, LABEL_CODES, "DCMI error %d: %s", error, meaning_of(error));
     else if (error && error != UNSUPPORTED)

@@ -47,7 +47,7 @@ static double number_from(void *handle, const char *name, int which)
     unsigned value = 0;
     snprintf(symbol, sizeof symbol, "nvmlDeviceGet%s", name);
     struct arguments with = {{W(handle), which < 0 ? W(&value) : W(which), W(&value)}};
-    return vendor_call(library, symbol, NO_FUNCTION, with) ? NAN : value;
+    return vendor_call(library, symbol, NO_FUNCTION, with) ? NAN : (double)value;
 }
 
 static void read_quick(void *handle, struct sample *gpu)

@@ -97,7 +97,7 @@ static void read_port(struct round *round, const char *folder)
     struct sample sample = sample_new(PART_RDMA_PORT, (int)(port - ports), SOURCE_COSTLY);
     double state = number_in_file("%s/state", folder);
     sample_label(&sample, LABEL_NAME, "%s", name);
-    sample.values[METRIC_UP] = isnan(state) ? NAN : state == ACTIVE;
+    sample.values[METRIC_UP] = isnan(state) ? NAN : (double)(state == ACTIVE);
     sample.values[METRIC_RATE] = state == ACTIVE ? number_in_file("%s/rate", folder) : NAN;
     read_counters(folder, port, &sample);
     snprintf(path, sizeof path, "%s/gid_attrs/ndevs/0", folder);

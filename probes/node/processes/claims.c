@@ -101,6 +101,8 @@ void claims_choose_ranks(struct process_table *table)
         if (process->claim)
             drop_launchers(table, process);
     for (struct process *process = table->items; process < end; process++) {
+        if (!process->claim)
+            continue;
         for (struct process *other = process + 1; process->is_rank && other < end; other++) {
             bool is_twin = process->claim->title && other->stat.parent == process->stat.parent;
             if (other->is_rank && !is_twin && claim_the_same(process, other))

@@ -1,9 +1,10 @@
 #include <errno.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #include "probes/common/memory.h"
+#include "remote/reach/transport.h"
 #include "remote/subprocess.h"
-#include "remote/transport.h"
 
 struct process_transport {
     struct transport base;
@@ -53,7 +54,10 @@ struct transport *transport_process(const struct strings *arguments, transport_e
     struct process_transport *self = NEW(struct process_transport, 1);
     self->base = (struct transport){.pump = pump, .close = close_process, .stage = "no answer"};
     self->explain = explain;
+    char what[64];
+    snprintf(what, sizeof what, "run %s", arguments->items[0]);
     if (!subprocess_start(&self->child, arguments))
-        transport_fail(&self->base, FAILURE_PASSING, "cannot run %s: %m", arguments->items[0]);
+        transport_fail_to_open(&self->base, what);
+    self->base.pid = self->child.pid;
     return &self->base;
 }

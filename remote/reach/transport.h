@@ -1,6 +1,8 @@
 /* A two-way stream of bytes to a command on a node. No call blocks. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "analysis/util/words.h"
 #include "remote/loop.h"
 
@@ -21,7 +23,8 @@ struct transport {
 
     struct buffer received, to_send;
     struct buffer errors; /* the end of the command's standard error */
-    bool has_more;        /* pump it again, though no descriptor will say so */
+    bool has_more;        /* pump it at each service, though no descriptor will say so */
+    pid_t pid;            /* of the program that carries it, or 0 */
     const char *stage;    /* what it is waiting for, to explain a timeout */
     enum failure failure;
     char reason[512];
@@ -40,3 +43,5 @@ typedef void transport_explainer(struct transport *transport);
 /* transport_process.c: a program on this machine. It is killed on closing if `explain` is set. */
 struct transport *transport_process(const struct strings *arguments, transport_explainer *explain);
 void transport_explain_end(struct transport *transport);
+struct transport *transport_failed(enum failure failure, const char *reason); /* from its start */
+void transport_fail_to_open(struct transport *transport, const char *what);   /* by errno */

@@ -1,4 +1,4 @@
-#include "remote/hostlist.h"
+#include "remote/hosts/hostlist.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -7,7 +7,6 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/lines.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 enum { INDEX_SLOTS = 4 * LIMIT_HOSTS, LONGEST_HOST = 512, MOST_EXPANSIONS = 4 * LIMIT_HOSTS };
@@ -36,7 +35,8 @@ static const char *split_label(char *text, struct target *target)
         target->user = text;
     }
     if (*target->name == '[') { /* an IPv6 address */
-        colon = strchr(++target->name, ']');
+        if (!(colon = strchr(++target->name, ']')))
+            return "a '[' has no ']'";
         *colon++ = '\0';
         if (*colon && *colon != ':')
             return "only :PORT may follow an IPv6 address in brackets";
@@ -54,14 +54,28 @@ static const char *split_label(char *text, struct target *target)
     return NULL;
 }
 
-static const char *add_label(struct hostlist *list, const char *label)
+static size_t slot_of(const struct hostlist *list, const char *label)
 {
+    size_t slot = hash_bytes(HASH_START, label, strlen(label)) % INDEX_SLOTS;
+    while (list->index[slot] && strcmp(list->items[list->index[slot] - 1].label, label) != 0)
+        slot = (slot + 1) % INDEX_SLOTS;
+    return slot;
+}
+
+int hostlist_find(const struct hostlist *list, const char *label)
+{
+    return list->index ? list->index[slot_of(list, label)] - 1 : -1;
+}
+
+const char *hostlist_add_one(struct hostlist *list, const char *label)
+{
+    if (strlen(label) >= LONGEST_HOST)
+        return "the name is too long";
     if (!list->index)
         list->index = NEW(int, INDEX_SLOTS);
-    size_t slot = hash_bytes(HASH_START, label, strlen(label)) % INDEX_SLOTS;
-    for (; list->index[slot]; slot = (slot + 1) % INDEX_SLOTS)
-        if (strcmp(list->items[list->index[slot] - 1].label, label) == 0)
-            return NULL;
+    size_t slot = slot_of(list, label);
+    if (list->index[slot])
+        return NULL;
     char text[LONGEST_HOST];
     struct target target = {0};
     snprintf(text, sizeof text, "%s", label);
@@ -127,63 +141,77 @@ static void expand(struct expansion *expansion, size_t used, const char *rest)
     } else {
         expansion->problem = ++expansion->produced > MOST_EXPANSIONS
                                  ? OVER_LIMIT
-                                 : add_label(expansion->list, expansion->label);
+                                 : hostlist_add_one(expansion->list, expansion->label);
     }
+}
+
+static void target_free(struct target *target)
+{
+    char *texts[] = {target->label, target->user,    target->name,
+                     target->node,  target->address, target->problem};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+}
+
+void hostlist_exclude(struct hostlist *list, const struct hostlist *unwanted)
+{
+    if (!unwanted->count || !list->count)
+        return;
+    int kept = 0;
+    memset(list->index, 0, INDEX_SLOTS * sizeof *list->index);
+    for (struct target *host = list->items; host < list->items + list->count; host++) {
+        if (hostlist_find(unwanted, host->label) >= 0 || hostlist_find(unwanted, host->name) >= 0) {
+            target_free(host);
+        } else {
+            list->items[kept++] = *host;
+            list->index[slot_of(list, host->label)] = kept;
+        }
+    }
+    list->count = kept;
+}
+
+static size_t item_length(const char *item)
+{
+    size_t length = 0;
+    for (bool inside = false; item[length] && (inside || !strchr(", \t\r\n!", item[length]));
+         length++)
+        inside = item[length] == '[' || (inside && item[length] != ']');
+    return length;
 }
 
 bool hostlist_add(struct hostlist *list, const char *text, struct buffer *error)
 {
-    struct expansion expansion = {.list = list};
+    struct hostlist unwanted = {0};
+    struct expansion expansion = {0};
+    bool named = false;
     for (const char *item = text; *item && !expansion.problem;) {
-        size_t length = 0;
-        for (bool inside = false; item[length] && (inside || !strchr(", \t\r\n", item[length]));
-             length++)
-            inside = item[length] == '[' || (inside && item[length] != ']');
+        /* pdsh excludes with "a,-b" and clush with "a!b". */
+        bool excludes = named && (*item == '-' || item[-1] == '!');
+        item += excludes && *item == '-';
+        size_t length = item_length(item);
         char *one = strndup(item, length);
+        expansion.list = excludes ? &unwanted : list;
         if (length && one)
             expand(&expansion, 0, one);
         free(one);
+        named |= length > 0;
         item += length + (item[length] != '\0');
+        if (!named && item[-1] == '!')
+            expansion.problem = "'!' follows the hosts that it takes others from";
     }
-    if (!expansion.problem && !expansion.produced)
+    hostlist_exclude(list, &unwanted);
+    hostlist_free(&unwanted);
+    if (!expansion.problem && (!named || !list->count))
         expansion.problem = "it names no host";
     if (expansion.problem)
         buffer_printf(error, "bad host '%.100s': %s", text, expansion.problem);
     return !expansion.problem;
 }
 
-bool hostlist_read(struct hostlist *list, const char *path, struct buffer *error)
-{
-    struct lines lines;
-    struct buffer cause = {0};
-    bool named = false;
-    lines_open(&lines, path);
-    for (char *line; !cause.length && (line = lines_next(&lines));) {
-        line[strcspn(line, "#")] = '\0';
-        /* MPI's host files add words such as slots=8. */
-        for (char *word; !cause.length && (word = strsep(&line, " \t"));)
-            if (*word && !strchr(word, '='))
-                named |= hostlist_add(list, word, &cause);
-    }
-    if (cause.length)
-        buffer_printf(error, "%s:%ld: %s", path, lines.number, cause.data);
-    else if (lines.problem)
-        buffer_printf(error, "%s: %s", path, lines.problem);
-    else if (!named)
-        buffer_printf(error, "%s names no host: write one on each line", path);
-    bool read = named && !cause.length && !lines.problem;
-    buffer_free(&cause);
-    lines_close(&lines);
-    return read;
-}
-
 void hostlist_free(struct hostlist *list)
 {
-    for (int i = 0; i < list->count; i++) {
-        free(list->items[i].label);
-        free(list->items[i].user);
-        free(list->items[i].name);
-    }
+    for (int i = 0; i < list->count; i++)
+        target_free(&list->items[i]);
     free(list->items);
     free(list->index);
     *list = (struct hostlist){0};

@@ -8,6 +8,8 @@ struct target {
     char *user;  /* may be NULL */
     char *name;
     int port; /* 0 where it is not given */
+    /* Of a pod, and otherwise NULL: where it runs, and why no probe can run in it now. */
+    char *node, *address, *problem;
 };
 
 struct hostlist {
@@ -19,4 +21,9 @@ struct hostlist {
 /* Each returns false, with the cause and the fix in `error`. */
 bool hostlist_add(struct hostlist *list, const char *text, struct buffer *error);
 bool hostlist_read(struct hostlist *list, const char *path, struct buffer *error);
+/* Adds one host, with no ranges, unless it is there. Gives what is wrong with it, or NULL. */
+const char *hostlist_add_one(struct hostlist *list, const char *label);
+int hostlist_find(const struct hostlist *list, const char *label); /* -1 where it is absent */
+/* Drops the hosts that `unwanted` has, whatever their user and port unless it gives those. */
+void hostlist_exclude(struct hostlist *list, const struct hostlist *unwanted);
 void hostlist_free(struct hostlist *list);

@@ -1,0 +1,42 @@
+/* The hosts to watch: those that the user names, and those that Slurm or Kubernetes gives. */
+#pragma once
+
+#include "analysis/util/words.h"
+#include "remote/hosts/hostlist.h"
+
+struct roster_settings {
+    struct strings lists, files, exclusions;
+    const char *slurm_job; /* an id or "me" */
+    bool follow;
+    struct kube_settings {
+        const char *selector, *namespace, *container;
+    } kube;
+    bool only_here; /* not the Slurm allocation that it may run in */
+    int64_t timeout;
+};
+
+struct roster {
+    struct hostlist hosts; /* none is this machine, unless `may_change` */
+    int named;             /* so many of the first are the user's own, and no engine's */
+    char slurm_job[32];    /* its id, once it is known */
+    bool may_change;
+    struct buffer gap; /* what is missing from the hosts, and why */
+    struct buffer error;
+};
+
+/* Blocks. Returns false, with the cause and the fix in roster->error. */
+bool roster_make(struct roster *roster, const struct roster_settings *settings);
+/* The same for an empty roster that takes the place of `earlier`. It reads no file again. */
+void roster_prepare_update(struct roster *roster, const struct roster *earlier);
+bool roster_update(struct roster *roster, const struct roster_settings *settings);
+void roster_free(struct roster *roster);
+
+/* Each adds to roster->hosts, or sets roster->error. */
+void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings);
+void kube_find_pods(struct roster *roster, const struct roster_settings *settings);
+
+/* The start of a command line for one of Slurm's programs, which our own job must not steer. */
+struct strings slurm_command(const char *program);
+/* The same for kubectl, with the namespace and, where a pod is given, that and its container. */
+struct strings kube_command(const struct kube_settings *settings, const char *verb,
+                            const char *pod);

@@ -1,0 +1,123 @@
+/* A Slurm job's nodes, from squeue, or from sacct once the controller has forgotten the job. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/common/clock.h"
+#include "probes/common/text.h"
+#include "remote/hosts/roster.h"
+#include "remote/subprocess.h"
+
+struct strings slurm_command(const char *program)
+{
+    static const char *const steering[] = {"SLURM_", "SRUN_", "SQUEUE_", "SACCT_"};
+    struct strings command = {0};
+    strings_add(&command, "env");
+    for (char **variable = environ; *variable; variable++) {
+        if (text_starts_with(*variable, "SLURM_CONF") || text_starts_with(*variable, "SLURM_JWT="))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(steering); i++)
+            if (text_starts_with(*variable, steering[i]))
+                strings_addf(&command, "-u%.*s", (int)strcspn(*variable, "="), *variable);
+    }
+    strings_add(&command, program);
+    return command;
+}
+
+/* Gives lines of "ID|STATE|NODES|NAME", and frees the command. */
+static struct strings ask(struct strings *command, int64_t timeout, struct buffer *errors)
+{
+    struct strings lines = {0};
+    struct buffer output = {0};
+    if (subprocess_capture(command, clock_now() + timeout, &output, errors) == 0)
+        for (char *rest = output.data, *line; (line = strsep(&rest, "\n"));)
+            if (strchr(line, '|'))
+                strings_add(&lines, line);
+    buffer_free(&output);
+    strings_free(command);
+    return lines;
+}
+
+static struct strings list_jobs(const char *job, int64_t timeout, struct buffer *errors)
+{
+    bool own = strcmp(job, "me") == 0;
+    struct strings command = slurm_command("squeue");
+    strings_add_words(&command, "--noheader --all --format=%A|%T|%N|%j");
+    strings_add(&command, own ? "--states=running" : "--states=all");
+    if (own)
+        strings_addf(&command, "--user=%u", getuid());
+    else
+        strings_addf(&command, "--jobs=%s", job);
+    struct strings jobs = ask(&command, timeout, errors);
+    if (jobs.count || own || (errors->length && !strstr(errors->data, "Invalid job id")))
+        return jobs;
+    buffer_clear(errors);
+    struct buffer ignored = {0}; /* many sites keep no accounts */
+    command = slurm_command("sacct");
+    strings_add_words(&command, "-nXP --format=JobIDRaw,State,NodeList,JobName");
+    strings_addf(&command, "--jobs=%s", job);
+    jobs = ask(&command, timeout, &ignored);
+    buffer_free(&ignored);
+    return jobs;
+}
+
+static void take_job(struct roster *roster, char *line, bool follow)
+{
+    const char *id = strsep(&line, "|"), *state = strsep(&line, "|"), *nodes = strsep(&line, "|");
+    snprintf(roster->slurm_job, sizeof roster->slurm_job, "%s", id);
+    bool is_waiting = text_starts_with(state, "PENDING") || text_starts_with(state, "REQUEUE");
+    bool has_nodes = nodes && *nodes && !strchr(nodes, ' ') && !is_waiting;
+    if (has_nodes)
+        hostlist_add(&roster->hosts, nodes, &roster->error);
+    if (!has_nodes && !follow)
+        buffer_printf(&roster->error, "Slurm job %s is %s and has no nodes%s", id, state,
+                      is_waiting ? ": add --follow to wait for them" : "");
+    else if (strcmp(state, "RUNNING") != 0)
+        buffer_printf(&roster->gap, "Slurm job %s is %s", id, state);
+}
+
+static void offer_choice(struct roster *roster, struct strings *jobs)
+{
+    struct strings choices = {0};
+    for (int i = 0; i < jobs->count; i++)
+        strings_addf(&choices, "%.*s (%.40s)", (int)strcspn(jobs->items[i], "|"), jobs->items[i],
+                     strrchr(jobs->items[i], '|') + 1);
+    buffer_printf(&roster->error, "--slurm %s could be ", roster->slurm_job);
+    strings_describe(&roster->error, &choices);
+    buffer_printf(&roster->error, ": give one job's id");
+    strings_free(&choices);
+}
+
+/* An array's or a heterogeneous job's id also lists the others that belong to it. */
+static int chosen_job(const struct strings *jobs, const char *id)
+{
+    for (int i = 0; i < jobs->count; i++)
+        if (text_starts_with(jobs->items[i], id) && jobs->items[i][strlen(id)] == '|')
+            return i;
+    return jobs->count == 1 ? 0 : -1;
+}
+
+void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings)
+{
+    struct buffer errors = {0};
+    struct strings jobs = list_jobs(roster->slurm_job, settings->timeout, &errors);
+    const char *allocation = settings->slurm_job ? NULL : getenv("SLURM_JOB_NODELIST");
+    int chosen = chosen_job(&jobs, roster->slurm_job);
+    if (chosen >= 0)
+        take_job(roster, jobs.items[chosen], settings->follow);
+    else if (jobs.count)
+        offer_choice(roster, &jobs);
+    else if (allocation) /* inside a container, which has none of Slurm's programs */
+        hostlist_add(&roster->hosts, allocation, &roster->error);
+    else if (errors.length)
+        buffer_printf(&roster->error, "cannot ask Slurm for the job's nodes: %s",
+                      last_line(&errors));
+    else if (strcmp(roster->slurm_job, "me") == 0)
+        buffer_printf(&roster->error, "you have no running Slurm job: see squeue --me");
+    else
+        buffer_printf(&roster->error, "Slurm knows no job %s: see squeue, or name the hosts",
+                      roster->slurm_job);
+    strings_free(&jobs);
+    buffer_free(&errors);
+}

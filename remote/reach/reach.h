@@ -1,0 +1,47 @@
+/* Chooses how to get to one host: on this machine, by a command, through Slurm or over SSH. */
+#pragma once
+
+#include "remote/hosts/roster.h"
+#include "remote/reach/bootstrap.h"
+#include "remote/ssh/login.h"
+
+struct reach_settings {
+    struct ssh_options ssh;
+    struct probe_launch probe;
+    const char *exec; /* a template, with "{}" for the host; may be NULL */
+};
+
+/* What all hosts share. */
+struct ways {
+    const struct reach_settings *settings;
+    const struct kube_settings *kube;
+    const char *slurm_job; /* "" where there is none */
+    char *command;         /* that starts the probe */
+};
+
+struct reach {
+    const struct ways *ways;
+    struct target target; /* with no name for this machine */
+    bool is_named;        /* by the user, and so none of Slurm's or Kubernetes' */
+    enum { WAY_NONE, WAY_PROGRAM, WAY_STEP, WAY_SSH } way;
+    struct gate_place place;
+    struct ssh_login ssh;
+    int step_failures;
+    int64_t next_step_at;
+    char *step_problem;
+};
+
+/* Returns false, with the cause and the fix in `error`. */
+bool reach_check(const struct reach_settings *settings, const struct roster *roster,
+                 struct buffer *error);
+/* Gives NULL until it is this host's turn. */
+struct transport *reach_open(struct reach *reach);
+void reach_service(struct reach *reach);
+void reach_note_success(struct reach *reach, const struct transport *transport);
+/* Returns whether there is another way to try at once. May add to the transport's reason. */
+bool reach_note_failure(struct reach *reach, struct transport *transport);
+void reach_end_attempt(struct reach *reach);
+void reach_forget(struct reach *reach); /* what earlier attempts have taught */
+/* Once for all hosts. */
+void ways_service(void);
+void ways_close(struct ways *ways);

@@ -1,0 +1,27 @@
+"""The table's rows, and the readings that several measures take."""
+
+import pathlib
+
+COLUMNS = "{:58}{:>12}{:>12}{:>7}  {}"
+
+
+def heading():
+    print(COLUMNS.format("measure", "ranktop", "peer", "ratio", "target"))
+
+
+def row(measure, value, unit, peer=None, most=None, holds=True):
+    """Returns whether it meets its target."""
+    is_met = most is None or (value <= most and holds)
+    target = f"{most:.4g} {unit}: {'met' if is_met else 'MISSED'}" if most is not None else ""
+    beside = (f"{peer:.4g} {unit}", f"{value / peer:.3g}") if peer else ("", "")
+    print(COLUMNS.format(measure, f"{value:.4g} {unit}", *beside, target), flush=True)
+    return is_met
+
+
+def cpu_seconds(pids):
+    return sum(int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
+
+
+def mebibytes(pids, kind="Pss"):
+    texts = (pathlib.Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    return sum(int(text.split(f"{kind}:")[1].split()[0]) for text in texts) / 1024
