@@ -168,7 +168,9 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
     if (cluster->phase == PHASE_IDLE && now >= MIN(cluster->next_sample, cluster->finish_at)) {
         cluster->phase = PHASE_SAMPLING;
         cluster->sampled_at = now;
-        cluster->next_sample = next_in_rhythm(cluster->next_sample, model->settings.interval, now);
+        /* Hosts that are still logging in need the processor more. */
+        int64_t period = MAX(model->settings.interval, cluster->settled ? 0 : SECOND);
+        cluster->next_sample = next_in_rhythm(cluster->next_sample, period, now);
         fleet_update(&cluster->fleet);
         for (int i = 0; i < session_count(cluster); i++)
             session_request_sample(cluster->fleet.hosts[i].session);

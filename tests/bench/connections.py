@@ -12,14 +12,21 @@ from tests.support.testbed import Testbed
 HOSTS = 256
 
 
-def timed(command):
-    def used():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.monotonic(), usage.ru_utime + usage.ru_stime
+def used():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
-    before = used()
-    run(command, check=True)
-    return [now - then for now, then in zip(used(), before)]
+
+def timed(command):
+    """The time to its first output or its end, and all its CPU time."""
+    began, before = time.monotonic(), used()
+    with subprocess.Popen(list(map(str, command)), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        process.stdout.read(1)
+        took = time.monotonic() - began
+        process.stdout.read()
+    assert process.returncode == 0, command
+    time.sleep(1)  # for the servers to finish
+    return took, used() - before
 
 
 def resident(place, bed, count):
