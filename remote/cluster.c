@@ -242,6 +242,11 @@ bool cluster_has_settled(const struct cluster *cluster)
     return cluster->settled;
 }
 
+bool cluster_is_diagnosing(const struct cluster *cluster)
+{
+    return cluster->phase == PHASE_DIAGNOSING;
+}
+
 bool cluster_is_logging_in(const struct cluster *cluster)
 {
     for (int i = 0; i < session_count(cluster); i++) {

@@ -31,6 +31,7 @@ void cluster_finish_after(struct cluster *cluster, int64_t duration);
 bool cluster_has_finished(const struct cluster *cluster);
 bool cluster_has_settled(const struct cluster *cluster); /* every host has answered or failed */
 
+bool cluster_is_diagnosing(const struct cluster *cluster);
 bool cluster_is_logging_in(const struct cluster *cluster); /* with ssh, which may want a secret */
 
 /* A host that is not connected, or has a task already, ignores it. `request` may be NULL. */

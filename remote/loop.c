@@ -123,6 +123,7 @@ void loop_offload(loop_callback *work, loop_callback *done, void *context)
     offloaded++;
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGSEGV);                    /* blocked, it would leave the terminal as it is */
     pthread_sigmask(SIG_SETMASK, &all, &before); /* signals are for the loop's thread */
     pthread_t thread;
     bool started = pthread_create(&thread, NULL, run_offload, offload) == 0;

@@ -62,6 +62,11 @@ void device_table_line(struct buffer *out, const struct model *model, const stru
                   whole(part_value(device, METRIC_TEMPERATURE)).text,
                   whole(part_value(device, METRIC_POWER)).text,
                   whole(part_value(device, METRIC_CLOCK)).text);
+    device_table_remark(out, model, device);
+}
+
+void device_table_remark(struct buffer *out, const struct model *model, const struct part *device)
+{
     const struct symptom *symptom =
         leading_symptom(device) ? leading_symptom(device) : leading_symptom(device->port);
     if (part_is_stale(model, device))

@@ -1,5 +1,6 @@
 #include "tui/options.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "probes/common/memory.h"
@@ -40,6 +41,21 @@ static bool parse_duration(const struct option *option, const char *text, int64_
     return false;
 }
 
+static bool parse_size(const struct option *option, const char *text, int64_t *bytes)
+{
+    static const char prefixes[] = "KMGT";
+    char *end;
+    double number = strtod(text, &end);
+    const char *prefix = *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
+    number = ldexp(number, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+    const char *rest = prefix ? end + 1 + (end[1] == 'i') : end;
+    if (end == text || rest[toupper((unsigned char)*rest) == 'B'] ||
+        !(number >= option->least * MEBIBYTE && number <= option->most * MEBIBYTE))
+        return false;
+    *bytes = (int64_t)number;
+    return true;
+}
+
 static bool parse_choice(const char *choices, const char *text, int *index)
 {
     for (*index = 0; *choices; ++*index) {
@@ -56,8 +72,8 @@ static bool store(const struct option *option, void *field, const char *text)
     char *end;
     switch (option->type) {
     case OPTION_FLAG:
-        *(bool *)field = strcmp(text, "1") == 0;
-        return *(bool *)field || strcmp(text, "0") == 0;
+        *(bool *)field = parse_choice("1|yes|true|on", text, &(int){0});
+        return *(bool *)field || parse_choice("0|no|false|off", text, &(int){0});
     case OPTION_TEXT:
         *(const char **)field = text;
         return *text;
@@ -75,6 +91,8 @@ static bool store(const struct option *option, void *field, const char *text)
                *(double *)field <= option->most;
     case OPTION_DURATION:
         return parse_duration(option, text, field);
+    case OPTION_SIZE:
+        return parse_size(option, text, field);
     case OPTION_CHOICE:
         return parse_choice(option->value, text, field);
     case OPTION_SUBNET:
@@ -83,7 +101,7 @@ static bool store(const struct option *option, void *field, const char *text)
     return false;
 }
 
-static bool set(struct options *options, const struct option *option, const char *source,
+bool option_set(struct options *options, const struct option *option, const char *source,
                 const char *text, struct buffer *error)
 {
     if (store(option, (char *)options + option->offset, text))
@@ -92,13 +110,15 @@ static bool set(struct options *options, const struct option *option, const char
     if (option->type == OPTION_DURATION)
         buffer_printf(error, "a time such as 5, 500ms or 2m, from %.10g to %.10g seconds",
                       option->least, option->most);
+    else if (option->type == OPTION_SIZE)
+        buffer_printf(error, "a size such as 500M or 2G, of at least %gK", option->least * 1024);
     else if (option->type == OPTION_SUBNET)
         buffer_printf(error, "a network such as 10.0.0.0/16");
     else if (option->most > 0)
         buffer_printf(error, "a number from %.10g to %.10g%s", option->least, option->most,
                       option->type == OPTION_RANK ? ", or none" : "");
     else
-        buffer_printf(error, "%s", option->value ? option->value : "0 or 1");
+        buffer_printf(error, "%s", option->value ? option->value : "yes or no");
     return false;
 }
 
@@ -154,7 +174,7 @@ static int take_option(struct options *options, char **words, struct ids *given,
         buffer_printf(error, "%s needs a value: %s %s", option->name, option->name, option->value);
         return 0;
     }
-    return set(options, option, option->name, value ? value : "1", error) ? 1 + separate : 0;
+    return option_set(options, option, option->name, value ? value : "1", error) ? 1 + separate : 0;
 }
 
 static bool complete(struct options *options, const struct command *command,
@@ -177,7 +197,7 @@ static bool complete(struct options *options, const struct command *command,
                                     ? getenv(option->variable)
                                     : NULL;
         if (!is_given && inherited && *inherited &&
-            !set(options, option, option->variable, inherited, error))
+            !option_set(options, option, option->variable, inherited, error))
             return false;
     }
     options->cluster.exporters.timeout = options->cluster.roster.timeout =
@@ -213,6 +233,8 @@ const struct command *options_parse(struct options *options, const struct comman
         arguments += taken;
     }
     command = command ? command : find_command(commands, "");
+    if (!error->length && !options->help && !options->version)
+        options_apply_defaults(options, command, &given, error);
     bool is_good = !error->length && complete(options, command, &given, error);
     ids_free(&given);
     return is_good ? command : NULL;
@@ -230,7 +252,7 @@ void options_print_help(FILE *out, const struct command *const *commands,
             fprintf(out, "  ranktop %-24s %s\n", usage, (*commands)->summary);
     }
     if (strstr(chosen->operands, "HOST"))
-        fputs("\nHOST is [user@]name[:port], or a list such as node[01-16,20],login2.\n"
+        fputs("\nHOST is [user@]name[:port], a list such as node[01-16,20],login2, or @cluster.\n"
               "With none, it is the Slurm allocation that ranktop runs in, or this machine.\n",
               out);
     fputs("\nOptions:\n", out);
@@ -253,6 +275,7 @@ void options_free(struct options *options)
         if (option->type == OPTION_LIST)
             strings_free((struct strings *)((char *)options + option->offset));
     strings_free(&options->operands);
+    config_free(&options->config);
     strings_free(&options->profile.wishes.application);
     facts_free(&options->profile.wishes.given);
 }

@@ -5,6 +5,8 @@
 
 #include "analysis/checks/msprof.h"
 #include "remote/cluster.h"
+#include "remote/history/recording.h"
+#include "tui/config.h"
 
 enum exit_code { EXIT_NOTHING_FOUND, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_INCOMPLETE };
 
@@ -17,12 +19,17 @@ enum command_bit {
     FOR_RUN = 16,
     FOR_CHECK = 32,
     FOR_PROFILE = 64,
+    FOR_REPLAY = 128,
+    FOR_TRIAGE = 256,
 };
 
 struct options {
     struct strings operands;
     struct cluster_settings cluster;
     struct model_settings model;
+    struct recording_settings recording;
+    struct config config;
+    int64_t memory;
     int64_t duration; /* 0 where it is not given */
     int method, format, product;
     const char *output, *theme;

@@ -12,17 +12,19 @@
 const struct symbols *symbols_for_locale(void)
 {
     static const struct symbols unicode = {
-        {"░", "░", "▒", "▓", "█", "█"}, "·", " ", "?", "~", "▼", "▶", "◆"};
+        {"░", "░", "▒", "▓", "█", "█"},           "·", " ", "?", "~", "▼", "▶", "◆",
+        {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, "─", "━"};
     static const struct symbols ascii = {
-        {".", ":", "+", "*", "#", "#"}, "\\", " ", "?", "~", "v", ">", "X"};
+        {".", ":", "+", "*", "#", "#"},           "\\", " ", "?", "~", "v", ">", "X",
+        {"_", "_", ".", "-", "-", "=", "*", "#"}, "-",  "="};
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? &unicode : &ascii;
 }
 
-int heat_level(const struct cell *cell)
+int heat_level(double heat)
 {
     static const double floors[HEAT_LEVELS - 1] = {0.4, 0.75, 1.2, 2.5, 6};
     int level = 0;
-    while (level < HEAT_LEVELS - 1 && cell->heat >= floors[level])
+    while (level < HEAT_LEVELS - 1 && heat >= floors[level])
         level++;
     return level;
 }
@@ -49,25 +51,35 @@ const char *cell_symbol(const struct cell *cell, int level)
     return by_state[cell->state];
 }
 
-static struct ids blocks_of(const struct channel *channel, const struct grid *grid,
+static struct ids blocks_of(const struct channel *channel, const struct grid *grid, int first,
                             const struct ids *ranks)
 {
     struct ids blocks = {0};
     for (int i = 0; i < ranks->count; i++) {
-        int position = channel_position(channel, ranks->items[i]);
-        if (position >= 0)
-            ids_add(&blocks, position / grid->block);
+        int block = grid_block_of(grid, first, channel_position(channel, ranks->items[i]));
+        if (block >= 0)
+            ids_add(&blocks, block);
     }
     return blocks;
 }
 
-static void mark_paths(struct marks *marks, const struct grid *grid, const struct ids *from,
-                       const struct ids *to)
+static void mark_paths(struct marks *marks, const struct channel *channel, const struct grid *grid,
+                       const struct ids *from, const struct ids *to)
 {
-    for (int i = 0; i < to->count; i++) {
-        for (int j = 0; j < from->count; j++)
-            marks->cells[to->items[i] * grid->size + from->items[j]] = true;
-    }
+    struct ids rows = blocks_of(channel, grid, grid->first_row, to);
+    struct ids columns = blocks_of(channel, grid, grid->first_column, from);
+    for (int i = 0; i < rows.count; i++)
+        for (int j = 0; j < columns.count; j++)
+            marks->cells[rows.items[i] * grid->size + columns.items[j]] = true;
+    ids_free(&rows);
+    ids_free(&columns);
+}
+
+static void mark_lines(bool *lines, struct ids blocks)
+{
+    for (int i = 0; i < blocks.count; i++)
+        lines[blocks.items[i]] = true;
+    ids_free(&blocks);
 }
 
 struct marks marks_of(const struct model *model, const struct channel *channel,
@@ -79,21 +91,14 @@ struct marks marks_of(const struct model *model, const struct channel *channel,
         const struct finding *finding = &model->findings.items[f];
         if (finding->job_id != (channel->job ? channel->job->id : 0))
             continue;
-        struct ids ranks = blocks_of(channel, grid, &finding->ranks);
-        struct ids from = blocks_of(channel, grid, &finding->from),
-                   to = blocks_of(channel, grid, &finding->to);
-        for (int i = 0; i < ranks.count; i++) {
-            marks.rows[ranks.items[i]] = true;
-            marks.columns[ranks.items[i]] |= finding->kind != FINDING_MIXED_SLOW;
-        }
-        if (finding->channel_id == channel->id) {
-            mark_paths(&marks, grid, &from, &to);
-            if (finding->both_ways)
-                mark_paths(&marks, grid, &to, &from);
-        }
-        ids_free(&ranks);
-        ids_free(&from);
-        ids_free(&to);
+        mark_lines(marks.rows, blocks_of(channel, grid, grid->first_row, &finding->ranks));
+        if (finding->kind != FINDING_MIXED_SLOW)
+            mark_lines(marks.columns,
+                       blocks_of(channel, grid, grid->first_column, &finding->ranks));
+        if (finding->channel_id == channel->id)
+            mark_paths(&marks, channel, grid, &finding->from, &finding->to);
+        if (finding->channel_id == channel->id && finding->both_ways)
+            mark_paths(&marks, channel, grid, &finding->to, &finding->from);
     }
     return marks;
 }
@@ -187,6 +192,16 @@ void write_channel_title(struct buffer *out, const struct model *model,
     buffer_printf(out, ")");
 }
 
+const char *process_state_name(enum process_state state)
+{
+    static const char *const names[] = {[PROCESS_RUNNING] = "running",
+                                        [PROCESS_DISK_WAIT] = "disk-wait",
+                                        [PROCESS_STOPPED] = "stopped",
+                                        [PROCESS_CLOSED] = "finished",
+                                        [PROCESS_GONE] = "gone"};
+    return names[state];
+}
+
 struct phrase finding_label(const struct finding *finding)
 {
     struct phrase label;
@@ -208,7 +223,7 @@ struct phrase clock_phrase(int64_t time, const char *format)
 const char *member_label(const struct model *model, const struct channel *channel, int member,
                          struct phrase *storage)
 {
-    if (channel->network)
+    if (channel->basis == BASIS_PING)
         return model->hosts[channel->ranks[member]].name;
     snprintf(storage->text, sizeof storage->text, "%d", channel->ranks[member]);
     return storage->text;

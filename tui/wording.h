@@ -11,10 +11,11 @@ struct symbols {
     const char *heat[HEAT_LEVELS];
     const char *self, *idle, *missing, *stale;
     const char *column_mark, *row_mark, *link_mark;
+    const char *bars[8], *rule, *filled;
 };
 
 const struct symbols *symbols_for_locale(void);
-int heat_level(const struct cell *cell);
+int heat_level(double heat);
 /* The level by the cell's value alone, on a logarithmic scale over the grid. */
 int absolute_level(const struct cell *cell, const struct grid *grid, const struct channel *channel);
 const char *cell_symbol(const struct cell *cell, int level);
@@ -36,6 +37,7 @@ void write_scope(struct buffer *out, const struct model *model);
 /* "dispatch (measured)", with what else is needed to tell it from others. */
 void write_channel_title(struct buffer *out, const struct model *model,
                          const struct channel *channel);
+const char *process_state_name(enum process_state state);
 /* "COMP-SLOW" */
 struct phrase finding_label(const struct finding *finding);
 struct phrase clock_phrase(int64_t time, const char *format); /* in UTC, by strftime's format */

@@ -1,13 +1,11 @@
 /* One finding for one cause, across all channels; and events for the causes that have ended. */
 #include "analysis/diagnosis/diagnose.h"
 
-#include <string.h>
-
 #include "analysis/causes/causes.h"
 #include "analysis/diagnosis/rules.h"
 #include "probes/common/memory.h"
 
-enum { MOST_EVENTS = 1000, MOST_EVIDENCE = 6 };
+enum { MOST_EVIDENCE = 6 };
 
 /* Old windows are never passed off as the present. */
 static bool has_gone_quiet(const struct model *model, const struct channel *channel)
@@ -90,15 +88,6 @@ static struct findings merge(struct findings *all)
     return merged;
 }
 
-static void add_event(struct findings *events, const struct finding *finding)
-{
-    if (events->count == MOST_EVENTS) {
-        finding_free(&events->items[0]);
-        memmove(events->items, events->items + 1, (size_t)--events->count * sizeof *finding);
-    }
-    findings_add(events, finding_copy(finding));
-}
-
 void diagnose_conclude(struct model *model)
 {
     struct findings now = gather(model);
@@ -109,12 +98,14 @@ void diagnose_conclude(struct model *model)
         const struct finding *before = &model->findings.items[i];
         struct finding *same = find_cause(&now, before);
         if (!same)
-            add_event(&model->events, before);
+            model_add_event(model, finding_copy(before));
         else if (before->since && before->since < same->since)
             same->since = before->since;
     }
     findings_free(&model->findings);
     model->findings = now;
+    if (model->concluded)
+        model->concluded(model->context, model);
 }
 
 void diagnose_settle(struct model *model)
@@ -122,7 +113,9 @@ void diagnose_settle(struct model *model)
     for (int j = 0; j < model->job_count; j++)
         for (int c = 0; c < model->jobs[j]->channel_count; c++)
             tracks_settle(&model->jobs[j]->channels[c]->tracks);
+    int before = model->events.count;
     find_transfer_faults(model, true, &model->events);
+    model->events_ever += model->events.count - before;
     find_outliers(model);
     diagnose_conclude(model);
 }

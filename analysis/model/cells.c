@@ -10,7 +10,7 @@ static bool is_unheard(const struct model *model, const struct channel *channel,
     return host >= 0 && model->hosts[host].state != HOST_UP;
 }
 
-static bool is_old(const struct model *model, const struct channel *channel)
+bool channel_is_old(const struct model *model, const struct channel *channel)
 {
     const struct window *window = &channel->window;
     int64_t expected = MAX(window->span, model->settings.interval);
@@ -70,21 +70,36 @@ struct cell cell_at(const struct model *model, const struct channel *channel, in
         cell.state = CELL_STALE;
     else if (channel->network)
         read_ping(&cell, model, channel);
-    else if (channel->window_count)
+    else if (channel->window.durations || channel->window.matrix.size)
         read_window(&cell, channel);
-    if (cell.state == CELL_READ && is_old(model, channel))
+    if (cell.state == CELL_READ && channel_is_old(model, channel))
         cell.state = CELL_STALE;
     return cell;
 }
 
+int grid_block_of(const struct grid *grid, int first, int member)
+{
+    return member >= first && member - first < grid->size * grid->block
+               ? (member - first) / grid->block
+               : -1;
+}
+
+static int grid_end(const struct grid *grid, const struct channel *channel, int first)
+{
+    return MIN(first + grid->size * grid->block, channel->size);
+}
+
 static void grid_offer(struct grid *grid, struct cell cell)
 {
+    int i = grid_block_of(grid, grid->first_row, cell.row),
+        j = grid_block_of(grid, grid->first_column, cell.column);
+    if (i < 0 || j < 0)
+        return;
     if (cell.state == CELL_READ && cell.value > 0) {
         grid->least = fmin(grid->least, cell.value);
         grid->most = fmax(grid->most, cell.value);
     }
-    struct cell *kept =
-        &grid->cells[cell.row / grid->block * grid->size + cell.column / grid->block];
+    struct cell *kept = &grid->cells[i * grid->size + j];
     if (cell.state > kept->state || (cell.state == kept->state && cell.heat > kept->heat))
         *kept = cell;
 }
@@ -106,9 +121,9 @@ static void fill_derived(struct grid *grid, const struct model *model,
 {
     int *latest = NEW(int, (size_t)grid->size);
     for (int j = 0; j < grid->size; j++)
-        latest[j] = extreme_member(channel, j * grid->block, grid->block, -1);
+        latest[j] = extreme_member(channel, grid->first_column + j * grid->block, grid->block, -1);
     for (int i = 0; i < grid->size; i++) {
-        int earliest = extreme_member(channel, i * grid->block, grid->block, 1);
+        int earliest = extreme_member(channel, grid->first_row + i * grid->block, grid->block, 1);
         for (int j = 0; j < grid->size; j++)
             grid_offer(grid, cell_at(model, channel, earliest, latest[j]));
     }
@@ -118,7 +133,7 @@ static void fill_derived(struct grid *grid, const struct model *model,
 static void fill_ping(struct grid *grid, const struct model *model, const struct channel *channel)
 {
     const struct network *network = channel->network;
-    for (int i = 0; i < channel->size; i++) {
+    for (int i = grid->first_row; i < grid_end(grid, channel, grid->first_row); i++) {
         const struct path *paths = network->endpoints[channel->ranks[i]]->paths;
         for (const struct path *path = paths; path < paths + network->path_count; path++)
             if (path->bursts && network->endpoints[path->peer])
@@ -133,9 +148,10 @@ static void fill_measured(struct grid *grid, const struct model *model,
 {
     const int *host_of = channel->topology.host_of;
     double sign = channel->unit->is_bandwidth ? -1 : 1;
-    for (int i = 0; i < channel->size; i++) {
+    for (int i = grid->first_row; i < grid_end(grid, channel, grid->first_row); i++) {
         const double *row = channel->window.matrix.rows[i];
-        for (int first = 0; row && first < channel->size; first += grid->block) {
+        for (int first = grid->first_column;
+             row && first < grid_end(grid, channel, grid->first_column); first += grid->block) {
             int worst[2] = {-1, -1};
             for (int j = first; j < MIN(first + grid->block, channel->size); j++) {
                 int *kept = &worst[host_of[j] == host_of[i]];
@@ -149,28 +165,41 @@ static void fill_measured(struct grid *grid, const struct model *model,
     }
 }
 
-struct grid grid_of(const struct model *model, const struct channel *channel, int most_blocks)
+void grid_fill(struct grid *grid, const struct model *model, const struct channel *channel)
 {
-    struct grid grid = {.block = 1, .least = NAN, .most = NAN};
-    while (grid.block * MAX(most_blocks, 1) < channel->size)
-        grid.block *= 2;
-    grid.size = (channel->size + grid.block - 1) / grid.block;
-    grid.cells = NEW(struct cell, (size_t)grid.size * (size_t)grid.size);
-    for (int i = 0; i < grid.size; i++) {
-        for (int j = 0; j < grid.size; j++) {
-            struct cell corner = cell_at(model, channel, i * grid.block, j * grid.block);
-            grid.cells[i * grid.size + j] = corner;
-            grid_offer(&grid, corner);
+    grid->least = grid->most = NAN;
+    grid->cells = NEW(struct cell, (size_t)grid->size * (size_t)grid->size);
+    for (int i = 0; i < grid->size; i++) {
+        for (int j = 0; j < grid->size; j++) {
+            struct cell corner = cell_at(model, channel, grid->first_row + i * grid->block,
+                                         grid->first_column + j * grid->block);
+            grid->cells[i * grid->size + j] = corner;
+            grid_offer(grid, corner);
         }
     }
-    if (grid.block == 1)
-        return grid;
+    if (grid->block == 1)
+        return;
     if (channel->network)
-        fill_ping(&grid, model, channel);
+        fill_ping(grid, model, channel);
     else if (channel->window.durations)
-        fill_derived(&grid, model, channel);
-    else if (channel->window_count && channel->topology.size)
-        fill_measured(&grid, model, channel);
+        fill_derived(grid, model, channel);
+    else if (channel->window.matrix.size && channel->topology.size)
+        fill_measured(grid, model, channel);
+}
+
+int grid_block_to_fit(const struct channel *channel, int most_blocks)
+{
+    int block = 1;
+    while (block * MAX(most_blocks, 1) < channel->size)
+        block *= 2;
+    return block;
+}
+
+struct grid grid_of(const struct model *model, const struct channel *channel, int most_blocks)
+{
+    struct grid grid = {.block = grid_block_to_fit(channel, most_blocks)};
+    grid.size = (channel->size + grid.block - 1) / grid.block;
+    grid_fill(&grid, model, channel);
     return grid;
 }
 

@@ -22,6 +22,7 @@ struct window {
     struct matrix losses; /* stored pings: the share of packets */
     double *durations;    /* derived channels: each member's time inside the same collectives */
     double *waiting;      /* the share of the span that each member waited; NULL if unknown */
+    double rate;          /* of steps or collectives, in a second; 0 where unknown */
     double scale;         /* its typical wait, by which windows are made comparable */
 };
 

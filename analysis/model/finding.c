@@ -1,6 +1,7 @@
 #include "analysis/model/finding.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "probes/common/memory.h"
 
@@ -112,6 +113,15 @@ static int first_id(const struct finding *finding)
 {
     const struct ids *ids = finding->ranks.count ? &finding->ranks : &finding->from;
     return ids->count ? ids->items[0] : -1;
+}
+
+uint64_t finding_key(const struct finding *finding)
+{
+    int parts[] = {finding->kind, finding->job_id,
+                   finding->rule ? finding->host : first_id(finding),
+                   finding->to.count ? finding->to.items[0] : -1};
+    const char *rule = finding->rule ? finding->rule : "";
+    return hash_bytes(hash_bytes(HASH_START, parts, sizeof parts), rule, strlen(rule));
 }
 
 static int worse_first(const void *left, const void *right)

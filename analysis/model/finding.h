@@ -17,7 +17,8 @@ enum finding_kind {
 struct finding {
     enum finding_kind kind;
     bool critical;
-    int job_id; /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
+    bool is_muted, is_young; /* either keeps it out of alerts and the exit code */
+    int job_id;              /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
     int channel_id;
     char *job;     /* may be NULL */
     char *channel; /* may be NULL */
@@ -50,6 +51,7 @@ struct finding finding_new(enum finding_kind kind);
 struct finding finding_copy(const struct finding *finding);
 void finding_free(struct finding *finding);
 bool finding_same_cause(const struct finding *a, const struct finding *b);
+uint64_t finding_key(const struct finding *finding); /* stays while it names the same */
 void findings_add(struct findings *list, struct finding finding); /* takes it over */
 void findings_sort(struct findings *list);                        /* worst first */
 void findings_free(struct findings *list);

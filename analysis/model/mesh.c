@@ -6,7 +6,7 @@
 
 enum { SUSPECT_TARGETS = PING_TARGETS / 2, BURSTS_BEFORE_GIVING_UP = 3 };
 
-static struct path *path_slot(const struct network *network, int from, int to)
+struct path *network_path_slot(const struct network *network, int from, int to)
 {
     int distance = (to - from + network->host_count) % network->host_count;
     return &network->endpoints[from]->paths[distance % network->path_count];
@@ -22,7 +22,7 @@ struct path *mesh_path(const struct model *model, const struct network *network,
 {
     if (!takes_part(model, network, from) || !takes_part(model, network, to))
         return NULL;
-    struct path *path = path_slot(network, from, to);
+    struct path *path = network_path_slot(network, from, to);
     return path->bursts && path->peer == to ? path : NULL;
 }
 
@@ -131,8 +131,8 @@ void mesh_note_new_port(struct model *model, int host)
             continue;
         network->endpoints[host]->unanswered_bursts = 0;
         for (int i = 0; i < network->channel->size; i++) {
-            *path_slot(network, network->channel->ranks[i], host) = (struct path){0};
-            *path_slot(network, host, network->channel->ranks[i]) = (struct path){0};
+            *network_path_slot(network, network->channel->ranks[i], host) = (struct path){0};
+            *network_path_slot(network, host, network->channel->ranks[i]) = (struct path){0};
         }
     }
 }
@@ -149,7 +149,7 @@ void mesh_note_result(struct model *model, int host, const struct ping_result *r
     /* A peer that the console has not heard either is a frozen host, not a lossy path. */
     if (result->lost && model->now - model->hosts[result->peer].heard_at > 1500 * MILLISECOND)
         return;
-    struct path *path = path_slot(network, host, result->peer);
+    struct path *path = network_path_slot(network, host, result->peer);
     if (!path->bursts || path->peer != result->peer)
         *path = (struct path){.peer = result->peer, .round_trip = NAN};
     bool answered = result->lost < PING_ROUNDS;
@@ -159,6 +159,7 @@ void mesh_note_result(struct model *model, int host, const struct ping_result *r
     path->lost[0] = (uint8_t)result->lost;
     path->bursts = (uint8_t)MIN(path->bursts + 1, PATH_MEMORY);
     path->ever_answered |= answered;
+    path->window = (uint8_t)network->channel->window_count;
     struct endpoint *peer = network->endpoints[result->peer];
     peer->ever_answered |= answered;
     peer->unanswered_bursts += !peer->ever_answered && peer->unanswered_bursts < INT32_MAX;

@@ -11,6 +11,7 @@ struct path {
     float round_trip, earlier_round_trip; /* NaN where nothing came back */
     uint8_t lost[PATH_MEMORY];            /* newest first */
     uint8_t bursts;
+    uint8_t window; /* the channel's count, when it was last pinged */
     bool ever_answered;
     bool suspect; /* the diagnosis wants it pinged out of turn */
 };
@@ -49,8 +50,11 @@ void mesh_free(struct model *model);
 
 /* NULL unless it has been measured and both hosts are up. */
 struct path *mesh_path(const struct model *model, const struct network *network, int from, int to);
+struct path *network_path_slot(const struct network *network, int from,
+                               int to);    /* may hold another's */
 double path_loss(const struct path *path); /* 0 to 1 */
 
 /* networks.c: works out the networks again, where addresses have changed. */
 void mesh_update_networks(struct model *model);
+struct network *network_new(const struct model *model, int id, const char *name);
 void network_free(struct network *network);

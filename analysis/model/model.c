@@ -56,6 +56,7 @@ void model_free(struct model *model)
     strings_free(&model->unchecked);
     strings_free(&model->gaps);
     strings_free(&model->notes);
+    strings_free(&model->rule_names);
 }
 
 static char *printable_copy(const char *text)
@@ -126,6 +127,37 @@ bool model_has_devices(const struct model *model)
             if (part_is_device(host->parts[i]))
                 return true;
     return false;
+}
+
+void model_add_event(struct model *model, struct finding event)
+{
+    struct findings *events = &model->events;
+    if (events->count >= MOST_EVENTS_KEPT) {
+        finding_free(&events->items[0]);
+        memmove(events->items, events->items + 1, (size_t)--events->count * sizeof event);
+    }
+    findings_add(events, event);
+    model->events_ever++;
+}
+
+struct job *model_job(const struct model *model, int id)
+{
+    for (int j = 0; j < model->job_count; j++)
+        if (model->jobs[j]->id == id)
+            return model->jobs[j];
+    return NULL;
+}
+
+struct channel *model_channel(const struct model *model, int id)
+{
+    for (int j = 0; j < model->job_count; j++)
+        for (int c = 0; c < model->jobs[j]->channel_count; c++)
+            if (model->jobs[j]->channels[c]->id == id)
+                return model->jobs[j]->channels[c];
+    for (int n = 0; n < model->network_count; n++)
+        if (model->networks[n]->channel->id == id)
+            return model->networks[n]->channel;
+    return model->fabric && model->fabric->id == id ? model->fabric : NULL;
 }
 
 struct job *model_add_job(struct model *model, const char *name)

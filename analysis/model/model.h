@@ -133,6 +133,7 @@ struct model {
 
     struct findings findings; /* worst first */
     struct findings events;   /* oldest first */
+    int64_t events_ever;      /* with those that the list no longer holds */
     struct findings given;    /* what a file says as a whole, outside any window */
     struct strings gaps;      /* what a file lacks */
     struct measured **measured;
@@ -141,7 +142,15 @@ struct model {
     struct verdicts verdicts;
     struct strings unchecked; /* what a check or a profile could not see */
     struct strings notes;     /* what is worth saying, and is neither a finding nor a gap */
+
+    bool is_past; /* read back from a moment: it takes no records, and `gaps` is all that was unseen
+                   */
+    struct strings rule_names;                             /* that its findings point to */
+    void (*concluded)(void *context, struct model *model); /* after each diagnosis; may be NULL */
+    void *context;
 };
+
+enum { MOST_EVENTS_KEPT = 1000 };
 
 enum status { STATUS_OK, STATUS_FINDINGS, STATUS_INCOMPLETE };
 
@@ -154,6 +163,9 @@ int model_count_hosts(const struct model *model); /* without those that have gon
 void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text);
 const char *host_state_name(const struct host *host);
 bool model_has_devices(const struct model *model);
+void model_add_event(struct model *model, struct finding event);  /* takes it over */
+struct job *model_job(const struct model *model, int id);         /* may give NULL */
+struct channel *model_channel(const struct model *model, int id); /* likewise */
 struct job *model_add_job(struct model *model, const char *name);
 void model_remove_job(struct model *model, int index);
 struct channel *job_add_channel(struct model *model, struct job *job, const char *name,

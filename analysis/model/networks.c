@@ -73,6 +73,20 @@ void network_free(struct network *network)
     free(network);
 }
 
+struct network *network_new(const struct model *model, int id, const char *name)
+{
+    struct network *network = NEW(struct network, 1);
+    *network = (struct network){.id = id,
+                                .endpoints = NEW(struct endpoint *, (size_t)model->host_count),
+                                .host_count = model->host_count,
+                                .path_count = MIN(model->host_count, MOST_PATHS),
+                                .fastest = NAN};
+    snprintf(network->name, sizeof network->name, "%s", name);
+    network->channel = channel_new(network->id, name, BASIS_PING, NULL, 0);
+    network->channel->network = network;
+    return network;
+}
+
 /* Takes the network of that name out of the model, so that what it has measured is kept. */
 static struct network *take_network(struct model *model, const char *name)
 {
@@ -83,16 +97,7 @@ static struct network *take_network(struct model *model, const char *name)
             return network;
         }
     }
-    struct network *network = NEW(struct network, 1);
-    *network = (struct network){.id = ++model->last_id,
-                                .endpoints = NEW(struct endpoint *, (size_t)model->host_count),
-                                .host_count = model->host_count,
-                                .path_count = MIN(model->host_count, MOST_PATHS),
-                                .fastest = NAN};
-    snprintf(network->name, sizeof network->name, "%s", name);
-    network->channel = channel_new(network->id, name, BASIS_PING, NULL, 0);
-    network->channel->network = network;
-    return network;
+    return network_new(model, ++model->last_id, name);
 }
 
 static void set_members(const struct model *model, struct network *network,

@@ -19,7 +19,7 @@ struct part *part_find(const struct model *model, int host, enum part_kind kind,
     return NULL;
 }
 
-static struct reading *reading_for(struct part *part, enum metric_id id)
+struct reading *part_reading_for(struct part *part, enum metric_id id)
 {
     if (!part->slots[id]) {
         PUSH(part->readings, part->reading_count,
@@ -62,7 +62,7 @@ static void read_metrics(struct part *part, int source, struct cursor *payload)
         double total = (double)cursor_int(payload);
         if (id >= METRIC_COUNT || payload->failed)
             continue;
-        struct reading *reading = reading_for(part, (enum metric_id)id);
+        struct reading *reading = part_reading_for(part, (enum metric_id)id);
         bool is_anothers = !isnan(reading->total) && reading->source != source;
         if (is_anothers && source == SOURCE_EXPORTER)
             continue;
@@ -199,6 +199,18 @@ double part_growth(const struct part *part, enum metric_id id)
 {
     const struct reading *reading = part_reading(part, id);
     return reading ? reading->growth : NAN;
+}
+
+double part_trouble(const struct part *part)
+{
+    static const enum metric_id counters[] = {METRIC_ERRORS,          METRIC_DROPS,
+                                              METRIC_RETRANSMITS,     METRIC_LINK_DOWNS,
+                                              METRIC_LINK_CRC_ERRORS, METRIC_LINK_RETRIES};
+    double sum = NAN;
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        if (!isnan(part_growth(part, counters[i])))
+            sum = (isnan(sum) ? 0 : sum) + part_growth(part, counters[i]);
+    return sum;
 }
 
 const char *part_label(const struct part *part, enum label label)

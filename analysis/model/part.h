@@ -54,10 +54,12 @@ void part_free(struct part *part);
 struct part *part_find(const struct model *model, int host, enum part_kind kind, int index);
 
 const struct reading *part_reading(const struct part *part, enum metric_id id); /* may be NULL */
+struct reading *part_reading_for(struct part *part, enum metric_id id); /* finds or makes it */
 /* NaN where it was not read. `part` may be NULL. */
 double part_value(const struct part *part, enum metric_id id);
 double part_recent(const struct part *part, enum metric_id id);
 double part_growth(const struct part *part, enum metric_id id);
+double part_trouble(const struct part *part); /* errors, drops and retries in about the last 20 s */
 const char *part_label(const struct part *part, enum label label); /* "" where empty */
 bool part_is_stale(const struct model *model, const struct part *part);
 struct phrase part_name(const struct part *part); /* "npu 4", "mlx5_0:1", "rank 3" */

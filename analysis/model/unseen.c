@@ -206,9 +206,12 @@ static void add_network(struct strings *unseen, const struct model *model,
 struct strings model_unseen(const struct model *model)
 {
     struct strings unseen = {0};
-    add_hosts(&unseen, model);
+    if (!model->is_past)
+        add_hosts(&unseen, model);
     for (int i = 0; i < model->gaps.count; i++)
         strings_add(&unseen, model->gaps.items[i]);
+    if (model->is_past)
+        return unseen;
     for (int i = 0; i < model->unchecked.count; i++)
         strings_add(&unseen, model->unchecked.items[i]);
     for (int j = 0; j < model->job_count; j++) {

@@ -66,6 +66,7 @@ static void close_measured(struct model *model, struct channel *channel)
     double span = typical_of(model, channel, false), rounds = typical_of(model, channel, true);
     struct window window = {
         .end = model->now, .span = (int64_t)span, .matrix = matrix_new(channel->size)};
+    window.rate = span > 0 ? rounds * SECOND / span : 0;
     if (channel->unit->nanoseconds > 0 && span > 0 && !(channel->traits & TRAIT_NESTED))
         window.waiting = new_unknowns(channel->size);
     for (int i = 0; i < channel->size; i++) {
@@ -167,6 +168,7 @@ static void close_derived(struct model *model, struct channel *channel)
     }
     size_t count = stats_known(known, spans, (size_t)channel->size);
     window.span = count ? (int64_t)stats_upper_median(known, count) : 0;
+    window.rate = window.span ? (double)(end - start) * SECOND / (double)window.span : 0;
     allow_for_running_ahead(channel, &window, spans);
     free(known);
     free(spans);

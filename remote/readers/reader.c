@@ -66,6 +66,8 @@ static const char *unreadable_kind(const char *start)
         return "it is compressed: unpack it into a pipe, as in zcat FILE | ranktop analyze -";
     if (text_starts_with(start, "PK\3\4") || text_starts_with(start, "\xd0\xcf\x11\xe0"))
         return "it is a workbook or an archive: save the sheet as CSV";
+    if (*start && text_starts_with(start + 1, "RKTREC"))
+        return "a recording cannot be read from a pipe: give its path";
     if (text_starts_with(start, "\x93NUMPY"))
         return "it is numpy's binary format: save it with numpy.savetxt";
     return NULL;

@@ -1,6 +1,6 @@
 #include "remote/embedded.h"
 #include "tests/support/check.h"
-#include "tui/screen/layout.h"
+#include "tui/views/layout.h"
 
 static bool is_within(struct area inner, struct area outer)
 {
@@ -9,17 +9,17 @@ static bool is_within(struct area inner, struct area outer)
            inner.left + inner.width <= outer.left + outer.width;
 }
 
-TEST(cells_and_panel_fit_every_terminal_without_overlapping)
+TEST(the_cells_fit_every_terminal)
 {
     for (int round = 0; round < 20000; round++) {
         struct area area = {2, 0, 4 + chance_below(120), 40 + chance_below(400)};
+        bool can_halve = chance_below(2);
         int label = chance_below(30),
-            blocks = 1 + chance_below(layout_heatmap(area, label, 0).most_blocks);
-        struct layout layout = layout_heatmap(area, label, blocks);
-        assert_true(is_within(layout.cells, area) && is_within(layout.panel, area));
-        assert_int_equal(layout.cells.height, blocks * layout.cell_height);
-        assert_true(layout.panel.left >= layout.cells.left + layout.cells.width ||
-                    layout.panel.top >= layout.cells.top + layout.cells.height);
+            blocks = 1 + chance_below(layout_heatmap(area, label, can_halve, 0).most_blocks);
+        struct layout layout = layout_heatmap(area, label, can_halve, blocks);
+        assert_true(is_within(layout.cells, area));
+        assert_int_equal(layout.cells.height,
+                         layout.cell_height ? blocks * layout.cell_height : (blocks + 1) / 2);
     }
 }
 
@@ -32,7 +32,7 @@ TEST(every_built_in_theme_loads)
         if (strncmp(file->name, "theme/", 6) == 0 && ++count)
             assert_true(theme_load(&theme, file->name + 6, &error));
     }
-    assert_true(count >= 2);
+    assert_true(count >= 5);
 }
 
 TEST(a_damaged_theme_is_refused_with_a_line_or_has_valid_colours)
@@ -52,6 +52,5 @@ TEST(a_damaged_theme_is_refused_with_a_line_or_has_valid_colours)
     buffer_free(&error);
 }
 
-RUN_TESTS(CASE(cells_and_panel_fit_every_terminal_without_overlapping),
-          CASE(every_built_in_theme_loads),
+RUN_TESTS(CASE(the_cells_fit_every_terminal), CASE(every_built_in_theme_loads),
           CASE(a_damaged_theme_is_refused_with_a_line_or_has_valid_colours))

@@ -1,5 +1,5 @@
 #include "probes/common/clock.h"
-#include "remote/readers/reader.h"
+#include "remote/history/chronicle.h"
 #include "tui/commands/commands.h"
 #include "tui/report/report.h"
 
@@ -11,7 +11,7 @@ static int run_analyze(struct options *options)
     struct buffer error = {0};
     model_init(&model, &options->model);
     int code = EXIT_BAD_INPUT;
-    if (read_files(&model, &options->operands, &error)) {
+    if (open_as_model(&model, &options->operands, &error)) {
         model.now = model.now ? model.now : clock_read(CLOCK_REALTIME); /* a log has its own time */
         FILE *out = report_open(options);
         code = out ? report_write(out, &model, options) : code;
@@ -27,6 +27,6 @@ const struct command analyze_command = {
     .name = "analyze",
     .bit = FOR_ANALYZE,
     .operands = "FILE...",
-    .summary = "report on logs, tables and profiles; - is stdin",
+    .summary = "report on logs, tables, profiles and recordings",
     .run = run_analyze,
 };

@@ -103,8 +103,7 @@ static int check_hosts(struct options *options, struct plan *plan, const struct 
         strings_add(&monitor.model.unchecked, "no rule applies: name hosts with NPUs, or several "
                                               "hosts, or give --env-file or --ranktable");
     int code = report_write(out, &monitor.model, options);
-    monitor_close(&monitor);
-    return code;
+    return monitor_close(&monitor, code);
 }
 
 static int run_check(struct options *options)

@@ -29,7 +29,7 @@ static int run_demo(struct options *options)
         return complain("--slow-rank %d is not among ranks 0 to %d: lower it, or raise --ranks",
                         slow_rank, size - 1);
     static const struct extension_key keys[] = {
-        {'f', "move fault", "make the next rank the slow one", move_fault},
+        {'f', "move fault", "slow the next rank", move_fault},
         {'x', "clear fault", "make every rank healthy", clear_fault},
     };
     options->cluster.only_counters = options->cluster.roster.only_here = true;

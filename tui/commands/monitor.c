@@ -1,6 +1,5 @@
 #include "tui/commands/monitor.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,35 +7,17 @@
 #include "probes/common/clock.h"
 #include "remote/ssh/secrets.h"
 #include "tui/commands/commands.h"
+#include "tui/commands/interrupts.h"
 #include "tui/commands/prompt.h"
 #include "tui/report/report.h"
 
 #define ASKING_TIME (3 * SECOND)
 
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int number)
-{
-    interrupted = number;
-}
-
-static void catch_interrupts(void)
-{
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction before;
-        sigaction(endings[i], NULL, &before);
-        if (before.sa_handler != SIG_IGN) /* as under nohup */
-            sigaction(endings[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
-    }
-    signal(SIGPIPE, SIG_IGN);
-}
-
 static int64_t prompted_at;
 
 static bool ask(const char *prompt, char *answer, size_t size)
 {
-    bool answered = !interrupted && prompt_for_secret(prompt, answer, size);
+    bool answered = !interrupted() && prompt_for_secret(prompt, answer, size);
     prompted_at = clock_now();
     return answered;
 }
@@ -47,16 +28,27 @@ static void let_logins_ask(struct cluster *cluster)
     prompted_at = clock_now();
     do
         cluster_step(cluster);
-    while (!interrupted && cluster_is_logging_in(cluster) &&
+    while (!interrupted() && cluster_is_logging_in(cluster) &&
            clock_now() - prompted_at < ASKING_TIME);
     secrets_stop_asking();
 }
 
 static void wait_until_settled(struct cluster *cluster)
 {
-    while (!interrupted && !cluster_has_settled(cluster))
+    while (!interrupted() && !cluster_has_settled(cluster))
         cluster_step(cluster);
     secrets_stop_asking();
+}
+
+static void note_diagnosis(void *context, struct model *model)
+{
+    struct monitor *monitor = context;
+    const char *problem = recording_problem(monitor->chronicle.recording);
+    if (problem)
+        strings_add_once(&model->gaps, problem);
+    /* A followed log concludes for each of its windows, at any time. */
+    if (!model->settings.ignores_jobs && cluster_is_diagnosing(monitor->cluster))
+        chronicle_note(&monitor->chronicle, model);
 }
 
 /* A snapshot needs a few costly readings to see counters grow. */
@@ -68,32 +60,44 @@ static bool monitor_open(struct monitor *monitor, struct options *options, int64
     *monitor = (struct monitor){0};
     options->cluster.roster.lists = options->operands;
     model_init(&monitor->model, &options->model);
-    if (!(monitor->cluster = cluster_open(&monitor->model, &options->cluster, &error))) {
-        complain("%s", buffer_text(&error));
+    if (options->recording.keep && !options->recording.path)
+        buffer_printf(&error, "--keep rotates a recording: add --record FILE");
+    else
+        monitor->cluster = cluster_open(&monitor->model, &options->cluster, &error);
+    interrupts_catch();
+    if (monitor->cluster && options->recording.path)
+        monitor->chronicle.recording = recording_open(&options->recording, &error);
+    if (error.length) {
+        if (monitor->cluster)
+            monitor_close(monitor, 0);
+        complain("%s", error.data);
         buffer_free(&error);
         return false;
     }
-    catch_interrupts();
+    monitor->model.concluded = note_diagnosis;
+    monitor->model.context = monitor;
     if (prompt_is_possible())
         secrets_open(ask);
     return true;
 }
 
-void monitor_close(struct monitor *monitor)
+int monitor_close(struct monitor *monitor, int code)
 {
+    struct buffer error = {0};
+    if (monitor->model.settings.ignores_jobs) /* its verdicts came after its last diagnosis */
+        chronicle_note(&monitor->chronicle, &monitor->model);
     cluster_close(monitor->cluster);
+    if (!chronicle_close(&monitor->chronicle, &error))
+        code = complain("%s", error.data);
+    buffer_free(&error);
     model_free(&monitor->model);
-}
-
-bool monitor_was_interrupted(void)
-{
-    return interrupted;
+    return code;
 }
 
 void monitor_wait_for_tasks(struct monitor *monitor, int64_t patience)
 {
     for (int64_t deadline = clock_now() + patience;
-         !interrupted && cluster_tasks_running(monitor->cluster) && clock_now() < deadline;)
+         !interrupted() && cluster_tasks_running(monitor->cluster) && clock_now() < deadline;)
         cluster_step(monitor->cluster);
 }
 
@@ -109,7 +113,7 @@ bool monitor_inspect(struct monitor *monitor, struct options *options)
         cluster_start_task(monitor->cluster, host, TASK_INSPECT, NULL);
     monitor_wait_for_tasks(monitor, 45 * SECOND);
     /* The processes on the devices are looked up in the sample after the devices were read. */
-    for (int samples = 0; !interrupted && samples < 3;)
+    for (int samples = 0; !interrupted() && samples < 3;)
         samples += cluster_step(monitor->cluster);
     monitor->model.settings.interval = SECOND;
     return true;
@@ -117,9 +121,7 @@ bool monitor_inspect(struct monitor *monitor, struct options *options)
 
 bool monitor_can_use_screen(const struct options *options)
 {
-    const char *terminal = getenv("TERM");
-    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
-           strcmp(terminal, "dumb") != 0 && !options->duration && !options->output &&
+    return screen_is_possible() && !options->duration && !options->output &&
            options->format == FORMAT_TEXT;
 }
 
@@ -128,15 +130,16 @@ int monitor_on_screen(struct options *options, const struct screen_extension *ex
     struct monitor monitor;
     if (!monitor_open(&monitor, options, INT64_MAX))
         return EXIT_BAD_INPUT;
+    monitor.chronicle.history.budget = (size_t)options->memory;
     let_logins_ask(monitor.cluster);
-    struct screen *screen = screen_open(&monitor.model, options->theme, extension);
-    while (screen && !interrupted && screen_update(screen, cluster_step(monitor.cluster)))
+    struct screen *screen =
+        screen_open(&monitor.model, &monitor.chronicle.history, options->theme, extension);
+    while (screen && !interrupted() && screen_update(screen, cluster_step(monitor.cluster)))
         continue;
     int code = screen ? EXIT_NOTHING_FOUND : EXIT_BAD_INPUT;
     if (screen)
         screen_close(screen);
-    monitor_close(&monitor);
-    return code;
+    return monitor_close(&monitor, code);
 }
 
 int monitor_for_report(struct options *options, int64_t default_duration)
@@ -153,13 +156,12 @@ int monitor_for_report(struct options *options, int64_t default_duration)
     }
     cluster_finish_after(monitor.cluster, duration);
     wait_until_settled(monitor.cluster);
-    while (!interrupted && !cluster_has_finished(monitor.cluster))
+    while (!interrupted() && !cluster_has_finished(monitor.cluster))
         cluster_step(monitor.cluster);
-    if (interrupted)
+    if (interrupted())
         strings_add(&monitor.model.gaps, "interrupted before --duration was over");
     int code = report_write(out, &monitor.model, options);
-    monitor_close(&monitor);
-    return code;
+    return monitor_close(&monitor, code);
 }
 
 static int run_snapshot(struct options *options)

@@ -1,6 +1,7 @@
 /* What the live commands share: watch some hosts, on the screen or for a report. */
 #pragma once
 
+#include "remote/history/chronicle.h"
 #include "tui/screen/screen.h"
 
 /* Whether there is a terminal, and no option that asks for a report instead. */
@@ -13,10 +14,11 @@ struct monitor {
 
     struct model model;
     struct cluster *cluster;
+    struct chronicle chronicle;
 };
 
 /* Connects, and reads how each host is set up. Complains and returns false for bad options. */
 bool monitor_inspect(struct monitor *monitor, struct options *options);
 void monitor_wait_for_tasks(struct monitor *monitor, int64_t patience); /* or for an interrupt */
-bool monitor_was_interrupted(void);
-void monitor_close(struct monitor *monitor);
+int monitor_close(struct monitor *monitor,
+                  int code); /* gives `code`, unless the recording failed */

@@ -8,6 +8,7 @@
 #include "remote/downloads.h"
 #include "remote/readers/profiles.h"
 #include "tui/commands/commands.h"
+#include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
 #include "tui/report/report.h"
 #include "tui/wording.h"
@@ -98,7 +99,7 @@ static void wait_with_progress(struct monitor *monitor, const struct downloads *
 {
     int64_t began = clock_now();
     bool shows = isatty(STDERR_FILENO);
-    while (cluster_tasks_running(monitor->cluster) && !monitor_was_interrupted()) {
+    while (cluster_tasks_running(monitor->cluster) && !interrupted()) {
         int passed = (int)((clock_now() - began) / SECOND),
             filled = seconds ? MIN(passed, seconds) * BAR_WIDTH / seconds : passed % BAR_WIDTH;
         if (shows)
@@ -110,7 +111,7 @@ static void wait_with_progress(struct monitor *monitor, const struct downloads *
     }
     if (shows)
         fputs("\r\033[K", stderr);
-    if (!monitor_was_interrupted())
+    if (!interrupted())
         return;
     strings_add(&monitor->model.unchecked, "interrupted: msprof was stopped");
     for (int host = 0; host < monitor->model.host_count; host++)
@@ -165,7 +166,7 @@ static int collect(struct monitor *monitor, const struct options *options,
         return EXIT_BAD_INPUT;
     downloads.bytes_from = NEW(uint64_t, (size_t)model->host_count);
     cluster_receive_files(monitor->cluster, downloads_take, &downloads);
-    for (int host = 0; host < model->host_count && !monitor_was_interrupted(); host++) {
+    for (int host = 0; host < model->host_count && !interrupted(); host++) {
         start_passes(monitor, host, &passes[host]);
         seconds = MAX(seconds, passes[host].count * passes[host].seconds);
     }
@@ -203,8 +204,7 @@ static int profile_hosts(struct options *options)
     for (host = 0; host < count; host++)
         msprof_passes_free(&passes[host]);
     free(passes);
-    monitor_close(&monitor);
-    return code;
+    return monitor_close(&monitor, code);
 }
 
 static int run_profile(struct options *options)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "tui/report/json.h"
+#include "tui/wording.h"
 
 /* A counter gives its growth under `metrics` and its total under `totals`. */
 static void add_metrics(cJSON *object, const struct part *part)
@@ -91,11 +92,6 @@ void json_add_hosts(cJSON *root, const struct model *model)
 
 void json_add_ranks(cJSON *root, const struct model *model)
 {
-    static const char *const states[] = {[PROCESS_RUNNING] = "running",
-                                         [PROCESS_DISK_WAIT] = "disk-wait",
-                                         [PROCESS_STOPPED] = "stopped",
-                                         [PROCESS_CLOSED] = "finished",
-                                         [PROCESS_GONE] = "gone"};
     cJSON *ranks = cJSON_AddArrayToObject(root, "ranks");
     for (int j = 0; j < model->job_count; j++) {
         const struct job *job = model->jobs[j];
@@ -110,7 +106,8 @@ void json_add_ranks(cJSON *root, const struct model *model)
             cJSON_AddNumberToObject(object, "rank", r);
             json_add_text(object, "host", host->name);
             cJSON_AddNumberToObject(object, "pid", rank->pid);
-            json_add_text(object, "state", host->state == HOST_UP ? states[rank->state] : NULL);
+            json_add_text(object, "state",
+                          host->state == HOST_UP ? process_state_name(rank->state) : NULL);
             if (process && process->device)
                 cJSON_AddNumberToObject(object, "device", process->device->index);
             if (process && process->port)

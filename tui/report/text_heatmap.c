@@ -86,7 +86,7 @@ void report_heatmap(struct buffer *out, const struct model *model, const struct 
             const struct cell *cell = &grid.cells[i * grid.size + j];
             const char *symbol = marks.cells[i * grid.size + j]
                                      ? symbols->link_mark
-                                     : cell_symbol(cell, heat_level(cell));
+                                     : cell_symbol(cell, heat_level(cell->heat));
             buffer_printf(out, " %s%s", symbol,
                           width < 3                  ? ""
                           : cell->state == CELL_READ ? symbol

@@ -1,37 +1,62 @@
-/* One table of keys feeds the key handler, the footer and the help. */
+/* One table of keys feeds the key handler and the help. */
+#include <string.h>
+
 #include "tui/screen/state.h"
 
-enum { ESCAPE = 27 };
-
-static void move_cursor(struct screen *screen, int down, int right)
+static void show_view(struct screen *screen, int view)
 {
-    screen->row = MAX(MIN(screen->row + down * screen->block, screen->last), 0);
-    screen->column = MAX(MIN(screen->column + right * screen->block, screen->last), 0);
-    screen->moved_cursor = true;
+    screen->view = view;
+    screen->overlay = OVERLAY_NONE;
 }
 
-static void move_vertically(struct screen *screen, int step)
+static void next_view(struct screen *screen, int step)
 {
-    if (screen->showing_devices || !screen->channel_id)
-        screen->first_device = MAX(screen->first_device + step, 0);
-    else
-        move_cursor(screen, step, 0);
+    show_view(screen, (screen->view + step + VIEWS) % VIEWS);
 }
 
-static void move_horizontally(struct screen *screen, int step)
+static void toggle_overlay(struct screen *screen, int overlay)
 {
-    move_cursor(screen, 0, step);
-}
-
-static void change_channel(struct screen *screen, int step)
-{
-    screen_pick_channel(&(struct frame){.screen = screen}, step);
+    screen->overlay =
+        screen->overlay == (enum overlay)overlay ? OVERLAY_NONE : (enum overlay)overlay;
+    screen->overlay_first = 0;
+    if (screen->overlay == OVERLAY_DETAILS)
+        screen_choose(screen, screen->shown);
 }
 
 static void follow_worst(struct screen *screen, int unused)
 {
     (void)unused;
-    screen->chose_channel = screen->moved_cursor = false;
+    screen->has_chosen = false;
+    screen->states[VIEW_HEATMAP].zoom = 0;
+}
+
+static void go_back(struct screen *screen, int unused)
+{
+    if (screen->overlay)
+        screen->overlay = OVERLAY_NONE;
+    else if (*screen->filter)
+        *screen->filter = '\0';
+    else
+        follow_worst(screen, unused);
+}
+
+static void next_finding(struct screen *screen, int step)
+{
+    const struct findings *findings = &time_cursor_model(&screen->time)->findings;
+    int at = step > 0 ? -1 : findings->count;
+    for (int i = 0; screen->has_chosen && i < findings->count; i++)
+        at = spot_key_of(&findings->items[i], false) == screen->selection.finding ? i : at;
+    at += step;
+    if ((at < 0 || at >= findings->count) && (!screen->time.live || !findings->count)) {
+        if (!time_cursor_find(&screen->time, step) && !findings->count)
+            time_cursor_find(&screen->time, -step);
+        findings = &time_cursor_model(&screen->time)->findings;
+        at = 0;
+    }
+    if (findings->count)
+        screen_choose(screen,
+                      spot_of_finding(time_cursor_model(&screen->time),
+                                      &findings->items[(at + findings->count) % findings->count]));
 }
 
 static void switch_scale(struct screen *screen, int unused)
@@ -40,15 +65,37 @@ static void switch_scale(struct screen *screen, int unused)
     screen->absolute = !screen->absolute;
 }
 
-static void switch_view(struct screen *screen, int unused)
+static void start_filter(struct screen *screen, int unused)
 {
-    (void)unused;
-    screen->showing_devices = !screen->showing_devices;
+    show_view(screen, screen->view + unused);
+    screen->edits_filter = true;
+    *screen->filter = '\0';
 }
 
-static void show_help(struct screen *screen, int shown)
+static void pause_or_play(struct screen *screen, int unused)
 {
-    screen->showing_help = shown;
+    (void)unused;
+    time_cursor_toggle(&screen->time);
+}
+
+static void step_time(struct screen *screen, int moments)
+{
+    time_cursor_step(&screen->time, moments);
+}
+
+static void skip_time(struct screen *screen, int seconds)
+{
+    time_cursor_skip(&screen->time, seconds);
+}
+
+static void find_in_time(struct screen *screen, int direction)
+{
+    screen->has_chosen &= !time_cursor_find(&screen->time, direction);
+}
+
+static void change_speed(struct screen *screen, int step)
+{
+    screen->time.speed = MAX(MIN(screen->time.speed + step, 10), -3);
 }
 
 static void quit(struct screen *screen, int unused)
@@ -59,89 +106,109 @@ static void quit(struct screen *screen, int unused)
 
 static const struct binding {
     int keys[2];
+    const char *name, *help; /* NULL where the row above tells of it */
     void (*act)(struct screen *screen, int argument);
     int argument;
-    const char *name, *brief, *help; /* `brief` puts it in the footer */
+    struct request request;
 } bindings[] = {
-    {{'?', '?'}, show_help, true, "?", "help", "show this help"},
-    {{KEY_ARROW_UP, 'k'},
-     move_vertically,
-     -1,
-     "arrows",
-     "move",
-     "move the cursor; h, j, k and l do too"},
-    {{KEY_ARROW_DOWN, 'j'}, move_vertically, 1, NULL, NULL, NULL},
-    {{KEY_ARROW_LEFT, 'h'}, move_horizontally, -1, NULL, NULL, NULL},
-    {{KEY_ARROW_RIGHT, 'l'}, move_horizontally, 1, NULL, NULL, NULL},
-    {{'c', '\t'}, change_channel, 1, "c", "channel", "show the next channel"},
-    {{'C', 'C'}, change_channel, -1, "C", NULL, "show the previous channel"},
-    {{'w', ESCAPE},
-     follow_worst,
-     0,
-     "w",
-     NULL,
-     "follow the worst finding and the hottest cell again"},
-    {{'d', 'd'}, switch_view, 0, "d", "devices", "show the devices, or the heatmap again"},
-    {{'a', 'a'},
-     switch_scale,
-     0,
-     "a",
-     "scale",
-     "colour by absolute value, or by distance from the usual"},
-    {{'q', KEY_GONE}, quit, 0, "q", "quit", "quit"},
+    {{'\t'}, "1-6, tab", "the views", .act = next_view, .argument = 1},
+    {{KEY_BACK_TAB}, .act = next_view, .argument = -1},
+    {{KEY_ARROW_UP, 'k'}, "arrows, hjkl", "move; so does the mouse", .request.down = -1},
+    {{KEY_ARROW_DOWN, 'j'}, .request.down = 1},
+    {{KEY_ARROW_LEFT, 'h'}, .request.right = -1},
+    {{KEY_ARROW_RIGHT, 'l'}, .request.right = 1},
+    {{KEY_PAGE_UP, 'B' - '@'}, "pgup, pgdn", "move by a screenful", .request.down = -PAGE},
+    {{KEY_PAGE_DOWN, 'F' - '@'}, .request.down = PAGE},
+    {{KEY_FIRST, 'g'}, "g, G", "the top, the bottom", .request.down = -FAR},
+    {{KEY_LAST, 'G'}, .request.down = FAR},
+    {{'\n'}, "enter", "details", .act = toggle_overlay, .argument = OVERLAY_DETAILS},
+    {{'n'},
+     "n, N",
+     "next, previous finding",
+     .act = next_finding,
+     .argument = 1,
+     .request.focuses = true},
+    {{'N'}, .act = next_finding, .argument = -1, .request.focuses = true},
+    {{'w'}, "w", "follow the worst again", .act = follow_worst},
+    {{KEY_ESCAPE}, "esc", "go back", .act = go_back},
+    {{'/'}, "/", "filter by rank or name", .act = start_filter},
+    {{'c'}, "c, C", "the next channel or job", .request.channel = 1},
+    {{'C'}, .request.channel = -1},
+    {{'+', '='}, "+, -", "zoom in, zoom out", .request.zoom = 1},
+    {{'-', '_'}, .request.zoom = -1},
+    {{'a'}, "a", "absolute, relative scale", .act = switch_scale},
+    {{'s'}, "s, r", "sort by, reverse", .request.sort = 1},
+    {{'r'}, .request.reverses = true},
+    {{' '}, "space", "pause; go live or play", .act = pause_or_play},
+    {{','}, ", .", "a moment back, forward", .act = step_time, .argument = -1},
+    {{'.'}, .act = step_time, .argument = 1},
+    {{'<'}, "< >", "a minute back, forward", .act = skip_time, .argument = -60},
+    {{'>'}, .act = skip_time, .argument = 60},
+    {{'['}, "[ ]", "to a finding's start", .act = find_in_time, .argument = -1},
+    {{']'}, .act = find_in_time, .argument = 1},
+    {{'{'}, "{ }", "to the start, to the end", .act = step_time, .argument = -INT32_MAX},
+    {{'}'}, .act = step_time, .argument = INT32_MAX},
+    {{'F'}, "F, S", "play faster, slower", .act = change_speed, .argument = 1},
+    {{'S'}, .act = change_speed, .argument = -1},
+    {{'?'}, "?", "this help", .act = toggle_overlay, .argument = OVERLAY_HELP},
+    {{'q', KEY_GONE}, "q", "quit", .act = quit},
 };
 
-void keys_press(struct screen *screen, int key)
+/* Returns false for a key that is no part of typing. */
+static bool edit_filter(struct screen *screen, int key)
 {
-    if (screen->showing_help && key != KEY_RESIZED && key != KEY_GONE && key != 'q') {
-        screen->showing_help = false;
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (bindings[i].keys[0] == key || bindings[i].keys[1] == key)
-            bindings[i].act(screen, bindings[i].argument);
+    size_t length = strlen(screen->filter);
+    if (key == KEY_ERASE || key == KEY_ESCAPE)
+        screen->filter[key == KEY_ERASE && length ? length - 1 : 0] = '\0';
+    else if (key >= ' ' && key <= '~' && length + 1 < sizeof screen->filter)
+        memcpy(screen->filter + length, (char[]){(char)key, '\0'}, 2);
+    screen->edits_filter = key != KEY_ESCAPE && key != '\n';
+    return key >= 0 && (key < KEY_RESIZED || key == KEY_ERASE);
+}
+
+struct request keys_press(struct screen *screen, struct key key)
+{
+    if (screen->edits_filter && edit_filter(screen, key.code))
+        return (struct request){.focuses = key.code == '\n' && *screen->filter};
+    if (key.code >= '1' && key.code < '1' + VIEWS)
+        show_view(screen, key.code - '1');
     for (size_t i = 0; i < screen->extension.count; i++)
-        if (screen->extension.keys[i].key == key)
+        if (screen->extension.keys[i].key == key.code)
             screen->extension.keys[i].press(screen->extension.context);
+    for (const struct binding *binding = bindings;
+         key.code && binding < bindings + COUNT_OF(bindings); binding++) {
+        if (binding->keys[0] != key.code && binding->keys[1] != key.code)
+            continue;
+        if (binding->act)
+            binding->act(screen, binding->argument);
+        return binding->request;
+    }
+    return (struct request){.clicks = key.code == KEY_CLICK, .row = key.row, .column = key.column};
 }
 
-static int draw_hint(struct area area, int column, const char *name, const char *brief)
+void keys_draw_help(struct frame *frame, struct area area)
 {
-    return draw_text(area, 0, draw_text(area, 0, column, ROLE_KEY, "%s ", name), ROLE_DIM, "%s  ",
-                     brief);
-}
-
-void keys_draw_footer(const struct screen *screen, struct area area)
-{
-    int column = 1;
+    enum { COLUMN = 40 };
+    struct screen *screen = frame->screen;
+    struct strings lines = {0};
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (bindings[i].brief)
-            column = draw_hint(area, column, bindings[i].name, bindings[i].brief);
+        if (bindings[i].name)
+            strings_addf(&lines, "%-13s%s", bindings[i].name, bindings[i].help);
     for (size_t i = 0; i < screen->extension.count; i++)
-        column = draw_hint(area, column, (char[]){screen->extension.keys[i].key, '\0'},
-                           screen->extension.keys[i].brief);
-}
-
-static void draw_key_help(struct area area, int row, const char *name, const char *help)
-{
-    draw_text(area, row, 2, ROLE_KEY, "%s", name);
-    draw_text(area, row, 11, ROLE_TEXT, "%s", help);
-}
-
-void keys_draw_help(const struct screen *screen, struct area area)
-{
-    int row = 1;
-    for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        if (bindings[i].help)
-            draw_key_help(area, row++, bindings[i].name, bindings[i].help);
-    for (size_t i = 0; i < screen->extension.count; i++)
-        draw_key_help(area, row++, (char[]){screen->extension.keys[i].key, '\0'},
-                      screen->extension.keys[i].help);
-    area.width--;
-    row += 1 + draw_wrapped(
-                   area, row + 1, 2, ROLE_TEXT,
-                   "A cell is how long its row waited for its column. A hot column is a rank that "
-                   "sends late, a hot row is one that waits for everyone, and a hot cell is a slow "
-                   "link. Where ranks outnumber cells, a cell shows the worst of its block.");
-    draw_text(area, row + 1, 2, ROLE_DIM, "Any key closes this.");
+        strings_addf(&lines, "%-13c%s", screen->extension.keys[i].key,
+                     screen->extension.keys[i].help);
+    int rows = area.width >= 2 * COLUMN ? (lines.count + 1) / 2 : lines.count;
+    screen->overlay_first =
+        MAX(MIN(screen->overlay_first + frame->request.down, rows + 8 - area.height), 0);
+    for (int i = 0; i < lines.count; i++) {
+        int row = 1 + i % rows - screen->overlay_first, left = 1 + i / rows * COLUMN;
+        draw_text(area, row, draw_text(area, row, left, ROLE_KEY, "%.13s", lines.items[i]),
+                  ROLE_TEXT, "%s", lines.items[i] + 13);
+    }
+    strings_free(&lines);
+    draw_wrapped(area_column(area, 0, MIN(area.width - 1, 2 * COLUMN)),
+                 rows + 2 - screen->overlay_first, 1, ROLE_DIM,
+                 "A cell is how long its row waited for its column. A hot column is a rank that "
+                 "sends late, a hot row is one that waits for everyone, and a hot cell is a slow "
+                 "link. Where ranks outnumber cells, a cell shows the worst of its block.");
 }

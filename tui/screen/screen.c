@@ -1,4 +1,4 @@
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "probes/common/clock.h"
@@ -7,15 +7,21 @@
 #include "tui/screen/state.h"
 
 #define CONNECTING_REDRAW (250 * MILLISECOND)
-enum { LEAST_WIDTH = 40, LEAST_HEIGHT = 10, HEADER_ROWS = 2, AXIS_ROWS = 2 };
+#define KEYS_TIME (20 * MILLISECOND)
+enum { LEAST_WIDTH = 40, LEAST_HEIGHT = 10 };
 
-static void wake_only(void *unused)
+const struct view *const views[] = {&heatmap_view, &ranks_view,    &links_view,
+                                    &devices_view, &timeline_view, &findings_view};
+
+bool screen_is_possible(void)
 {
-    (void)unused;
+    const char *terminal = getenv("TERM");
+    return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && terminal &&
+           strcmp(terminal, "dumb") != 0;
 }
 
-struct screen *screen_open(const struct model *model, const char *theme_name,
-                           const struct screen_extension *extension)
+struct screen *screen_open(const struct model *live, const struct history *history,
+                           const char *theme_name, const struct screen_extension *extension)
 {
     struct theme theme;
     struct buffer error = {0};
@@ -29,132 +35,99 @@ struct screen *screen_open(const struct model *model, const char *theme_name,
         buffer_free(&error);
         return NULL;
     }
-    loop_watch(STDIN_FILENO, POLLIN, wake_only, NULL);
     struct screen *screen = NEW(struct screen, 1);
-    *screen = (struct screen){.model = model, .block = 1, .outdated = true};
+    *screen = (struct screen){.selection = NO_SPOT, .shown = NO_SPOT, .is_outdated = true};
+    time_cursor_start(&screen->time, history, live);
     if (extension)
         screen->extension = *extension;
     return screen;
 }
 
-/* The worst finding's channel, or its job's overview, which shows all the ranks. */
-static int most_telling_channel(const struct model *model, struct channel **channels, int count)
+void screen_choose(struct screen *screen, struct spot spot)
 {
-    const struct finding *worst = model->findings.count ? &model->findings.items[0] : NULL;
-    for (int i = 0; worst && i < count; i++)
-        if (channels[i]->id == worst->channel_id ||
-            (channels[i]->overview && channels[i]->job->id == worst->job_id && worst->ranks.count))
-            return i;
-    return 0;
+    screen->selection = screen->shown = spot;
+    screen->has_chosen = true;
 }
 
-void screen_pick_channel(struct frame *frame, int step)
+/* The verdict takes what it needs, up to a fifth of the screen and whatever the view leaves. */
+static int verdict_rows(struct frame *frame, struct area body)
+{
+    const struct view *view = views[frame->screen->view];
+    int needed = view->has_verdict ? 0 : verdict_draw(frame, (struct area){0, 0, 0, body.width});
+    int least = MIN(needed, MAX(body.height / 5, 2));
+    return view->rows_used
+               ? MIN(needed, MAX(body.height - view->rows_used(frame, body.height - least), least))
+               : least;
+}
+
+static void draw_all(struct frame *frame, struct area body)
 {
     struct screen *screen = frame->screen;
-    int count, index = 0;
-    struct channel **channels = model_channels(screen->model, &count);
-    while (index < count && channels[index]->id != screen->channel_id)
-        index++;
-    screen->chose_channel = (screen->chose_channel || step) && index < count;
-    index = screen->chose_channel ? (index + step + count) % count
-                                  : most_telling_channel(screen->model, channels, count);
-    frame->channel = count ? channels[index] : NULL;
-    frame->channel_index = index;
-    frame->channel_count = count;
-    if (frame->channel && frame->channel->id != screen->channel_id) {
-        screen->channel_id = frame->channel->id;
-        screen->moved_cursor = false;
+    draw_header(frame, area_take(&body, 1));
+    draw_tabs(frame, area_take(&body, 1));
+    draw_footer(frame, area_take(&body, -1));
+    if (screen->time.is_past)
+        draw_time_bar(frame, area_take(&body, -1));
+    if (screen->overlay) {
+        (screen->overlay == OVERLAY_HELP ? keys_draw_help : details_draw)(frame, body);
+        return;
     }
-    free(channels);
+    verdict_draw(frame, area_take(&body, -verdict_rows(frame, body)));
+    screen->shown = screen->selection;
+    views[screen->view]->draw(frame, body);
 }
 
-static void draw_header(const struct frame *frame, struct area area)
+static void draw(struct screen *screen, struct request request)
 {
-    const struct model *model = frame->model;
-    struct buffer text = {0};
-    write_scope(&text, model);
-    int end = draw_text(area, 0, 1, ROLE_TITLE, "ranktop");
-    draw_text(area, 0, end + 2, ROLE_TEXT, "%s", buffer_text(&text));
-    buffer_clear(&text);
-    write_verdict(&text, model, &frame->unseen);
-    bool critical = model->findings.count && model->findings.items[0].critical;
-    enum role role = critical                                       ? ROLE_CRITICAL
-                     : model->findings.count || frame->unseen.count ? ROLE_WARNING
-                                                                    : ROLE_GOOD;
-    const char *clock = area.width >= 70 ? "%T UTC" : "";
-    struct phrase time = clock_phrase(model->now, clock);
-    end = draw_text(area, 0, MAX(area.width - text_width(text.data) - text_width(time.text) - 5, 0),
-                    role, "  %s  ", text.data);
-    draw_text(area, 0, end, ROLE_DIM, "%s ", time.text);
-
-    buffer_clear(&text);
-    if (frame->channel && !frame->screen->showing_devices)
-        write_channel_title(&text, model, frame->channel);
-    else
-        buffer_printf(&text, "%s", model_has_devices(model) ? "devices" : "hosts");
-    draw_repeated(area, 1, 0, ROLE_BAR, " ", area.width);
-    draw_text(area, 1, 1, ROLE_BAR, "%s", text.data);
-    if (frame->channel_count > 1)
-        draw_text(area, 1, area.width - 19, ROLE_BAR, " channel %3d of %-3d",
-                  frame->channel_index + 1, frame->channel_count);
-    buffer_free(&text);
-}
-
-static void draw_body(struct frame *frame, struct area all)
-{
-    int body = all.height - HEADER_ROWS - 1;
-    /* The verdict takes what it needs, up to what the heatmap leaves or a quarter of the screen. */
-    int needed = verdict_draw(frame, (struct area){0, 0, 0, all.width});
-    int spare =
-        body - AXIS_ROWS - (frame->channel ? frame->channel->size : frame->model->host_count);
-    int verdict = MIN(needed, MAX(spare, spare >= 3 ? 0 : all.height / 4));
-    struct area middle = {HEADER_ROWS, 0, body - verdict, all.width};
-    draw_header(frame, all);
-    if (frame->screen->showing_help)
-        keys_draw_help(frame->screen, (struct area){HEADER_ROWS, 0, body, all.width});
-    else if (frame->channel && !frame->screen->showing_devices)
-        heatmap_draw(frame, middle);
-    else if (!devices_draw(frame, middle))
-        hosts_draw(frame, middle);
-    if (!frame->screen->showing_help)
-        verdict_draw(frame, (struct area){middle.top + middle.height, 0, verdict, all.width});
-    keys_draw_footer(frame->screen, (struct area){all.height - 1, 0, 1, all.width});
-}
-
-static void draw(struct screen *screen)
-{
-    struct frame frame = {
-        .screen = screen, .model = screen->model, .unseen = model_unseen(screen->model)};
-    screen_pick_channel(&frame, 0);
     struct area all = terminal_begin_frame();
+    if (request.clicks)
+        bars_click(screen, all, request.row, request.column);
+    const struct model *model = time_cursor_model(&screen->time);
+    if (!screen->has_chosen)
+        screen->selection =
+            model->findings.count ? spot_of_finding(model, model->findings.items) : NO_SPOT;
+    struct frame frame = {screen, model, &screen->states[screen->view], request,
+                          model_unseen(model)};
+    screen->is_outdated = false;
     if (all.width < LEAST_WIDTH || all.height < LEAST_HEIGHT)
         draw_text(all, 0, 0, ROLE_WARNING, "too small: needs %dx%d", LEAST_WIDTH, LEAST_HEIGHT);
     else
-        draw_body(&frame, all);
-    terminal_end_frame();
+        draw_all(&frame, all);
     strings_free(&frame.unseen);
+    screen->is_unshown = true;
+    screen->drawn_at = clock_now();
 }
 
 bool screen_update(struct screen *screen, bool model_changed)
 {
-    for (int key; !screen->quit && (key = terminal_read_key()) != KEY_NONE;) {
-        keys_press(screen, key);
-        screen->outdated = true;
+    int64_t start = clock_now();
+    for (struct key key; !screen->quit && (key = terminal_read_key()).code != KEY_NONE;) {
+        struct request request = keys_press(screen, key);
+        if (!screen->quit)
+            draw(screen, request);
+        if (clock_now() - start > KEYS_TIME) { /* the rest of a paste waits for the nodes' turn */
+            loop_nudge();
+            break;
+        }
     }
     /* The clock and the hosts' states move between diagnoses too. */
-    int64_t now = clock_now(), period = screen->channel_id ? SECOND : CONNECTING_REDRAW;
-    screen->outdated |= model_changed || now - screen->drawn_at > period;
-    if (screen->outdated && !screen->quit && terminal_can_take_frame()) {
-        draw(screen);
-        screen->outdated = false;
-        screen->drawn_at = now;
-    }
-    return !screen->quit;
+    const struct model *model = time_cursor_model(&screen->time);
+    int64_t period = model->job_count || model->network_count ? 3 * SECOND / 2 : CONNECTING_REDRAW;
+    screen->is_outdated |= time_cursor_advance(&screen->time) || model_changed ||
+                           (!screen->time.is_past && clock_now() - screen->drawn_at > period);
+    if (screen->quit || !terminal_can_take_frame())
+        return !screen->quit;
+    if (screen->is_outdated)
+        draw(screen, (struct request){0});
+    if (screen->is_unshown && !screen->is_outdated)
+        terminal_show_frame();
+    screen->is_unshown &= screen->is_outdated;
+    return true;
 }
 
 void screen_close(struct screen *screen)
 {
-    loop_forget(STDIN_FILENO);
     terminal_close();
+    time_cursor_free(&screen->time);
     free(screen);
 }

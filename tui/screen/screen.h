@@ -1,6 +1,7 @@
-/* The live screen. It only reads the model. */
+/* The screen. It only reads the model and the history. */
 #pragma once
 
+#include "remote/history/history.h"
 #include "tui/options.h"
 
 /* Keys that a command adds to the screen's own. */
@@ -18,9 +19,10 @@ struct screen_extension {
 
 struct screen;
 
-/* Complains and gives NULL where it cannot. `extension` may be NULL. */
-struct screen *screen_open(const struct model *model, const char *theme,
-                           const struct screen_extension *extension);
+bool screen_is_possible(void);
+/* Complains and gives NULL where it cannot. `live` is NULL for a replay; `extension` may be. */
+struct screen *screen_open(const struct model *live, const struct history *history,
+                           const char *theme, const struct screen_extension *extension);
 /* Takes keys and redraws as needed, without waiting. Returns false once the user has quit. */
 bool screen_update(struct screen *screen, bool model_changed);
 void screen_close(struct screen *screen);

@@ -1,19 +1,46 @@
 /* What the parts of the screen share. */
 #pragma once
 
-#include "tui/screen/draw.h"
 #include "tui/screen/screen.h"
+#include "tui/screen/spot.h"
+#include "tui/screen/time_cursor.h"
+#include "tui/terminal/terminal.h"
+
+enum { VIEW_HEATMAP, VIEW_RANKS, VIEW_LINKS, VIEW_DEVICES, VIEW_TIMELINE, VIEW_FINDINGS, VIEWS };
+enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_DETAILS };
+
+/* What a key asks of the view in sight, which acts on it as it draws. */
+struct request {
+    int down, right; /* PAGE is a screenful, and FAR all the way */
+    int zoom, channel, sort;
+    bool reverses, focuses; /* on the selection, as closely as it can */
+    bool clicks;
+    int row, column;
+};
+
+enum { PAGE = 1 << 12, FAR = 1 << 24 };
+
+/* What a view remembers between frames. */
+struct view_state {
+    int first, first_column; /* in sight */
+    int zoom, sort;
+    bool is_reversed;
+    int channel_id;
+};
 
 struct screen {
-    const struct model *model;
     struct screen_extension extension;
-    int channel_id;
-    bool chose_channel; /* otherwise it follows the worst finding */
-    int row, column;    /* the cursor, as members of the channel */
-    bool moved_cursor;  /* otherwise it follows the hottest cell */
-    int block, last;    /* members in a cell, and the last member, as last drawn */
-    int first_device;   /* in view */
-    bool showing_devices, absolute, showing_help, quit, outdated;
+    struct time_cursor time;
+    int view;
+    struct view_state states[VIEWS];
+    enum overlay overlay;
+    int overlay_first;
+    struct spot selection; /* until the user chooses one, it follows the worst finding */
+    struct spot shown;     /* what the view in sight has made of it */
+    bool has_chosen;
+    char filter[64];
+    bool edits_filter, absolute, quit;
+    bool is_outdated, is_unshown;
     int64_t drawn_at;
 };
 
@@ -21,25 +48,38 @@ struct screen {
 struct frame {
     struct screen *screen;
     const struct model *model;
-    const struct channel *channel; /* NULL where there is none */
-    int channel_index, channel_count;
+    struct view_state *state;
+    struct request request;
     struct strings unseen;
 };
 
-/* screen.c: the channel that is shown, after moving `step` channels on. */
-void screen_pick_channel(struct frame *frame, int step);
+struct view {
+    const char *name;
+    const char *hints; /* for the footer: keys and what they do, with '|' between */
+    void (*draw)(struct frame *frame, struct area area);
+    int (*rows_used)(struct frame *frame, int height); /* of so many; may be NULL for all */
+    bool has_verdict;                                  /* so none is drawn below it */
+};
+
+extern const struct view heatmap_view, ranks_view, links_view, devices_view, timeline_view,
+    findings_view;
+extern const struct view *const views[VIEWS];
+
+void screen_choose(struct screen *screen, struct spot spot);
 
 /* keys.c */
-void keys_press(struct screen *screen, int key);
-void keys_draw_footer(const struct screen *screen, struct area area);
-void keys_draw_help(const struct screen *screen, struct area area);
+struct request keys_press(struct screen *screen, struct key key);
+void keys_draw_help(struct frame *frame, struct area area);
 
-/* heatmap.c */
-void heatmap_draw(const struct frame *frame, struct area area);
+/* bars.c. The tabs and the time bar act on a click. */
+void draw_header(const struct frame *frame, struct area area);
+void draw_tabs(const struct frame *frame, struct area area);
+void draw_time_bar(const struct frame *frame, struct area area);
+void draw_footer(const struct frame *frame, struct area area);
+void bars_click(struct screen *screen, struct area all, int row, int column);
 
 /* verdict.c: the findings and what cannot be seen. Returns the rows that it needs. */
 int verdict_draw(const struct frame *frame, struct area area);
-/* hosts.c: shown where there is no channel yet. */
-void hosts_draw(const struct frame *frame, struct area area);
-/* devices.c: returns false where there are none. */
-bool devices_draw(const struct frame *frame, struct area area);
+/* details.c */
+void details_draw(struct frame *frame, struct area area);
+int details_draw_finding(struct area area, int row, const struct finding *finding, bool has_ended);

@@ -1,6 +1,6 @@
 /* The verdict in words. What matters most comes first, and details only where there is room. */
 #include "probes/common/memory.h"
-#include "tui/screen/state.h"
+#include "tui/views/widgets.h"
 
 enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200 };
 
@@ -32,8 +32,7 @@ static void add_finding(struct entries *entries, const struct finding *finding, 
     buffer_printf(&text, "%s", finding->summary);
     if (finding->since)
         buffer_printf(&text, ", since %s", clock_phrase(finding->since, "%T").text);
-    add(entries, finding_label(finding).text, finding->critical ? ROLE_CRITICAL : ROLE_WARNING,
-        text.data, false);
+    add(entries, finding_label(finding).text, finding_role(finding, false), text.data, false);
     buffer_free(&text);
     for (int i = finding->rule != NULL; with_details && i < MIN(finding->evidence.count, 3); i++)
         add(entries, "", ROLE_DIM, finding->evidence.items[i], true);
@@ -49,10 +48,10 @@ static struct entries list_entries(const struct frame *frame)
         add_finding(&entries, &model->findings.items[i], i == 0);
     for (int i = 0; i < frame->unseen.count; i++)
         add(&entries, "UNSEEN", ROLE_WARNING, frame->unseen.items[i], false);
-    if (!entries.count && frame->channel)
+    if (!entries.count && (model->job_count || model->network_count))
         add(&entries, "HEALTHY", ROLE_GOOD,
             model->job_count ? "no rank or link is slow" : "no link is slow", false);
-    if (!model->job_count)
+    if (!model->job_count && model->host_count)
         add(&entries, "", ROLE_DIM, NO_JOB_HINT, entries.count > 1);
     if (model->events.count) {
         const struct finding *last = &model->events.items[model->events.count - 1];
@@ -89,14 +88,13 @@ int verdict_draw(const struct frame *frame, struct area area)
         } else {
             spare -= entry->is_detail ? rows : 0;
             draw_text(area, row, 1, entry->role, "%s", entry->label.text);
-            row += draw_wrapped(area, row, TEXT_COLUMN,
-                                entry->role == ROLE_DIM ? ROLE_DIM : ROLE_TEXT, entry->text);
+            row += draw_wrapped(area, row, TEXT_COLUMN, entry->is_detail ? ROLE_DIM : ROLE_TEXT,
+                                entry->text);
         }
         free(entry->text);
     }
     if (hidden)
-        draw_text(area, row, TEXT_COLUMN, ROLE_DIM,
-                  "and %d more: enlarge the window, or use ranktop snapshot", hidden);
+        draw_text(area, row, TEXT_COLUMN, ROLE_DIM, "and %d more: press 6", hidden);
     free(entries.items);
     return needed;
 }

@@ -14,13 +14,16 @@ enum role {
     ROLE_WARNING,
     ROLE_CRITICAL,
     ROLE_CURSOR,
+    ROLE_SELECTED,
     ROLE_MISSING,
+    ROLE_CALM, /* the lowest heat, where it fills half a character */
     ROLE_HEAT, /* and one more for each level */
     ROLE_COUNT = ROLE_HEAT + HEAT_LEVELS,
 };
 
 struct style {
-    int colour;       /* of 256; -1 for the terminal's own */
+    int rgb;          /* -1 where it is not given */
+    int colour;       /* of 256; likewise */
     int basic_colour; /* of 8; likewise */
     bool bold, reverse;
 };
@@ -29,7 +32,8 @@ struct theme {
     struct style styles[ROLE_COUNT];
 };
 
-/* `name` is a built-in theme, or the path of a file. Roles that it leaves out keep the default. */
+/* `name` is the user's theme, a built-in one, or a path. Roles that it leaves out keep the default.
+ */
 bool theme_load(struct theme *theme, const char *name, struct buffer *error);
 bool theme_parse(struct theme *theme, const char *source, const char *text, size_t length,
                  struct buffer *error);

@@ -1,17 +1,19 @@
-#include "tui/screen/theme.h"
+#include "tui/terminal/theme.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/embedded.h"
 #include "remote/readers/lines.h"
+#include "tui/config.h"
 
 #define FIRST_LINE "ranktop-theme 1"
 
 static const char *const role_names[ROLE_COUNT] = {
-    "text",   "dim",     "title", "bar",   "key",   "good",  "warning", "critical",
-    "cursor", "missing", "heat0", "heat1", "heat2", "heat3", "heat4",   "heat5",
+    "text",     "dim",     "title", "bar",   "key",   "good",  "warning", "critical", "cursor",
+    "selected", "missing", "calm",  "heat0", "heat1", "heat2", "heat3",   "heat4",    "heat5",
 };
 
 static const char *const colour_names[] = {"black", "red",     "green", "yellow",
@@ -28,25 +30,26 @@ static int index_of(const char *const *names, int count, const char *word)
 static const char *parse_line(struct theme *theme, char *line)
 {
     char *rest;
-    line[strcspn(line, "#")] = '\0';
-    const char *name = strtok_r(line, " \t=", &rest);
-    if (!name)
+    const char *name = strtok_r(line, " \t\r=", &rest);
+    if (!name || *name == '#')
         return NULL;
     int role = index_of(role_names, ROLE_COUNT, name);
     if (role < 0)
         return "no such role: ranktop(1) lists them";
-    struct style style = {-1, -1, false, false};
-    for (const char *word; (word = strtok_r(NULL, " \t=", &rest));) {
+    struct style style = {-1, -1, -1, false, false};
+    for (const char *word; (word = strtok_r(NULL, " \t\r=", &rest)) && strcmp(word, "#") != 0;) {
         int basic = index_of(colour_names, COUNT_OF(colour_names), word);
-        if (basic >= 0)
+        if (*word == '#' && strlen(word) == 7 && strspn(word + 1, "0123456789abcdefABCDEF") == 6)
+            style.rgb = (int)strtol(word + 1, NULL, 16);
+        else if (basic >= 0)
             style.basic_colour = basic;
         else if (strcmp(word, "bold") == 0)
             style.bold = true;
         else if (strcmp(word, "reverse") == 0)
             style.reverse = true;
         else if (strcmp(word, "default") != 0 && !text_to_int(word, 0, 255, &style.colour))
-            return "a style is a number from 0 to 255, a colour such as red, default, bold or "
-                   "reverse";
+            return "a style is #rrggbb, a number from 0 to 255, a colour such as red, default, "
+                   "bold or reverse";
     }
     theme->styles[role] = style;
     return NULL;
@@ -93,7 +96,14 @@ bool theme_load(struct theme *theme, const char *name, struct buffer *error)
 {
     const struct embedded *base = embedded_find("theme", "default"),
                           *own = embedded_find("theme", name);
-    return theme_parse(theme, base->name, base->start, embedded_size(base), error) &&
-           (own ? theme_parse(theme, own->name, own->start, embedded_size(own), error)
-                : load_file(theme, name, error));
+    struct buffer path = {0};
+    config_folder(&path);
+    buffer_printf(&path, "/themes/%s%s", name, text_ends_with(name, ".theme") ? "" : ".theme");
+    bool is_users = !strchr(name, '/') && access(path.data, F_OK) == 0;
+    bool loaded =
+        theme_parse(theme, base->name, base->start, embedded_size(base), error) &&
+        (own && !is_users ? theme_parse(theme, own->name, own->start, embedded_size(own), error)
+                          : load_file(theme, is_users ? path.data : name, error));
+    buffer_free(&path);
+    return loaded;
 }

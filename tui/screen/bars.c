@@ -1,0 +1,166 @@
+/* The rows around a view: the header, the tabs, the time bar and the footer. */
+#include <string.h>
+
+#include "tui/screen/state.h"
+
+enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 66 };
+
+static struct phrase describe_time(const struct frame *frame, int width)
+{
+    const struct time_cursor *time = &frame->screen->time;
+    struct phrase phrase = {""};
+    if (width >= 70)
+        snprintf(phrase.text, sizeof phrase.text, "%.20s%s",
+                 frame->model->now ? clock_phrase(frame->model->now, "%T UTC ").text : "",
+                 !time->live     ? "replay"
+                 : time->is_past ? "paused"
+                                 : "live");
+    return phrase;
+}
+
+void draw_header(const struct frame *frame, struct area area)
+{
+    const struct model *model = frame->model;
+    struct buffer text = {0};
+    write_verdict(&text, model, &frame->unseen);
+    bool critical = model->findings.count && model->findings.items[0].critical;
+    enum role role = critical                                       ? ROLE_CRITICAL
+                     : model->findings.count || frame->unseen.count ? ROLE_WARNING
+                                                                    : ROLE_GOOD;
+    struct phrase time = describe_time(frame, area.width);
+    int left = MAX(area.width - text_width(text.data) - text_width(time.text) - 3, 1);
+    draw_text(area, 0, draw_text(area, 0, left, role, "%s  ", text.data), ROLE_DIM, "%s",
+              time.text);
+    buffer_clear(&text);
+    buffer_printf(&text, "ranktop  ");
+    write_scope(&text, model);
+    int column = 1;
+    for (char *part = text.data, *end; part;
+         part = end ? end + 2 : NULL) { /* those that fit whole */
+        if ((end = strstr(part, "  ")))
+            *end = '\0';
+        if (column + text_width(part) + 2 <= left)
+            column =
+                draw_text(area, 0, column, part == text.data ? ROLE_TITLE : ROLE_TEXT, "%s", part) +
+                2;
+    }
+    buffer_free(&text);
+}
+
+/* On a narrow screen only the tab in sight has its name. */
+static const char *tab_name(const struct screen *screen, int view, int width)
+{
+    return width >= ROOMY || view == screen->view ? views[view]->name : "";
+}
+
+void draw_tabs(const struct frame *frame, struct area area)
+{
+    const struct screen *screen = frame->screen;
+    int column = 0;
+    draw_repeated(area, 0, 0, ROLE_BAR, " ", area.width);
+    for (int view = 0; view < VIEWS; view++) {
+        bool is_shown = view == screen->view;
+        column = draw_text(area, 0, column, is_shown ? ROLE_TITLE : ROLE_BAR,
+                           is_shown ? "[%d %s]" : " %d %s ", view + 1,
+                           tab_name(screen, view, area.width));
+    }
+    if (*screen->filter)
+        draw_text(area, 0, MAX(area.width - text_width(screen->filter) - 3, column), ROLE_WARNING,
+                  " /%s ", screen->filter);
+}
+
+static int64_t moment_at(const struct history *history, int column, int width)
+{
+    return history->first_whole + (history_end(history) - history->first_whole) * column / width;
+}
+
+void draw_time_bar(const struct frame *frame, struct area area)
+{
+    const struct time_cursor *time = &frame->screen->time;
+    const struct history *history = time->history;
+    const struct symbols *symbols = symbols_for_locale();
+    draw_text(area, 0, 1, ROLE_KEY, "%s", time->is_playing ? "playing" : "paused");
+    if (!time->live)
+        draw_text(area, 0, 9, ROLE_DIM, time->speed < 0 ? "1/%d" : "%dx",
+                  1 << (time->speed < 0 ? -time->speed : time->speed));
+    draw_text(area, 0, 14, ROLE_DIM, "%s",
+              frame->model->now ? clock_phrase(frame->model->now, "%b %d").text : "");
+    struct area bar = area_column(area, TIME_BAR_LEFT, area.width - TIME_BAR_LEFT - TIME_BAR_RIGHT);
+    int cursor = 0;
+    for (int column = 0; column < bar.width; column++) {
+        int64_t first = moment_at(history, column, bar.width),
+                end = moment_at(history, column + 1, bar.width);
+        uint32_t flags = 0;
+        for (int64_t number = first; number < MAX(end, first + 1); number++)
+            flags |= history_moment(history, number)->flags;
+        draw_text(bar, 0, column,
+                  flags & MOMENT_IS_CRITICAL ? ROLE_CRITICAL
+                  : flags                    ? ROLE_WARNING
+                                             : ROLE_DIM,
+                  "%s", flags ? symbols->filled : symbols->rule);
+        cursor = first <= time->number ? column : cursor;
+    }
+    draw_text(bar, 0, cursor, ROLE_CURSOR, "%s", symbols->heat[HEAT_LEVELS - 1]);
+    int64_t left = history_moment(history, history_end(history) - 1)->time - frame->model->now;
+    draw_text(area, 0, area.width - TIME_BAR_RIGHT + 1, ROLE_DIM, "%s%s", left > 0 ? "-" : "",
+              left > 0 ? phrase_time((double)left).text : "");
+}
+
+void bars_click(struct screen *screen, struct area all, int row, int column)
+{
+    int width = all.width - TIME_BAR_LEFT - TIME_BAR_RIGHT;
+    if (screen->time.is_past && row == all.height - 2 && width > 0)
+        time_cursor_seek(
+            &screen->time,
+            moment_at(screen->time.history, MIN(MAX(column - TIME_BAR_LEFT, 0), width), width));
+    for (int view = 0; row == 1 && view < VIEWS; view++) {
+        if ((column -= 4 + (int)strlen(tab_name(screen, view, all.width))) < 0) {
+            screen->view = view;
+            screen->overlay = OVERLAY_NONE;
+            return;
+        }
+    }
+}
+
+/* Each hint is a key, a space and what it does. Those that do not fit are left out. */
+static int draw_hints(struct area area, int column, const char *hints)
+{
+    while (*hints) {
+        int length = (int)strcspn(hints, "|"), key = (int)strcspn(hints, " ");
+        if (column + length <= area.width)
+            column = draw_text(area, 0, draw_text(area, 0, column, ROLE_KEY, "%.*s", key, hints),
+                               ROLE_DIM, "%.*s  ", length - key, hints + key);
+        hints += length + (hints[length] != '\0');
+    }
+    return column;
+}
+
+void draw_footer(const struct frame *frame, struct area area)
+{
+    const struct screen *screen = frame->screen;
+    if (screen->edits_filter) {
+        int end = draw_text(area, 0, 1, ROLE_CURSOR, "/%s_", screen->filter);
+        draw_text(area, 0, end + 2, ROLE_DIM,
+                  "a rank, or part of a name; enter keeps it, esc drops it");
+        return;
+    }
+    int column =
+        draw_hints(area, 1, screen->overlay ? "esc back|q quit|j/k scroll" : "? help|q quit");
+    if (screen->overlay)
+        return;
+    for (size_t i = 0; i < screen->extension.count; i++) {
+        char hint[64];
+        snprintf(hint, sizeof hint, "%c %s", screen->extension.keys[i].key,
+                 screen->extension.keys[i].brief);
+        column = draw_hints(area, column, hint);
+    }
+    const struct time_cursor *time = &screen->time;
+    column = draw_hints(area, column, "n next finding|enter details");
+    column = draw_hints(area, column,
+                        !time->is_past     ? ""
+                        : time->live       ? "space live|,/. step"
+                        : time->is_playing ? "space pause"
+                                           : "space play|,/. step");
+    column = draw_hints(area, column, views[screen->view]->hints);
+    draw_hints(area, column, time->is_past ? "/ filter" : "space pause|/ filter");
+}

@@ -1,0 +1,138 @@
+/* All that is known of the selection: its findings, path, rank, device, port and host. */
+#include "analysis/model/rank_totals.h"
+#include "probes/common/memory.h"
+#include "tui/screen/state.h"
+#include "tui/views/widgets.h"
+
+enum { INDENT = 3, METRIC_WIDTH = 38, MOST_FINDINGS = 8 };
+
+int details_draw_finding(struct area area, int row, const struct finding *finding, bool has_ended)
+{
+    int end = draw_text(area, row, 1, finding_role(finding, has_ended), "%s",
+                        finding_label(finding).text);
+    end = draw_text(area, row, end, ROLE_DIM, "  %s%s", finding->critical ? "critical" : "warning",
+                    finding->is_muted ? ", muted" : "");
+    if (finding->channel)
+        end = draw_text(area, row, end, ROLE_DIM, ", on %s", finding->channel);
+    if (finding->since)
+        end = draw_text(area, row, end, ROLE_DIM, ", since %s",
+                        clock_phrase(finding->since, "%T").text);
+    if (has_ended && finding->until)
+        draw_text(area, row, end, ROLE_DIM, ", until %s", clock_phrase(finding->until, "%T").text);
+    row += 1 + draw_wrapped(area, row + 1, INDENT, ROLE_TITLE, finding->summary);
+    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
+        row += draw_wrapped(area, row, INDENT, ROLE_TEXT, finding->evidence.items[i]);
+    if (finding->advice)
+        row += draw_wrapped(area, row, draw_text(area, row, INDENT, ROLE_KEY, "next: "), ROLE_TEXT,
+                            finding->advice);
+    return row;
+}
+
+static int draw_findings(const struct frame *frame, struct area area, int row, bool have_ended)
+{
+    const struct spot *spot = &frame->screen->selection;
+    const struct findings *list = have_ended ? &frame->model->events : &frame->model->findings;
+    for (int i = 0, drawn = 0; i < list->count; i++) {
+        const struct finding *finding = &list->items[i];
+        if (spot_key_of(finding, have_ended) == spot->finding ||
+            (!have_ended && spot_is_in(frame->model, spot, finding) && drawn++ < MOST_FINDINGS))
+            row = details_draw_finding(area, row, finding, have_ended) + 1;
+    }
+    return row;
+}
+
+static int draw_metrics(const struct frame *frame, struct area area, int row,
+                        const struct part *part)
+{
+    int across = MAX((area.width - INDENT) / METRIC_WIDTH, 1), drawn = 0;
+    for (int i = 0; i < part->symptom_count; i++)
+        if (part->symptoms[i].is_active && part->symptoms[i].text)
+            row += draw_wrapped(area, row, INDENT, ROLE_WARNING, part->symptoms[i].text);
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (isnan(part_value(part, id)))
+            continue;
+        int left = INDENT + drawn % across * METRIC_WIDTH, line = row + drawn++ / across;
+        draw_text(area, line, left, ROLE_DIM, "%s", metrics[id].name);
+        draw_text(area, line, left + 27,
+                  part_is_stale(frame->model, part) ? ROLE_MISSING : ROLE_TEXT, "%7s%s",
+                  phrase_number(part_value(part, id)).text,
+                  metrics[id].kind == METRIC_COUNTER ? "/s" : "");
+    }
+    return row + (drawn + across - 1) / across + 1;
+}
+
+static int draw_part(const struct frame *frame, struct area area, int row, const struct part *part)
+{
+    if (!part)
+        return row;
+    int end = draw_text(area, row, 1, ROLE_TITLE, "%s", part_name(part).text);
+    draw_text(area, row, end + 2, ROLE_DIM, "%s %s %s%s",
+              part_is_port(part) ? "" : part_label(part, LABEL_NAME), part_label(part, LABEL_BUS),
+              part_label(part, LABEL_CODES), part_is_stale(frame->model, part) ? " stale" : "");
+    return draw_metrics(frame, area, row + 1, part);
+}
+
+static int draw_rank(const struct frame *frame, struct area area, int row, const struct job *job,
+                     int number)
+{
+    const struct rank *rank = &job->ranks[number];
+    struct rank_totals totals = rank_totals_of(frame->model, job);
+    const struct rank_total *total = &totals.items[number];
+    int end = draw_text(area, row, 1, ROLE_TITLE, "rank %d", number);
+    end = draw_text(area, row, end, ROLE_DIM, "  job %s", job->name);
+    if (rank->host >= 0)
+        draw_text(area, row, end, ROLE_DIM, ", pid %d, %s", rank->pid,
+                  rank_state_name(frame->model, rank));
+    draw_text(area, ++row, INDENT, ROLE_TEXT, "waited %s, made others wait %s",
+              phrase_total(&totals, total->waited).text, phrase_total(&totals, total->caused).text);
+    draw_rank_history(frame, area_column(area, INDENT, 60), ++row, ROLE_KEY, job, number, NAN);
+    free(totals.items);
+    return rank->process ? draw_metrics(frame, area, row + 1, rank->process) : row + 2;
+}
+
+static int draw_host(const struct frame *frame, struct area area, int row, const struct spot *spot,
+                     const struct part *process)
+{
+    const struct host *host = &frame->model->hosts[spot->host];
+    const struct part *device = part_find(frame->model, spot->host, PART_GPU, spot->device);
+    device = device ? device : part_find(frame->model, spot->host, PART_NPU, spot->device);
+    row = draw_part(frame, area, row, device);
+    row = draw_part(frame, area, row, process ? process->port : device ? device->port : NULL);
+    int end = draw_text(area, row, 1, ROLE_TITLE, "%s", host->name);
+    draw_text(area, row++, end + 2, ROLE_DIM, "%s %s%s%s", host_state_name(host),
+              host->architecture, host->node ? " on " : "", host->node ? host->node : "");
+    if (host->error)
+        row += draw_wrapped(area, row, INDENT, ROLE_WARNING, host->error);
+    const struct part *own = part_find(frame->model, spot->host, PART_HOST, 0);
+    return own && host->state == HOST_UP ? draw_metrics(frame, area, row, own) : row;
+}
+
+static int draw_sections(const struct frame *frame, struct area area, int row)
+{
+    const struct spot *spot = &frame->screen->selection;
+    const struct job *job = model_job(frame->model, spot->job_id);
+    const struct channel *channel = model_channel(frame->model, spot->channel_id);
+    bool has_rank = job && spot->rank >= 0 && spot->rank < job->rank_count;
+    row = draw_findings(frame, area, draw_findings(frame, area, row, true), false);
+    if (channel && spot->row >= 0 && spot->row != spot->column &&
+        MAX(spot->row, spot->column) < channel->size)
+        row = draw_cell_facts(frame, area_column(area, 1, 62), row, channel,
+                              cell_at(frame->model, channel, spot->row, spot->column)) +
+              1;
+    if (has_rank)
+        row = draw_rank(frame, area, row, job, spot->rank);
+    if (spot->host >= 0 && spot->host < frame->model->host_count)
+        row = draw_host(frame, area, row, spot, has_rank ? job->ranks[spot->rank].process : NULL);
+    return row;
+}
+
+void details_draw(struct frame *frame, struct area area)
+{
+    int *first = &frame->screen->overlay_first;
+    area.width--;
+    int rows = draw_sections(frame, (struct area){0, 0, 0, area.width}, 1);
+    *first = MAX(MIN(*first + rows_to_move(frame, area.height), rows - area.height), 0);
+    if (rows == 1)
+        draw_text(area, 1, 1, ROLE_DIM, "There is no more to say of this.");
+    draw_sections(frame, area, 1 - *first);
+}

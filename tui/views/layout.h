@@ -1,0 +1,16 @@
+/* The heatmap's geometry, apart from drawing, so that every terminal size is cheap to test. */
+#pragma once
+
+#include "tui/terminal/draw.h"
+
+enum { MAP_HEADING_ROWS = 3, PANEL_WIDTH = 31 };
+
+struct layout {
+    int margin;                  /* columns for the row labels */
+    int most_blocks;             /* on a side */
+    int cell_width, cell_height; /* a height of 0 is half a character */
+    struct area cells;
+};
+
+/* First for `most_blocks`, with `blocks` 0; then again with the grid's real size. */
+struct layout layout_heatmap(struct area area, int label_width, bool can_halve, int blocks);

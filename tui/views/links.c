@@ -1,0 +1,130 @@
+/* The worst paths of every channel that can blame one. */
+#include "probes/common/memory.h"
+#include "tui/views/widgets.h"
+
+enum { BLOCKS = 32, MOST_LINKS = 200, VALUES_WIDTH = 34 };
+
+static bool names_cell(const struct finding *finding, const struct channel *channel,
+                       struct cell cell)
+{
+    int to = channel->ranks[cell.row], from = channel->ranks[cell.column];
+    return finding->channel_id == channel->id &&
+           ((ids_contain(&finding->from, from) && ids_contain(&finding->to, to)) ||
+            (finding->both_ways && ids_contain(&finding->from, to) &&
+             ids_contain(&finding->to, from)));
+}
+
+static bool is_named(const struct model *model, const struct channel *channel, struct cell cell)
+{
+    for (int i = 0; i < MIN(model->findings.count, MOST_LINKS); i++)
+        if (names_cell(&model->findings.items[i], channel, cell))
+            return true;
+    return false;
+}
+
+/* A slow rank makes all its paths look slow, and they would crowd out the rest. */
+static bool is_a_ranks_fault(const struct model *model, const struct channel *channel,
+                             struct cell cell)
+{
+    for (int i = 0; channel->job && i < MIN(model->findings.count, MOST_LINKS); i++) {
+        const struct finding *finding = &model->findings.items[i];
+        int member = finding->kind == FINDING_COMP_SLOW ? cell.column : cell.row;
+        if (finding->kind <= FINDING_MIXED_SLOW && finding->job_id == channel->job->id &&
+            ids_contain(&finding->ranks, channel->ranks[member]))
+            return true;
+    }
+    return false;
+}
+
+static void add_channel(struct list *list, const struct frame *frame, const struct channel *channel)
+{
+    struct grid grid = grid_of(frame->model, channel, BLOCKS);
+    for (const struct cell *cell = grid.cells; cell < grid.cells + (ptrdiff_t)grid.size * grid.size;
+         cell++) {
+        if (cell->state != CELL_READ || is_a_ranks_fault(frame->model, channel, *cell))
+            continue;
+        struct row row = {spot_of_cell(channel, cell->row, cell->column), channel,
+                          cell->heat + (is_named(frame->model, channel, *cell) ? 1e12 : 0), 0};
+        struct spot back = spot_of_cell(channel, cell->column, cell->row);
+        /* Either end may pass the filter. */
+        list_offer(list, frame, row, channel->name);
+        if (!spot_matches(frame->model, &row.spot, frame->screen->filter, channel->name) &&
+            spot_matches(frame->model, &back, frame->screen->filter, ""))
+            PUSH(list->rows, list->count, row);
+    }
+    grid_free(&grid);
+}
+
+static double sum_known(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+/* Draws one end, and gives the trouble on its port, or for a ping on its host. */
+static double draw_end(const struct frame *frame, struct area area, int line, enum role role,
+                       const struct channel *channel, int member)
+{
+    const struct model *model = frame->model;
+    struct spot spot = spot_of_cell(channel, member, member);
+    const struct part *process = channel->job ? channel->job->ranks[spot.rank].process : NULL;
+    const struct part *port = process ? process->port : NULL;
+    const char *host = spot.host >= 0           ? model->hosts[spot.host].name
+                       : channel->topology.size ? topology_name_of(&channel->topology, member)
+                                                : NULL;
+    int end = channel->job ? draw_text(area, line, 0, role, "%d ", spot.rank) : 0;
+    end = draw_text(area, line, end, channel->job ? ROLE_DIM : role, "%s ", host ? host : "");
+    if (port)
+        draw_text(area, line, end, ROLE_DIM, "%s", part_name(port).text);
+    const struct part *counted =
+        port || channel->job ? port : part_find(model, spot.host, PART_HOST, 0);
+    return counted && !part_is_stale(model, counted) ? part_trouble(counted) : NAN;
+}
+
+static void draw_row(const struct frame *frame, struct area area, int line, const struct row *row,
+                     int end_width)
+{
+    const struct channel *channel = row->item;
+    struct cell cell = cell_at(frame->model, channel, row->spot.row, row->spot.column);
+    bool named = is_named(frame->model, channel, cell), is_ping = channel->basis == BASIS_PING;
+    enum role role = named ? ROLE_CRITICAL : cell.heat >= 1 ? ROLE_WARNING : ROLE_TEXT;
+    if (named)
+        draw_text(area, line, 1, role, "%s", symbols_for_locale()->link_mark);
+    double trouble = sum_known(draw_end(frame, area_column(area, 3, end_width - 1), line, role,
+                                        channel, is_ping ? cell.row : cell.column),
+                               draw_end(frame, area_column(area, 3 + end_width, end_width - 1),
+                                        line, role, channel, is_ping ? cell.column : cell.row));
+    int left = 3 + 2 * end_width;
+    draw_text(area, line, left, role, "%11.11s %8s %5s %7s",
+              isnan(cell.value) ? "no answer" : channel_phrase(channel, cell.value).text,
+              cell.usual > 0 && cell.value > 0 ? phrase_times(cell.value / cell.usual).text : "-",
+              phrase_or_dash(100 * cell.loss, "%.0f%%").text,
+              isnan(trouble) ? "-" : phrase_number(round(trouble)).text);
+    draw_text(area, line, left + VALUES_WIDTH + 2, ROLE_DIM, "%s", channel->name);
+}
+
+static void draw(struct frame *frame, struct area area)
+{
+    int count, end_width = MIN(MAX((area.width - VALUES_WIDTH - 16) / 2, 8), 32);
+    struct channel **channels = model_channels(frame->model, &count);
+    struct list list = {0};
+    for (int c = 0; c < count; c++)
+        if (channels[c]->basis != BASIS_DERIVED)
+            add_channel(&list, frame, channels[c]);
+    free(channels);
+    if (!list.count && !*frame->screen->filter) {
+        draw_notice(area,
+                    "No link is measured. Watch two hosts for ping, or a job with DeepEP, MC2, "
+                    "point-to-point calls or the C API. Collectives can blame only ranks.");
+        return;
+    }
+    list_sort(&list, false);
+    list.count = MIN(list.count, MOST_LINKS);
+    draw_text(area_take(&area, 1), 0, 3, ROLE_DIM, "%-*s%-*s%11s %8s %5s %7s  channel", end_width,
+              "from", end_width, "to", "took", "x usual", "loss", "errors");
+    list_place(&list, frame, area);
+    for (int i = list.first; i < list.end; i++)
+        draw_row(frame, area, i - list.first, &list.rows[i], end_width);
+    list_finish(&list, frame, area);
+}
+
+const struct view links_view = {.name = "Links", .hints = "", .draw = draw};
