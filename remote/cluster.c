@@ -22,6 +22,7 @@ enum phase { PHASE_IDLE, PHASE_SAMPLING, PHASE_DIAGNOSING };
 struct cluster {
     struct session_context context;
     struct fleet fleet;
+    struct strings logs;
     unsigned beat;
     int64_t epoch; /* added to the monotonic clock, so that the model's time never jumps */
     enum phase phase;
@@ -104,7 +105,12 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
         model->settings.ping_stride = (roster.hosts.count + PINGERS_IN_STEP - 1) / PINGERS_IN_STEP;
     write_opening(&context->opening, settings, roster.hosts.count > 1 || roster.may_change,
                   model->settings.device_interval);
-    context->logs = followed_logs_open(model, &settings->followed_logs, &context->opening);
+    for (int i = 0; i < settings->followed_logs.count; i++)
+        strings_add(&cluster->logs, settings->followed_logs.items[i]);
+    if (settings->reads_job_output && roster.slurm_job[0] && !cluster->logs.count)
+        slurm_find_output(roster.slurm_job, &cluster->logs);
+    context->logs =
+        followed_logs_open(model, &cluster->logs, settings->followed_logs.count, &context->opening);
     if (roster.hosts.count || roster.may_change)
         libssh2_init(0);
     cluster->fleet = (struct fleet){.context = context,
@@ -170,7 +176,8 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
         cluster->sampled_at = now;
         /* Hosts that are still logging in need the processor more. */
         int64_t period = MAX(model->settings.interval, cluster->settled ? 0 : SECOND);
-        cluster->next_sample = next_in_rhythm(cluster->next_sample, period, now);
+        cluster->next_sample =
+            next_in_rhythm(MIN(cluster->next_sample, cluster->finish_at), period, now);
         fleet_update(&cluster->fleet);
         for (int i = 0; i < session_count(cluster); i++)
             session_request_sample(cluster->fleet.hosts[i].session);
@@ -232,6 +239,12 @@ void cluster_finish_after(struct cluster *cluster, int64_t duration)
     cluster->duration = duration;
 }
 
+void cluster_finish_again(struct cluster *cluster, int64_t period)
+{
+    cluster->finished = false;
+    cluster->finish_at = MAX(cluster->finish_at + period, clock_now() + period / 2);
+}
+
 bool cluster_has_finished(const struct cluster *cluster)
 {
     return cluster->finished;
@@ -288,6 +301,7 @@ void cluster_close(struct cluster *cluster)
     fleet_free(&cluster->fleet);
     followed_logs_close(cluster->context.logs);
     buffer_free(&cluster->context.opening);
+    strings_free(&cluster->logs);
 
     free(cluster);
 }

@@ -14,6 +14,7 @@ struct cluster_settings {
     int ping_port;
     struct subnet ping_network;
     struct strings followed_logs;
+    bool reads_job_output; /* of a Slurm job, where no log is named */
 };
 
 struct cluster;
@@ -28,6 +29,8 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
 bool cluster_step(struct cluster *cluster);
 /* Asks for a last sample `duration` after every host has answered or failed. */
 void cluster_finish_after(struct cluster *cluster, int64_t duration);
+void cluster_finish_again(struct cluster *cluster,
+                          int64_t period); /* so long after the last time */
 bool cluster_has_finished(const struct cluster *cluster);
 bool cluster_has_settled(const struct cluster *cluster); /* every host has answered or failed */
 

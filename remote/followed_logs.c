@@ -6,6 +6,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/job_log.h"
 #include "remote/readers/lines.h"
 #include "remote/readers/log_windows.h"
 #include "remote/readers/mooncake_log.h"
@@ -20,11 +21,13 @@ struct stream {
     struct buffer partial_line;
     struct log_windows windows;
     struct mooncake_log mooncake;
+    struct job_log own;
 };
 
 struct followed_logs {
     struct model *model;
     const struct strings *paths;
+    int asked_for; /* so many of them; the rest are only tried */
     struct stream *streams;
     int count;
 };
@@ -41,10 +44,10 @@ static void put_request(struct buffer *out, const struct followed_logs *logs, in
 }
 
 struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths,
-                                         struct buffer *opening)
+                                         int asked_for, struct buffer *opening)
 {
     struct followed_logs *logs = NEW(struct followed_logs, 1);
-    *logs = (struct followed_logs){.model = model, .paths = paths};
+    *logs = (struct followed_logs){.model = model, .paths = paths, .asked_for = asked_for};
     for (int path = 0; path < paths->count; path++)
         put_request(opening, logs, path, false);
     return logs;
@@ -67,6 +70,7 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
         *end = '\0';
         log_windows_take(&stream->windows, text_tidy(text->data + used), false);
         mooncake_log_take(&stream->mooncake, text->data + used);
+        job_log_take(&stream->own, text->data + used);
         searched = used = (size_t)(end - text->data) + 1;
     }
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);
@@ -93,6 +97,7 @@ static void add_stream(struct followed_logs *logs, struct stream stream, const c
     const char *host = model->hosts[stream.host].name;
     stream.windows = (struct log_windows){.model = model, .name = host, .may_repeat = true};
     stream.mooncake = (struct mooncake_log){.model = model, .may_repeat = true};
+    stream.own.clues = &model->clues;
     char *name = stream.mooncake.name;
     snprintf(name, sizeof stream.mooncake.name, "%.60s%s%.60s", host, *file ? ":" : "", file);
     text_copy(name, sizeof stream.mooncake.name, name);
@@ -160,15 +165,16 @@ static void note_stream(struct model *model, const char *path, const struct stre
         strings_addf(&model->gaps,
                      "%s on %s has not been written for %lld minutes: the job has ended or hangs",
                      path, host, (long long)(stream->age / (60 * SECOND)));
-    else if (!windows->windows && !stream->mooncake.lines)
-        strings_addf(&model->gaps, "%s on %s holds no DeepXTrace window or Mooncake line yet", path,
-                     host);
+    else if (!windows->windows && !stream->mooncake.lines && !stream->own.lines)
+        strings_addf(&model->gaps,
+                     "%s on %s holds no DeepXTrace window, or other line that ranktop reads, yet",
+                     path, host);
 }
 
 void followed_logs_note_gaps(struct followed_logs *logs)
 {
     strings_free(&logs->model->gaps);
-    for (int path = 0; path < logs->paths->count; path++) {
+    for (int path = 0; path < logs->asked_for; path++) {
         bool found = false;
         for (int i = 0; i < logs->count; i++) {
             if (logs->streams[i].path == path) {

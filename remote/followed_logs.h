@@ -5,9 +5,10 @@
 
 struct followed_logs;
 
-/* `paths` must outlive it. Adds the requests that each probe needs to `opening`. */
+/* `paths` must outlive it; nothing is said of gaps in those after `asked_for`. Adds the requests
+ * that each probe needs to `opening`. */
 struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths,
-                                         struct buffer *opening);
+                                         int asked_for, struct buffer *opening);
 /* Takes a probe's record. Any answer to that probe goes into `reply`. */
 void followed_logs_take(struct followed_logs *logs, int host, struct record *record,
                         struct buffer *reply);

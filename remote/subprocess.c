@@ -96,6 +96,12 @@ bool read_available(int fd, struct buffer *into)
 int subprocess_capture(const struct strings *arguments, int64_t deadline, struct buffer *output,
                        struct buffer *errors)
 {
+    return subprocess_feed(arguments, "", deadline, output, errors);
+}
+
+int subprocess_feed(const struct strings *arguments, const char *input, int64_t deadline,
+                    struct buffer *output, struct buffer *errors)
+{
     struct subprocess child;
     if (!subprocess_start(&child, arguments)) {
         buffer_printf(errors,
@@ -103,6 +109,7 @@ int subprocess_capture(const struct strings *arguments, int64_t deadline, struct
                       arguments->items[0]);
         return -1;
     }
+    send(child.stream, input, strlen(input), MSG_NOSIGNAL);
     shutdown(child.stream, SHUT_WR);
     struct pollfd watched[] = {{child.stream, POLLIN, 0}, {child.errors, POLLIN, 0}};
     bool open = true;
@@ -112,10 +119,17 @@ int subprocess_capture(const struct strings *arguments, int64_t deadline, struct
         if (!read_available(child.errors, errors))
             watched[1].fd = -1;
     }
+    siginfo_t ended = {0}; /* it may close its output and go on */
+    while (!open && waitid(P_PID, (id_t)child.pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+           !ended.si_pid) {
+        nanosleep(&(struct timespec){0, 200 * MICROSECOND}, NULL);
+        open = clock_now() > deadline;
+    }
     if (open) {
         kill(-child.pid, SIGKILL);
-        buffer_printf(errors, "\nit did not answer in time (--timeout)");
+        buffer_printf(errors, "\nit did not answer in time");
     }
+    read_available(child.errors, errors);
     int status = -1;
     waitpid(child.pid, &status, 0);
     close(child.stream);

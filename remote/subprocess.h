@@ -20,6 +20,9 @@ bool subprocess_reap(void);
 /* Runs a program to its end, blocking. Gives its exit status, or -1 and the cause in `errors`. */
 int subprocess_capture(const struct strings *arguments, int64_t deadline, struct buffer *output,
                        struct buffer *errors);
+/* The same, with something short on its standard input. */
+int subprocess_feed(const struct strings *arguments, const char *input, int64_t deadline,
+                    struct buffer *output, struct buffer *errors);
 /* Appends what can be read now. Returns false at the end of the stream. */
 bool read_available(int fd, struct buffer *into);
 /* The last line of a program's complaints, which is the one that says why it gave up. */

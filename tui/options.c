@@ -202,9 +202,16 @@ static bool complete(struct options *options, const struct command *command,
     }
     options->cluster.exporters.timeout = options->cluster.roster.timeout =
         options->cluster.reach.ssh.timeout;
+    for (int i = 0; i < options->muted.count; i++) { /* a rule's name passes for a host's */
+        struct hostlist names = {0};
+        hostlist_add(&names, options->muted.items[i], error);
+        for (int k = 0; k < names.count; k++)
+            strings_add(&options->model.policy.muted, names.items[k].label);
+        hostlist_free(&names);
+    }
     options->model.method = (enum method)options->method;
     options->model.ping_confined = options->cluster.ping_network.prefix > 0;
-    return true;
+    return !error->length;
 }
 
 const struct command *options_parse(struct options *options, const struct command *const *commands,
@@ -276,6 +283,7 @@ void options_free(struct options *options)
             strings_free((struct strings *)((char *)options + option->offset));
     strings_free(&options->operands);
     config_free(&options->config);
+    strings_free(&options->model.policy.muted);
     strings_free(&options->profile.wishes.application);
     facts_free(&options->profile.wishes.given);
 }

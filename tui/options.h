@@ -6,6 +6,7 @@
 #include "analysis/checks/msprof.h"
 #include "remote/cluster.h"
 #include "remote/history/recording.h"
+#include "tui/alerts/alerts.h"
 #include "tui/config.h"
 
 enum exit_code { EXIT_NOTHING_FOUND, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_INCOMPLETE };
@@ -30,6 +31,17 @@ struct options {
     struct recording_settings recording;
     struct config config;
     int64_t memory;
+    struct alert_settings alerts;
+    struct strings muted;
+    struct {
+        int64_t every;
+        int count;
+        bool only_changes;
+    } repeat;
+    struct {
+        const char *bundle;
+        bool with_stacks, only_suspects;
+    } triage;
     int64_t duration; /* 0 where it is not given */
     int method, format, product;
     const char *output, *theme;
@@ -44,7 +56,7 @@ struct options {
         bool dry_run;
     } profile;
     struct {
-        const char *library_folder;
+        const char *library_folder, *report;
         bool print, nccl, no_mpi;
     } run;
     int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */

@@ -29,6 +29,14 @@ int heat_level(double heat)
     return level;
 }
 
+/* The worst of many healthy cells is always above the usual, and a healthy job must look calm. */
+int block_level(const struct cell *cell, const struct grid *grid)
+{
+    double expected = 0.2 * log2(grid->block);
+    return cell->heat < 1.2 + expected / 2 ? heat_level(fmin(cell->heat - expected, 1))
+                                           : heat_level(cell->heat);
+}
+
 int absolute_level(const struct cell *cell, const struct grid *grid, const struct channel *channel)
 {
     if (isnan(cell->value)) /* every ping was lost */
@@ -122,13 +130,15 @@ static void write_count(struct buffer *out, const char *before, int count, const
 void write_verdict(struct buffer *out, const struct model *model, const struct strings *unseen)
 {
     int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, failed_checks = 0, down = 0,
-        connecting = 0;
+        connecting = 0, slowdowns = 0, counting = 0;
     for (int i = 0; i < model->findings.count; i++) {
         const struct finding *finding = &model->findings.items[i];
         hangs += finding->kind == FINDING_HANG;
         imbalances += finding->kind == FINDING_IMBALANCE;
         faults += finding->kind == FINDING_DEVICE;
         failed_checks += finding->kind == FINDING_CONFIG;
+        slowdowns += finding->kind == FINDING_SLOWDOWN;
+        counting += finding_counts(finding);
         links += finding->kind == FINDING_COMM_SLOW;
         ranks += finding->kind < FINDING_COMM_SLOW ? finding->ranks.count : 0;
     }
@@ -142,6 +152,9 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     write_count(out, ", ", faults, "FAULT");
     write_count(out, ", ", failed_checks, "FAILED CHECK");
     write_count(out, ", ", imbalances, "IMBALANCE");
+    write_count(out, ", ", slowdowns, "SLOWDOWN");
+    if (model->findings.count && !counting)
+        buffer_printf(out, model->findings.items[0].is_muted ? " (MUTED)" : " (NEW)");
     write_count(out, ", ", down, "HOST");
     if (down)
         buffer_printf(out, " DOWN");
@@ -149,8 +162,8 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
         buffer_printf(out, "CONNECTING %d/%d", model_count_hosts(model) - connecting,
                       model_count_hosts(model));
     if (!out->length)
-        buffer_printf(out, unseen->count           ? "INCOMPLETE"
-                           : model->verdicts.count ? "PASSED"
+        buffer_printf(out, unseen->count                                           ? "INCOMPLETE"
+                           : model->verdicts.count && model->settings.ignores_jobs ? "PASSED"
                            : model->job_count + model->network_count + model->measured_count ||
                                    model_has_devices(model)
                                ? "HEALTHY"
@@ -190,6 +203,13 @@ void write_channel_title(struct buffer *out, const struct model *model,
     if (channel->job && model->job_count > 1 && channel->job->name[0])
         buffer_printf(out, ", job %.40s", channel->job->name);
     buffer_printf(out, ")");
+}
+
+const char *channel_direction(const struct channel *channel)
+{
+    return channel->basis == BASIS_PING ? "from row to column"
+           : channel->benchmark         ? "from column to row"
+                                        : "row waited for column";
 }
 
 const char *process_state_name(enum process_state state)

@@ -16,6 +16,7 @@ struct symbols {
 
 const struct symbols *symbols_for_locale(void);
 int heat_level(double heat);
+int block_level(const struct cell *cell, const struct grid *grid);
 /* The level by the cell's value alone, on a logarithmic scale over the grid. */
 int absolute_level(const struct cell *cell, const struct grid *grid, const struct channel *channel);
 const char *cell_symbol(const struct cell *cell, int level);
@@ -37,6 +38,7 @@ void write_scope(struct buffer *out, const struct model *model);
 /* "dispatch (measured)", with what else is needed to tell it from others. */
 void write_channel_title(struct buffer *out, const struct model *model,
                          const struct channel *channel);
+const char *channel_direction(const struct channel *channel); /* "row waited for column" */
 const char *process_state_name(enum process_state state);
 /* "COMP-SLOW" */
 struct phrase finding_label(const struct finding *finding);

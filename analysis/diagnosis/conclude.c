@@ -34,6 +34,7 @@ static struct findings gather(struct model *model)
     for (int j = 0; j < model->job_count; j++)
         if (!model->jobs[j]->stored)
             find_hang(model, model->jobs[j], &all);
+    find_in_clues(model, &all);
     for (int i = 0; i < model->given.count; i++)
         findings_add(&all, finding_copy(&model->given.items[i]));
     findings_sort(&all);
@@ -104,6 +105,7 @@ void diagnose_conclude(struct model *model)
     }
     findings_free(&model->findings);
     model->findings = now;
+    policy_apply(model);
     if (model->concluded)
         model->concluded(model->context, model);
 }

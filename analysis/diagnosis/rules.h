@@ -30,6 +30,7 @@ void finding_blame(struct finding *finding, struct ids *ranks, const struct chan
 
 /* These give findings directly. */
 void find_hang(const struct model *model, const struct job *job, struct findings *found);
+void find_in_clues(const struct model *model, struct findings *found);
 void find_slow_paths(const struct model *model, struct channel *channel, struct findings *found);
 void find_as_deepxtrace(const struct deepxtrace_settings *settings, const struct channel *channel,
                         struct findings *found);

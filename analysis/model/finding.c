@@ -11,7 +11,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_COMP_SLOW] = "comp-slow", [FINDING_MIXED_SLOW] = "mixed-slow",
         [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
         [FINDING_HANG] = "hang",           [FINDING_DEVICE] = "device",
-        [FINDING_CONFIG] = "config",
+        [FINDING_CONFIG] = "config",       [FINDING_SLOWDOWN] = "slowdown",
     };
     return names[kind];
 }

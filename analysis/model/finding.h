@@ -12,6 +12,7 @@ enum finding_kind {
     FINDING_HANG,
     FINDING_DEVICE,
     FINDING_CONFIG,
+    FINDING_SLOWDOWN, /* of the whole job, with no culprit */
 };
 
 struct finding {

@@ -51,6 +51,7 @@ void model_free(struct model *model)
     free(model->verdicts.items);
     measures_free(model);
     transfers_free(&model->transfers);
+    clues_free(&model->clues);
     if (model->fabric)
         channel_free(model->fabric);
     strings_free(&model->unchecked);

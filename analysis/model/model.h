@@ -6,9 +6,11 @@
 #pragma once
 
 #include "analysis/model/channel.h"
+#include "analysis/model/clues.h"
 #include "analysis/model/facts.h"
 #include "analysis/model/measures.h"
 #include "analysis/model/part.h"
+#include "analysis/model/policy.h"
 #include "analysis/model/transfers.h"
 #include "analysis/model/verdicts.h"
 #include "probes/common/address.h"
@@ -25,6 +27,7 @@ struct deepxtrace_settings {
 struct model_settings {
     enum method method;
     struct deepxtrace_settings deepxtrace;
+    struct policy policy;
     int ranks_per_host; /* for stored channels; 0 to infer it */
     int64_t interval, device_interval, hang_after;
     int ping_stride;    /* a host pings every so many seconds; 0 is 1 */
@@ -139,6 +142,7 @@ struct model {
     struct measured **measured;
     int measured_count;
     struct transfers transfers;
+    struct clues clues;
     struct verdicts verdicts;
     struct strings unchecked; /* what a check or a profile could not see */
     struct strings notes;     /* what is worth saying, and is neither a finding nor a gap */

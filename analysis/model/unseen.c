@@ -40,6 +40,8 @@ static void add_hosts(struct strings *unseen, const struct model *model)
     struct reasons reasons = {0};
     struct buffer text = {0};
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        if (policy_mutes_host(&model->settings.policy, host->name))
+            continue;
         if (host->state != HOST_UP && host->state != HOST_GONE) {
             buffer_clear(&text);
             if (host->state == HOST_CONNECTING)
@@ -235,5 +237,8 @@ struct strings model_unseen(const struct model *model)
 
 enum status model_status(const struct model *model, const struct strings *unseen)
 {
-    return model->findings.count ? STATUS_FINDINGS : unseen->count ? STATUS_INCOMPLETE : STATUS_OK;
+    for (int i = 0; i < model->findings.count; i++)
+        if (finding_counts(&model->findings.items[i]))
+            return STATUS_FINDINGS;
+    return unseen->count ? STATUS_INCOMPLETE : STATUS_OK;
 }

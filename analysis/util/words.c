@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "probes/common/memory.h"
+#include "probes/common/text.h"
 
 void strings_add(struct strings *list, const char *text)
 {
@@ -95,6 +96,21 @@ struct phrase phrase_number(double value)
 struct phrase phrase_times(double ratio)
 {
     return scaled(ratio, (const char *const[]){""}, 1);
+}
+
+void lines_repair(struct buffer *text, size_t from)
+{
+    size_t kept = from;
+    for (size_t at = from, length; at < text->length; at += length + 1) {
+        length = strcspn(text->data + at, "\n");
+        bool has_newline = at + length < text->length;
+        text_printable(text->data + kept, length + 1, text->data + at, length);
+        kept += strlen(text->data + kept);
+        text->data[kept] = has_newline ? '\n' : '\0';
+        kept += has_newline;
+    }
+    if (text->data)
+        text->data[text->length = kept] = '\0';
 }
 
 void shell_quote(struct buffer *out, const char *word)

@@ -27,5 +27,9 @@ struct phrase phrase_time(double nanoseconds); /* "9.4 ms" */
 struct phrase phrase_number(double value);     /* "7.4G" */
 struct phrase phrase_times(double ratio);      /* "6.7" or "240" */
 
+/* A printf precision can cut a character in two. This makes what follows `from` whole text again.
+ */
+void lines_repair(struct buffer *text, size_t from);
+
 /* Appends `word` so that a shell reads it back as it is. */
 void shell_quote(struct buffer *out, const char *word);

@@ -37,7 +37,14 @@ enum record_type {
     RECORD_TASK = 69,
 };
 
-enum task_kind { TASK_CANCEL, TASK_INSPECT, TASK_RANK_TABLE, TASK_FABRIC, TASK_PROFILE };
+enum task_kind {
+    TASK_CANCEL,
+    TASK_INSPECT,
+    TASK_RANK_TABLE,
+    TASK_FABRIC,
+    TASK_PROFILE,
+    TASK_TRIAGE
+};
 
 /* What a RECORD_NOTICE is about. A later notice replaces the earlier one on its topic. */
 enum notice_topic {

@@ -17,6 +17,7 @@ enum { PIECES = 4, MOST_WAITING = 64 << 20 };
 
 struct recording {
     struct recording_settings settings;
+    struct recording *copy; /* may be NULL */
     struct buffer waiting, problem;
     bool is_busy, has_stopped, is_abandoned;
     /* These are the thread's while it is busy. */
@@ -115,8 +116,12 @@ struct recording *recording_open(const struct recording_settings *settings, stru
     bool is_device = stat(settings->path, &status) == 0 && S_ISCHR(status.st_mode);
     if (settings->keep && is_recording(settings->path))
         rotate(settings->path);
-    if (start_file(recording, settings->overwrites || is_device ? O_TRUNC : O_EXCL))
+    if (start_file(recording, settings->overwrites || is_device ? O_TRUNC : O_EXCL)) {
+        if (settings->also_to)
+            recording->copy =
+                recording_open(&(struct recording_settings){.path = settings->also_to}, error);
         return recording;
+    }
     if (errno == EEXIST)
         buffer_printf(error, "%s exists: record to another file, or add --overwrite",
                       settings->path);
@@ -146,6 +151,8 @@ struct recording *recording_open_scratch(int *fd, struct buffer *error)
 
 void recording_add(struct recording *recording, enum chunk_type type, const struct buffer *bytes)
 {
+    if (recording)
+        recording_add(recording->copy, type, bytes);
     if (!recording || recording->has_stopped)
         return;
     if (type == CHUNK_MOMENT && recording->waiting.length > MOST_WAITING) {
@@ -178,6 +185,7 @@ bool recording_close(struct recording *recording, struct buffer *error)
 {
     if (!recording)
         return true;
+    recording_close(recording->copy, error);
     recording_wait(recording);
     if (recording->is_busy)
         buffer_printf(error, "the end of the recording is not written: its disk does not answer");

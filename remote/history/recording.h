@@ -6,7 +6,8 @@
 struct recording_settings {
     const char *path; /* NULL for no recording */
     bool overwrites;
-    int64_t keep; /* bytes, in the file and its rotated ones together; 0 for no limit */
+    int64_t keep;        /* bytes, in the file and its rotated ones together; 0 for no limit */
+    const char *also_to; /* a new file for a copy; may be NULL */
 };
 
 struct recording;

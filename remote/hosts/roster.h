@@ -35,6 +35,8 @@ void roster_free(struct roster *roster);
 void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings);
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings);
 
+void slurm_find_output(const char *job, struct strings *paths); /* blocks, for 2 s at most */
+
 /* The start of a command line for one of Slurm's programs, which our own job must not steer. */
 struct strings slurm_command(const char *program);
 /* The same for kubectl, with the namespace and, where a pod is given, that and its container. */

@@ -121,3 +121,21 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
     strings_free(&jobs);
     buffer_free(&errors);
 }
+
+void slurm_find_output(const char *job, struct strings *paths)
+{
+    struct strings command = slurm_command("scontrol");
+    struct buffer output = {0}, errors = {0};
+    strings_add_words(&command, "show job");
+    strings_add(&command, job);
+    subprocess_capture(&command, clock_now() + 2 * SECOND, &output, &errors);
+    for (char *rest = output.data, *line; (line = strsep(&rest, "\n"));) {
+        line = text_trim(line);
+        if ((text_starts_with(line, "StdOut=/") || text_starts_with(line, "StdErr=/")) &&
+            !strstr(line, "=/dev/") && paths->count < 2)
+            strings_add_once(paths, strchr(line, '/'));
+    }
+    strings_free(&command);
+    buffer_free(&output);
+    buffer_free(&errors);
+}

@@ -4,6 +4,7 @@
 #include "analysis/diagnosis/diagnose.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/job_log.h"
 #include "remote/readers/log_windows.h"
 #include "remote/readers/mooncake_log.h"
 #include "remote/readers/reader.h"
@@ -29,17 +30,22 @@ static void read_log(struct input *input)
     int first_job = model->job_count;
     struct mooncake_log mooncake = {.model = model};
     text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
+    struct job_log own = {.clues = &model->clues};
     for (const char *line; (line = input_line(input));) {
         mooncake_log_take(&mooncake, line);
+        job_log_take(&own, line);
         if (!log_windows_take(&log, line, input->lines.unterminated))
             input_fail(input, input->lines.number, "%s", log.problem.data);
     }
+    if (own.lines)
+        input_claim_clues(input);
     log_windows_finish(&log);
     if (!log.windows && log.gaps.count)
         input_fail(input, input->lines.number, "the log is cut off before its first whole row");
-    else if (!log.windows && !mooncake.lines)
+    else if (!log.windows && !mooncake.lines && !own.lines)
         input_fail(input, 1,
-                   "unknown kind of file: ranktop reads logs of DeepXTrace and Mooncake, Ascend's "
+                   "unknown kind of file: ranktop reads logs of DeepXTrace, Mooncake and Megatron, "
+                   "NCCL's and HCCL's timeouts, flight-recorder dumps, Ascend's "
                    "profiles, square matrices, the "
                    "tables of p2pBandwidthLatencyTest and nvbandwidth, and tables with the columns "
                    "step, rank and compute_s");
@@ -56,7 +62,8 @@ static bool is_log(const char *start)
     bool found = false;
     for (const char *one; !found && (one = strsep(&rest, "\r\n"));) {
         struct log_line line = log_parse_line(one);
-        found = line.kind == LOGGED_HEADER || line.rank >= 0 || mooncake_log_knows(one);
+        found = line.kind == LOGGED_HEADER || line.rank >= 0 || mooncake_log_knows(one) ||
+                job_log_knows(one);
     }
     free(text);
     return found;

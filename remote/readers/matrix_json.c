@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "probes/common/bounds.h"
+#include "remote/readers/flight_dump.h"
 #include "remote/readers/json_text.h"
 #include "remote/readers/table.h"
 
@@ -57,6 +58,11 @@ static void read_rows(struct input *input, const cJSON *rows)
 static void read_json(struct input *input)
 {
     cJSON *root = json_of_input(input);
+    if (is_flight_dump(root)) {
+        read_flight_dump(input, root);
+        cJSON_Delete(root);
+        return;
+    }
     const cJSON *rows = cJSON_GetObjectItem(root, "matrix");
     for (const cJSON *item = root ? root->child : NULL; item && !holds_rows(rows);
          item = item->next)

@@ -6,6 +6,7 @@
 #include "analysis/diagnosis/diagnose.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/flight_dump.h"
 #include "remote/readers/log_line.h"
 #include "remote/readers/profiles.h"
 
@@ -47,6 +48,13 @@ const char *input_job(const struct input *input)
 {
     size_t length = strlen(input->name);
     return input->name + length - MIN(length, JOB_NAME_BYTES - 1);
+}
+
+void input_claim_clues(struct input *input)
+{
+    struct model *model = input->model;
+    if (!model->clues.job_id)
+        model->clues.job_id = model_stored_job(model, input_job(input))->id;
 }
 
 void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks)
@@ -136,15 +144,20 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
         char *name = duplicate_text(strcmp(files[i].path, "-") ? files[i].path : "standard input");
         text_copy(name, strlen(name) + 1, name);
         struct input input = {.model = model, .name = name, .error = error};
-        lines_open(&input.lines, files[i].path);
-        read_input(&input);
-        lines_close(&input.lines);
+        if (!read_pickled_dump(&input, files[i].path)) {
+            lines_open(&input.lines, files[i].path);
+            read_input(&input);
+            lines_close(&input.lines);
+        }
         free(name);
     }
     free(files);
     if (folders.count && !error->length)
         read_profile_folders(model, &folders, error);
     strings_free(&folders);
+    const struct clues *clues = &model->clues;
+    if (clues->job_id && !clues->standing_count && clues->iteration_count < 8)
+        strings_add(&model->gaps, "too few iterations or collectives to judge");
     diagnose_settle(model);
     return !error->length;
 }

@@ -1,6 +1,7 @@
 /*
  * record_synthetic FILE RANKS SECONDS CHANNELS FAULTS records a simulated job. With "r" in FAULTS a
- * rank is slow from halfway, with "l" a link is, and with "e" another rank is for a while before.
+ * rank is slow from halfway, with "l" a link is ("L": from the start), and with "e" another rank is
+ * for a while before.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,8 @@ int main(int count, char **arguments)
                                 .groups = 1,
                                 .channels = number(arguments[4])};
     struct chronicle chronicle = {
-        .recording = recording_open(&(struct recording_settings){arguments[1], true, 0}, &error)};
+        .recording = recording_open(
+            &(struct recording_settings){.path = arguments[1], .overwrites = true}, &error)};
     synthetic_start(&cluster);
     for (int second = 0; second < seconds; second++) {
         struct fault *faults = cluster.group.faults;
@@ -35,7 +37,7 @@ int main(int count, char **arguments)
             faults[0] = (struct fault){FAULT_LATE, ranks - 3, 0, 2};
         if (strchr(arguments[5], 'r') && second >= seconds / 2)
             faults[0] = (struct fault){FAULT_LATE, ranks / 4 + 1, 0, 5};
-        if (strchr(arguments[5], 'l') && second >= seconds / 2)
+        if (strchr(arguments[5], 'L') || (strchr(arguments[5], 'l') && second >= seconds / 2))
             faults[1] = (struct fault){FAULT_LINK, ranks * 5 / 7, ranks / 7, 6};
         synthetic_prepare(&cluster);
         synthetic_deliver(&cluster);

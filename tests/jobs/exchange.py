@@ -1,6 +1,7 @@
 """exchange.py LIBRARY RANK SLOW_RANK ADDRESS... is one rank of an all-to-all over TCP."""
 
 import ctypes
+import os
 import select
 import socket
 import sys
@@ -45,6 +46,7 @@ def main():
             waited = ctypes.c_uint64(time.monotonic_ns() - started)
             for link in ready:
                 if not link.recv(1):
+                    time.sleep(999 if "OUTLIVE" in os.environ else 0)  # as NCCL's ranks do
                     return
                 library.ranktop_wait(handle, peers[link], waited)
                 awaited.remove(link)

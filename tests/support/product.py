@@ -84,6 +84,11 @@ def report_of(*arguments, prefix=(), **options):
     return parse_report(done.stdout, done.returncode, done.stderr)
 
 
+def record_synthetic(path, ranks, seconds, channels, faults):
+    run([BUILD / "tests/bench/record_synthetic", path, ranks, seconds, channels, faults], check=True)
+    return path
+
+
 def blamed(report):
     """Each finding as (kind, ranks) or (kind, from, to)."""
     return sorted(
@@ -109,6 +114,11 @@ class Test(unittest.TestCase):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
+
+    def run_with_own_mounts(self, script, *arguments):
+        if run(["unshare", "-Urm", "true"]).returncode:
+            self.skipTest("user namespaces are not allowed here")
+        return run(["unshare", "-Urm", "sh", "-c", script, *arguments])
 
     def wait_for_counters(self, count, timeout=30):
         wait_for(lambda: len(list(self.counters.glob("*.ranktop"))) >= count, f"{count} counter files", timeout)

@@ -60,7 +60,7 @@ class Screen(Test):
         terminal.shows("absolute scale")
         terminal.press("?")
         terminal.shows("A hot column is")
-        terminal.press("Space")
+        terminal.press("Escape")
         terminal.shows("rank 2 waited for rank 1")
         terminal.quit()
 

@@ -1,7 +1,8 @@
 #include "probes/common/clock.h"
 #include "remote/history/chronicle.h"
 #include "tui/commands/commands.h"
-#include "tui/report/report.h"
+#include "tui/commands/interrupts.h"
+#include "tui/report/output.h"
 
 static int run_analyze(struct options *options)
 {
@@ -10,11 +11,16 @@ static int run_analyze(struct options *options)
     struct model model;
     struct buffer error = {0};
     model_init(&model, &options->model);
+    model.settings.policy = (struct policy){0}; /* until the file's own time is known */
+    interrupts_ignore_full_files();
     int code = EXIT_BAD_INPUT;
     if (open_as_model(&model, &options->operands, &error)) {
         model.now = model.now ? model.now : clock_read(CLOCK_REALTIME); /* a log has its own time */
-        FILE *out = report_open(options);
-        code = out ? report_write(out, &model, options) : code;
+        struct output output;
+        model.settings.policy = options->model.policy;
+        policy_apply(&model);
+        code = output_open(&output, options) ? output_report(&output, &model, NULL) : code;
+        output_close(&output);
     } else {
         complain("%s", error.data);
     }

@@ -7,7 +7,7 @@
 #include "remote/readers/plan_files.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/monitor.h"
-#include "tui/report/report.h"
+#include "tui/report/output.h"
 
 enum { MOST_TABLES = 32 };
 #define TASK_PATIENCE (45 * SECOND)
@@ -87,10 +87,9 @@ static void ping_fabric(struct monitor *monitor)
 static int check_hosts(struct options *options, struct plan *plan, const struct strings *unread)
 {
     struct monitor monitor;
-    FILE *out = report_open(options);
-    if (!out || !monitor_inspect(&monitor, options)) {
-        if (out)
-            fclose(out);
+    struct output output;
+    if (!output_open(&output, options) || !monitor_inspect(&monitor, options)) {
+        output_close(&output);
         return EXIT_BAD_INPUT;
     }
     fetch_tables(&monitor, &plan->layouts);
@@ -102,7 +101,9 @@ static int check_hosts(struct options *options, struct plan *plan, const struct 
     if (!monitor.model.verdicts.count)
         strings_add(&monitor.model.unchecked, "no rule applies: name hosts with NPUs, or several "
                                               "hosts, or give --env-file or --ranktable");
-    int code = report_write(out, &monitor.model, options);
+    policy_apply(&monitor.model);
+    int code = output_report(&output, &monitor.model, NULL);
+    output_close(&output);
     return monitor_close(&monitor, code);
 }
 

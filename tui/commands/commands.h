@@ -3,5 +3,5 @@
 
 #include "tui/options.h"
 
-extern const struct command watch_command, snapshot_command, check_command, profile_command,
-    analyze_command, replay_command, run_command, demo_command;
+extern const struct command watch_command, snapshot_command, triage_command, check_command,
+    profile_command, analyze_command, replay_command, run_command, demo_command;

@@ -37,10 +37,9 @@ static int run_demo(struct options *options)
     int code;
     if (!demo_job_start(&job, size, slow_rank, options->demo_slowdown))
         code = complain("cannot start the demo's job: %s", strerror(errno));
-    else if (monitor_can_use_screen(options))
-        code = monitor_on_screen(options, &(struct screen_extension){keys, COUNT_OF(keys), &job});
     else
-        code = monitor_for_report(options, 10 * SECOND);
+        code = watch_or_report(options, &(struct screen_extension){keys, COUNT_OF(keys), &job},
+                               10 * SECOND);
     demo_job_stop(&job);
     return code;
 }

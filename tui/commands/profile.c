@@ -10,7 +10,7 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
-#include "tui/report/report.h"
+#include "tui/report/output.h"
 #include "tui/wording.h"
 
 /* msprof parses its data once the period is over, which takes longer for a long one. */
@@ -160,9 +160,9 @@ static int collect(struct monitor *monitor, const struct options *options,
     if (mkdir(downloads.folder, 0777) != 0)
         return complain("cannot make the folder %s: %s: give a new one to --save", downloads.folder,
                         strerror(errno));
-    FILE *out = report_open(options);
+    struct output output;
     int seconds = 0;
-    if (!out)
+    if (!output_open(&output, options))
         return EXIT_BAD_INPUT;
     downloads.bytes_from = NEW(uint64_t, (size_t)model->host_count);
     cluster_receive_files(monitor->cluster, downloads_take, &downloads);
@@ -174,7 +174,10 @@ static int collect(struct monitor *monitor, const struct options *options,
     cluster_receive_files(monitor->cluster, NULL, NULL);
     read_results(model, &downloads, passes);
     free(downloads.bytes_from);
-    return report_write(out, model, options);
+    policy_apply(model);
+    int code = output_report(&output, model, NULL);
+    output_close(&output);
+    return code;
 }
 
 static int print_plans(const struct model *model, const struct msprof_passes *passes)

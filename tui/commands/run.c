@@ -9,6 +9,8 @@
 #include "probes/common/text.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/run_files.h"
+#include "tui/commands/run_report.h"
+#include "tui/report/report.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -108,6 +110,8 @@ static int run_job(struct options *options)
     if (options->run.print == (options->operands.count > 0))
         return complain(
             "give a command, as in ranktop run -- torchrun train.py, or else --print-env");
+    if (options->run.report && options->format > FORMAT_JSON)
+        return complain("the summary of --report is text or json");
     struct buffer error = {0};
     struct strings changed = {0};
     char *folder = run_files_unpack(options->run.library_folder, &error);
@@ -117,6 +121,10 @@ static int run_job(struct options *options)
     else
         code = complain(
             "%s%s", options->run.print ? "" : "the job goes on, but is not timed: ", error.data);
+    int rank = 0, size;
+    identity_launched_rank(environ, &rank, &size); /* inside a launcher, one monitor is enough */
+    if (options->run.report && !options->run.print && rank <= 0)
+        run_with_monitor(options);
     if (options->run.print)
         print_settings(&changed);
     else

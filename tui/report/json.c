@@ -9,7 +9,7 @@
 #include "tui/report/report.h"
 #include "tui/wording.h"
 
-enum { SCHEMA = 1, LARGEST_MATRIX = 256 };
+enum { SCHEMA = 1 };
 
 cJSON *json_add_item(cJSON *array)
 {
@@ -63,8 +63,8 @@ static void write_number(struct buffer *out, const char *before, double value)
         buffer_printf(out, "%s%.15g", before, value);
 }
 
-static double value_at(const struct model *model, const struct channel *channel, int row,
-                       int column, bool loss)
+double report_cell(const struct model *model, const struct channel *channel, int row, int column,
+                   bool loss)
 {
     if (channel->stored && channel->window.matrix.size && !loss)
         return matrix_at(&channel->window.matrix, row, column); /* as the file has it */
@@ -79,7 +79,7 @@ static void add_matrix(cJSON *object, const char *name, const struct model *mode
     buffer_printf(&text, "[");
     for (int i = 0; i < channel->size; i++) {
         for (int j = 0; j < channel->size; j++)
-            write_number(&text, j ? "," : i ? ",[" : "[", value_at(model, channel, i, j, loss));
+            write_number(&text, j ? "," : i ? ",[" : "[", report_cell(model, channel, i, j, loss));
         buffer_printf(&text, "]");
     }
     buffer_printf(&text, "]");
@@ -131,43 +131,50 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
         add_matrix(object, "loss", model, channel, true);
 }
 
+void json_describe_finding(cJSON *object, const struct model *model, const struct finding *finding,
+                           bool has_ended)
+{
+    json_add_text(object, "kind", finding_kind_name(finding->kind));
+    json_add_text(object, "severity", finding->critical ? "critical" : "warning");
+    if (finding->rule)
+        json_add_text(object, "rule", finding->rule);
+    json_add_text(object, "job", finding->job);
+    json_add_text(object, "channel", finding->channel);
+    add_ids(object, "ranks", &finding->ranks, NULL);
+    if (finding->from.count) {
+        add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
+        add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
+        cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
+    }
+    json_add_strings(object, "hosts", &finding->hosts);
+    if (finding->devices.count)
+        add_ids(object, "devices", &finding->devices, NULL);
+    add_time(object, "since", finding->since);
+    if (finding->is_muted)
+        cJSON_AddTrueToObject(object, "muted");
+    if (finding->is_young && !has_ended)
+        cJSON_AddTrueToObject(object, "pending");
+    if (has_ended)
+        add_time(object, "until", finding->until);
+    json_add_known(object, "ratio", finding->ratio);
+    json_add_known(object, "step_share", finding->share);
+    json_add_known(object, "loss", finding->loss);
+    json_add_known(object, "value", finding->value);
+    if (finding->operation)
+        json_add_text(object, "operation", finding->operation);
+    json_add_known(object, "sequence", finding->sequence);
+    json_add_known(object, "seconds", round(finding->seconds * 10) / 10);
+    json_add_text(object, "summary", finding->summary);
+    json_add_strings(object, "evidence", &finding->evidence);
+    json_add_text(object, "advice", finding->advice);
+}
+
 static void add_findings(cJSON *root, const char *name, const struct model *model,
                          const struct findings *list)
 {
     cJSON *array = cJSON_AddArrayToObject(root, name);
-    for (int i = 0; i < list->count; i++) {
-        const struct finding *finding = &list->items[i];
-        cJSON *object = json_add_item(array);
-        json_add_text(object, "kind", finding_kind_name(finding->kind));
-        json_add_text(object, "severity", finding->critical ? "critical" : "warning");
-        if (finding->rule)
-            json_add_text(object, "rule", finding->rule);
-        json_add_text(object, "job", finding->job);
-        json_add_text(object, "channel", finding->channel);
-        add_ids(object, "ranks", &finding->ranks, NULL);
-        if (finding->from.count) {
-            add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
-            add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
-            cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
-        }
-        json_add_strings(object, "hosts", &finding->hosts);
-        if (finding->devices.count)
-            add_ids(object, "devices", &finding->devices, NULL);
-        add_time(object, "since", finding->since);
-        if (list == &model->events)
-            add_time(object, "until", finding->until);
-        json_add_known(object, "ratio", finding->ratio);
-        json_add_known(object, "step_share", finding->share);
-        json_add_known(object, "loss", finding->loss);
-        json_add_known(object, "value", finding->value);
-        if (finding->operation)
-            json_add_text(object, "operation", finding->operation);
-        json_add_known(object, "sequence", finding->sequence);
-        json_add_known(object, "seconds", round(finding->seconds * 10) / 10);
-        json_add_text(object, "summary", finding->summary);
-        json_add_strings(object, "evidence", &finding->evidence);
-        json_add_text(object, "advice", finding->advice);
-    }
+    for (int i = 0; i < list->count; i++)
+        json_describe_finding(json_add_item(array), model, &list->items[i], list == &model->events);
 }
 
 static void *allocate_bytes(size_t size)
@@ -175,17 +182,30 @@ static void *allocate_bytes(size_t size)
     return reallocate(NULL, size, 1);
 }
 
-void report_as_json(struct buffer *out, const struct report *report)
+cJSON *json_start(int64_t time)
 {
-    static const char *const statuses[] = {
-        [STATUS_OK] = "ok", [STATUS_FINDINGS] = "findings", [STATUS_INCOMPLETE] = "incomplete"};
-    const struct model *model = report->model;
     cJSON_InitHooks(
         &(cJSON_Hooks){allocate_bytes, free}); /* so that no part goes missing quietly */
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, "schema", SCHEMA);
-    add_time(root, "time", model->now);
-    json_add_text(root, "status", statuses[report->status]);
+    add_time(root, "time", time);
+    return root;
+}
+
+void json_finish(struct buffer *out, cJSON *root)
+{
+    char *text = cJSON_PrintUnformatted(root);
+    buffer_printf(out, "%s\n",
+                  text ? text : "{\"error\":\"the report is too large: leave out --matrix\"}");
+    free(text);
+    cJSON_Delete(root);
+}
+
+void report_as_json(struct buffer *out, const struct report *report)
+{
+    const struct model *model = report->model;
+    cJSON *root = json_start(model->now);
+    json_add_text(root, "status", report_status_name(report->status));
     json_add_hosts(root, model);
     json_add_ranks(root, model);
     cJSON *channels = cJSON_AddArrayToObject(root, "channels");
@@ -197,9 +217,7 @@ void report_as_json(struct buffer *out, const struct report *report)
     add_findings(root, "events", model, &model->events);
     json_add_strings(root, "unseen", &report->unseen);
     json_add_strings(root, "notes", &model->notes);
-    char *text = cJSON_PrintUnformatted(root);
-    buffer_printf(out, "%s\n",
-                  text ? text : "{\"error\":\"the report is too large: leave out --matrix\"}");
-    free(text);
-    cJSON_Delete(root);
+    if (report->triage)
+        json_add_triage(root, report->triage);
+    json_finish(out, root);
 }

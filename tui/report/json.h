@@ -3,7 +3,12 @@
 
 #include <cJSON.h>
 
-#include "analysis/model/model.h"
+#include "analysis/triage/triage.h"
+
+cJSON *json_start(int64_t time);                   /* an object with its schema and time */
+void json_finish(struct buffer *out, cJSON *root); /* appends it as a line, and frees it */
+void json_describe_finding(cJSON *object, const struct model *model, const struct finding *finding,
+                           bool has_ended);
 
 cJSON *json_add_item(cJSON *array);
 void json_add_text(cJSON *object, const char *name, const char *text); /* null where it is empty */
@@ -13,6 +18,7 @@ void json_add_strings(cJSON *object, const char *name, const struct strings *lis
 
 void json_add_verdicts(cJSON *root, const struct model *model); /* verdicts.c */
 void json_add_measures(cJSON *root, const struct model *model); /* measures.c */
+void json_add_triage(cJSON *root, const struct triage *triage); /* triage.c */
 /* json_parts.c */
 void json_add_hosts(cJSON *root, const struct model *model);
 void json_add_ranks(cJSON *root, const struct model *model);

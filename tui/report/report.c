@@ -1,39 +1,67 @@
 #include "tui/report/report.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-static void (*const formats[])(struct buffer *, const struct report *) = {
-    [FORMAT_TEXT] = report_as_text,
-    [FORMAT_JSON] = report_as_json,
+static const struct {
+    void (*write)(struct buffer *out, const struct report *report);
+    bool replaces;
+} formats[] = {
+    [FORMAT_TEXT] = {report_as_text, false}, [FORMAT_JSON] = {report_as_json, false},
+    [FORMAT_CSV] = {report_as_csv, false},   [FORMAT_PROMETHEUS] = {report_as_prometheus, true},
+    [FORMAT_SVG] = {report_as_svg, true},
 };
 
-FILE *report_open(const struct options *options)
+bool format_replaces_its_file(enum format format)
 {
-    bool to_file = options->output && strcmp(options->output, "-") != 0;
-    FILE *out = to_file ? fopen(options->output, "ae") : stdout;
-    if (!out)
-        complain("cannot write to %s: %s", options->output, strerror(errno));
-    return out;
+    return formats[format].replaces;
 }
 
-int report_write(FILE *out, const struct model *model, const struct options *options)
+const char *report_status_name(enum status status)
+{
+    static const char *const names[] = {
+        [STATUS_OK] = "ok", [STATUS_FINDINGS] = "findings", [STATUS_INCOMPLETE] = "incomplete"};
+    return names[status];
+}
+
+int exit_code_of(enum status status)
 {
     static const int codes[] = {[STATUS_OK] = EXIT_NOTHING_FOUND,
                                 [STATUS_FINDINGS] = EXIT_FINDINGS,
                                 [STATUS_INCOMPLETE] = EXIT_INCOMPLETE};
-    struct report report = {.model = model, .options = options, .unseen = model_unseen(model)};
-    report.status = model_status(model, &report.unseen);
-    report.channels = model_channels(model, &report.channel_count);
-    struct buffer text = {0};
-    formats[options->format](&text, &report);
-    bool written = fwrite(text.data, 1, text.length, out) == text.length;
-    written = fclose(out) == 0 && written;
-    int code = written || errno == EPIPE ? codes[report.status]
-                                         : complain("cannot write the report: %s", strerror(errno));
-    buffer_free(&text);
+    return codes[status];
+}
+
+int report_render(struct buffer *out, enum format format, struct report report)
+{
+    report.unseen = model_unseen(report.model);
+    report.status = model_status(report.model, &report.unseen);
+    report.channels = model_channels(report.model, &report.channel_count);
+    size_t start = out->length;
+    formats[format].write(out, &report);
+    lines_repair(out, start);
     strings_free(&report.unseen);
     free(report.channels);
-    return code;
+    return exit_code_of(report.status);
+}
+
+static bool has_finding(const struct model *model, const struct channel *channel)
+{
+    for (int i = 0; i < model->findings.count; i++)
+        if (model->findings.items[i].channel_id == channel->id)
+            return true;
+    return false;
+}
+
+int report_choose_channels(const struct report *report, const struct channel **chosen, int most)
+{
+    int count = 0;
+    for (int with_findings = 1; with_findings >= 0; with_findings--) {
+        for (int c = 0; c < report->channel_count; c++) {
+            const struct channel *channel = report->channels[c];
+            if (channel->window_count && has_finding(report->model, channel) == with_findings &&
+                count++ < most)
+                chosen[count - 1] = channel;
+        }
+    }
+    return count;
 }

@@ -1,26 +1,44 @@
 /* Reports. Each format is a file here, and a row of the table in report.c. */
 #pragma once
 
+#include "analysis/triage/triage.h"
 #include "tui/options.h"
 
-enum format { FORMAT_TEXT, FORMAT_JSON }; /* in the order of --format's choices */
+/* In the order of --format's choices. */
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS, FORMAT_SVG };
+
+enum { LARGEST_MATRIX = 256 }; /* without --matrix */
 
 struct report {
     const struct model *model;
     const struct options *options;
+    const struct triage *triage; /* may be NULL */
+    bool is_first;               /* in its file */
     struct strings unseen;
     enum status status;
     struct channel **channels;
     int channel_count;
 };
 
-/* Opens --output, or gives standard output. Complains and gives NULL where it cannot. */
-FILE *report_open(const struct options *options);
-/* Writes the report, closes `out`, and returns the exit code. */
-int report_write(FILE *out, const struct model *model, const struct options *options);
+/* Fills in what follows `is_first`, appends the report, and returns the exit code. */
+int report_render(struct buffer *out, enum format format, struct report report);
+bool format_replaces_its_file(enum format format); /* two of them in one file would be neither */
+const char *report_status_name(enum status status);
+int exit_code_of(enum status status);
 
 void report_as_text(struct buffer *out, const struct report *report);
 void report_as_json(struct buffer *out, const struct report *report);
+void report_as_csv(struct buffer *out, const struct report *report);
+void report_as_prometheus(struct buffer *out, const struct report *report);
+void report_as_svg(struct buffer *out, const struct report *report);
+void report_triage(struct buffer *out, const struct report *report); /* triage.c: its text */
+double report_cell(const struct model *model, const struct channel *channel, int row, int column,
+                   bool loss); /* json.c */
+/* text.c */
+void report_headline(struct buffer *out, const struct report *report);
+void report_list(struct buffer *out, const char *title, const struct strings *lines);
+/* Those with findings first. Returns how many there are that have a window. */
+int report_choose_channels(const struct report *report, const struct channel **chosen, int most);
 /* text_heatmap.c */
 void report_heatmap(struct buffer *out, const struct model *model, const struct channel *channel);
 void report_verdicts(struct buffer *out, const struct model *model); /* verdicts.c */

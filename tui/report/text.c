@@ -11,6 +11,8 @@ static void write_finding(struct buffer *out, const struct finding *finding)
 {
     buffer_printf(out, "\n%-10s  %s\n            %s", finding_label(finding).text, finding->summary,
                   finding->critical ? "critical" : "warning");
+    if (!finding_counts(finding))
+        buffer_printf(out, finding->is_muted ? ", muted" : ", too new for --for");
     if (finding->channel)
         buffer_printf(out, ", on %s", finding->channel);
     if (finding->job && *finding->job)
@@ -25,7 +27,7 @@ static void write_finding(struct buffer *out, const struct finding *finding)
         buffer_printf(out, "            next: %s\n", finding->advice);
 }
 
-static void write_list(struct buffer *out, const char *title, const struct strings *lines)
+void report_list(struct buffer *out, const char *title, const struct strings *lines)
 {
     if (lines->count)
         buffer_printf(out, "\n%s\n", title);
@@ -98,50 +100,47 @@ static void write_devices(struct buffer *out, const struct model *model)
     free(rows);
 }
 
-static bool has_finding(const struct model *model, const struct channel *channel)
-{
-    for (int i = 0; i < model->findings.count; i++)
-        if (model->findings.items[i].channel_id == channel->id)
-            return true;
-    return false;
-}
-
 static void write_heatmaps(struct buffer *out, const struct report *report)
 {
-    int drawn = 0, skipped = 0;
-    for (int with_findings = 1; with_findings >= 0; with_findings--) {
-        for (int c = 0; c < report->channel_count; c++) {
-            const struct channel *channel = report->channels[c];
-            if (!channel->window_count || has_finding(report->model, channel) != with_findings)
-                continue;
-            if (drawn++ < MOST_HEATMAPS)
-                report_heatmap(out, report->model, channel);
-            else
-                skipped++;
-        }
-    }
-    if (skipped)
-        buffer_printf(out, "\n(%d more channels: see --format json)\n", skipped);
+    const struct channel *chosen[MOST_HEATMAPS];
+    int count = report_choose_channels(report, chosen, MOST_HEATMAPS);
+    for (int i = 0; i < MIN(count, MOST_HEATMAPS); i++)
+        report_heatmap(out, report->model, chosen[i]);
+    if (count > MOST_HEATMAPS)
+        buffer_printf(out, "\n(%d more channels: see --format json)\n", count - MOST_HEATMAPS);
+}
+
+void report_headline(struct buffer *out, const struct report *report)
+{
+    const struct model *model = report->model;
+    struct buffer verdict = {0}, scope = {0};
+    write_verdict(&verdict, model, &report->unseen);
+    write_scope(&scope, model);
+    buffer_printf(out, "%s%s  %s  %s", verdict.data, model->findings.count ? "" : ": no findings",
+                  buffer_text(&scope), clock_phrase(model->now, "%F %T UTC").text);
+    buffer_free(&verdict);
+    buffer_free(&scope);
 }
 
 void report_as_text(struct buffer *out, const struct report *report)
 {
     const struct model *model = report->model;
-    struct buffer scope = {0};
-    write_verdict(out, model, &report->unseen);
-    write_scope(&scope, model);
-    buffer_printf(out, "%s  %s  %s\n", model->findings.count ? "" : ": no findings",
-                  buffer_text(&scope), clock_phrase(model->now, "%F %T UTC").text);
-    buffer_free(&scope);
-    report_verdicts(out, model);
-    int unsaid = model->verdicts.count ? 0 : model->findings.count;
+    report_headline(out, report);
+    buffer_printf(out, "\n");
+    if (report->triage) {
+        report_triage(out, report);
+        return;
+    }
+    if (model->settings.ignores_jobs)
+        report_verdicts(out, model);
+    int unsaid = model->settings.ignores_jobs && model->verdicts.count ? 0 : model->findings.count;
     for (int i = 0; i < MIN(unsaid, MOST_FINDINGS); i++)
         write_finding(out, &model->findings.items[i]);
     if (unsaid > MOST_FINDINGS)
         buffer_printf(out, "\n(%d more findings: see --format json)\n",
                       model->findings.count - MOST_FINDINGS);
-    write_list(out, "Could not be seen", &report->unseen);
-    write_list(out, "Notes", &model->notes);
+    report_list(out, "Could not be seen", &report->unseen);
+    report_list(out, "Notes", &model->notes);
     write_events(out, &model->events);
     report_measures(out, model);
     write_heatmaps(out, report);

@@ -65,10 +65,7 @@ void report_heatmap(struct buffer *out, const struct model *model, const struct 
     int width = grid.size > MOST_BLOCKS / 2 ? 2 : 3;
     buffer_printf(out, "\n");
     write_channel_title(out, model, channel);
-    buffer_printf(out, ": %s\n",
-                  channel->basis == BASIS_PING ? "from row to column"
-                  : channel->benchmark         ? "from column to row"
-                                               : "row waited for column");
+    buffer_printf(out, ": %s\n", channel_direction(channel));
     write_axis(out, channel, &grid, margin, width);
     if (memchr(marks.columns, true, (size_t)grid.size)) {
         for (int j = 0, at = -margin; j < grid.size; j++) {
@@ -86,7 +83,7 @@ void report_heatmap(struct buffer *out, const struct model *model, const struct 
             const struct cell *cell = &grid.cells[i * grid.size + j];
             const char *symbol = marks.cells[i * grid.size + j]
                                      ? symbols->link_mark
-                                     : cell_symbol(cell, heat_level(cell->heat));
+                                     : cell_symbol(cell, block_level(cell, &grid));
             buffer_printf(out, " %s%s", symbol,
                           width < 3                  ? ""
                           : cell->state == CELL_READ ? symbol

@@ -181,6 +181,8 @@ struct request keys_press(struct screen *screen, struct key key)
             continue;
         if (binding->act)
             binding->act(screen, binding->argument);
+        if (binding->act == next_finding && !time_cursor_model(&screen->time)->findings.count)
+            break;
         return binding->request;
     }
     return (struct request){.clicks = key.code == KEY_CLICK, .row = key.row, .column = key.column};

@@ -18,6 +18,8 @@
 #define MOUSE_ON "\033[?1006;1000h"
 #define MOUSE_OFF "\033[?1006;1000l"
 
+enum { KEY_WIDE_MOUSE = KEY_MAX + 1000 };
+
 static struct {
     SCREEN *screen;
     FILE *memory;
@@ -179,6 +181,7 @@ bool terminal_open(const struct theme *theme)
     curs_set(0);
     mouseinterval(0);
     mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    define_key("\033[<", KEY_WIDE_MOUSE);
     palette_apply(theme);
     prepare_sequences();
     refresh();
@@ -232,6 +235,27 @@ static struct key read_mouse(void)
     return (struct key){code, event.y, event.x};
 }
 
+/* "BUTTON;COLUMN;ROW" and M for a press: the form for wide screens, which not every terminfo has.
+ */
+static struct key read_wide_mouse(void)
+{
+    int numbers[3] = {0}, byte = ERR;
+    timeout(25);
+    for (size_t at = 0;
+         at < COUNT_OF(numbers) && (byte = getch(), byte == ';' || (byte >= '0' && byte <= '9'));)
+        if (byte == ';')
+            at++;
+        else
+            numbers[at] = MIN(numbers[at] * 10 + byte - '0', 9999);
+    timeout(0);
+    int code = byte != 'M'        ? 0
+               : numbers[0] == 64 ? KEY_ARROW_UP
+               : numbers[0] == 65 ? KEY_ARROW_DOWN
+               : numbers[0]       ? 0
+                                  : KEY_CLICK;
+    return (struct key){code, numbers[2] - 1, numbers[1] - 1};
+}
+
 struct key terminal_read_key(void)
 {
     static const int names[][2] = {{KEY_UP, KEY_ARROW_UP},     {KEY_DOWN, KEY_ARROW_DOWN},
@@ -254,6 +278,8 @@ struct key terminal_read_key(void)
         tty.is_resized = false;
         measure();
     }
+    if (code == KEY_WIDE_MOUSE)
+        return read_wide_mouse();
     return code == KEY_MOUSE ? read_mouse() : (struct key){.code = code == ERR ? KEY_NONE : code};
 }
 

@@ -129,7 +129,7 @@ static void draw_row_labels(const struct map *map)
 static int level_of(const struct map *map, const struct cell *cell)
 {
     return map->frame->screen->absolute ? absolute_level(cell, &map->grid, map->channel)
-                                        : heat_level(cell->heat);
+                                        : block_level(cell, &map->grid);
 }
 
 static enum role half_role(const struct map *map, int i, int j, const bool *matches)

@@ -34,8 +34,7 @@ static struct environment environment_of(pid_t pid)
     return found;
 }
 
-/* As the process sees it, which may be from inside a container. */
-static int open_as(pid_t pid, const char *name, struct stat *status)
+int process_open(pid_t pid, const char *name, struct stat *status)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "/proc/%d/%s/%s", (int)pid, *name == '/' ? "root" : "cwd", name);
@@ -45,7 +44,7 @@ static int open_as(pid_t pid, const char *name, struct stat *status)
 static void send_presence(struct probe *probe, pid_t pid, const char *key, const char *name)
 {
     struct stat status;
-    int fd = open_as(pid, name, &status);
+    int fd = process_open(pid, name, &status);
     fact_send(probe, pid, key, fd < 0 ? "absent" : "present");
     if (fd >= 0)
         close(fd);
@@ -55,7 +54,7 @@ static int open_rank_table(pid_t pid, const struct environment *environment)
 {
     struct stat status;
     const char *name = identity_variable(environment->variables, "RANK_TABLE_FILE");
-    int fd = name ? open_as(pid, name, &status) : -1;
+    int fd = name ? process_open(pid, name, &status) : -1;
     if (fd < 0 || status.st_size <= LIMIT_RECORD_BYTES)
         return fd;
     close(fd);

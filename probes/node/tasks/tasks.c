@@ -8,7 +8,8 @@
 static task *const tasks[] = {[TASK_INSPECT] = inspect_task,
                               [TASK_RANK_TABLE] = rank_table_task,
                               [TASK_FABRIC] = fabric_task,
-                              [TASK_PROFILE] = profile_task};
+                              [TASK_PROFILE] = profile_task,
+                              [TASK_TRIAGE] = triage_task};
 
 static struct buffer request;
 static enum { IDLE, WAITING, RUNNING } state;

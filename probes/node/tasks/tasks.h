@@ -1,6 +1,8 @@
 /* Work that the console asks for once. Each task runs in a child of its own, one at a time. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "probes/node/worker.h"
 
 extern struct worker task_worker;
@@ -10,7 +12,7 @@ void tasks_advance(struct probe *probe);
 
 /* Each is a file here and a row in tasks.c. A problem is a notice on NOTICE_TASK. */
 typedef void task(struct probe *probe, struct cursor *request);
-task inspect_task, rank_table_task, fabric_task, profile_task;
+task inspect_task, rank_table_task, fabric_task, profile_task, triage_task;
 
 /* A fact about the host (pid 0) or a process. An empty value of the host's is not sent. */
 void fact_send(struct probe *probe, pid_t pid, const char *key, const char *format, ...)
@@ -22,7 +24,13 @@ void send_cann_version(struct probe *probe, pid_t pid, const char *root, char *c
 void send_busy_ports(struct probe *probe, pid_t pid);
 /* inspect_processes.c */
 void inspect_processes(struct probe *probe);
+int process_open(pid_t pid, const char *name,
+                 struct stat *status); /* as it sees it, in its container too */
 /* inspect_logs.c: the lines of a process's own logs that Mooncake's rules look at. */
 void inspect_logs(struct probe *probe, pid_t pid, const char *log_folder);
+/* kernel_log.c */
+void send_kernel_messages(struct probe *probe);
+/* stacks.c */
+void send_stacks(struct probe *probe, const pid_t *pids, int count);
 /* profile.c: its path, for the caller to free, or NULL. */
 char *msprof_find(void);

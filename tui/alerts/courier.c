@@ -1,0 +1,103 @@
+#include "tui/alerts/courier.h"
+
+#include <string.h>
+
+#include "probes/common/clock.h"
+#include "probes/common/memory.h"
+#include "remote/loop.h"
+
+enum { MOST_ATTEMPTS = 4, BURST = 10 };
+#define PACE (6 * SECOND)
+
+struct courier {
+    carrier *carry;
+    char *address, *problem;
+    struct strings queue;
+    struct attempt attempt;
+    int attempts;
+    int64_t next_attempt, paced_until;
+    bool is_carrying, is_abandoned;
+};
+
+struct courier *courier_new(carrier *carry, const char *address)
+{
+    return address
+               ? duplicate(&(struct courier){.carry = carry, .address = duplicate_text(address)}, 1,
+                           sizeof(struct courier))
+               : NULL;
+}
+
+bool courier_has_room(struct courier *courier)
+{
+    return courier && courier->queue.count < BURST &&
+           courier->paced_until <= clock_now() + (BURST - 1) * PACE;
+}
+
+void courier_send(struct courier *courier, const char *message)
+{
+    if (!courier)
+        return;
+    courier->paced_until = MAX(courier->paced_until, clock_now()) + PACE;
+    strings_add(&courier->queue, message);
+    courier_service(courier);
+}
+
+static void carry(void *context)
+{
+    struct courier *courier = context;
+    courier->carry(&courier->attempt);
+}
+
+static void end_attempt(void *context)
+{
+    struct courier *courier = context;
+    struct attempt *attempt = &courier->attempt;
+    courier->is_carrying = false;
+    if (attempt->problem.length && !attempt->is_hopeless && ++courier->attempts < MOST_ATTEMPTS) {
+        courier->next_attempt =
+            clock_now() + MAX(SECOND << (courier->attempts - 1), MIN(attempt->wait, 60 * SECOND));
+    } else {
+        free(courier->queue.items[0]);
+        memmove(courier->queue.items, courier->queue.items + 1,
+                (size_t)--courier->queue.count * sizeof(char *));
+        courier->attempts = 0;
+        if (attempt->problem.length && !courier->problem)
+            courier->problem = duplicate_text(attempt->problem.data);
+    }
+    buffer_free(&attempt->problem);
+    (courier->is_abandoned ? courier_free : courier_service)(courier);
+}
+
+void courier_service(struct courier *courier)
+{
+    if (!courier || courier->is_carrying || !courier->queue.count ||
+        clock_now() < courier->next_attempt)
+        return;
+    courier->is_carrying = true;
+    courier->attempt =
+        (struct attempt){.address = courier->address, .message = courier->queue.items[0]};
+    loop_offload(carry, end_attempt, courier);
+}
+
+bool courier_is_busy(const struct courier *courier)
+{
+    return courier && courier->queue.count;
+}
+
+char *courier_take_problem(struct courier *courier)
+{
+    char *problem = courier ? courier->problem : NULL;
+    if (problem)
+        courier->problem = NULL;
+    return problem;
+}
+
+void courier_free(struct courier *courier)
+{
+    if (!courier || (courier->is_abandoned = courier->is_carrying))
+        return;
+    strings_free(&courier->queue);
+    free(courier->address);
+    free(courier->problem);
+    free(courier);
+}

@@ -1,0 +1,137 @@
+#include "tui/commands/run_report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probes/common/clock.h"
+#include "remote/files.h"
+#include "tui/commands/interrupts.h"
+#include "tui/commands/monitor.h"
+#include "tui/report/ledger.h"
+
+#define SAVING_PERIOD (60 * SECOND) /* in case all is killed at once */
+enum { SUMMARY_PATIENCE_SECONDS = 10 };
+
+static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+
+static bool save(struct ledger *ledger, const struct model *model, const struct options *options,
+                 bool has_ended)
+{
+    struct buffer text = {0};
+    const char *path = options->run.report;
+    ledger_write(&text, ledger, model, options->format == FORMAT_JSON, has_ended);
+    lines_repair(&text, 0);
+    bool is_stream = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
+                     strcmp(path, "/dev/stderr") == 0;
+    bool is_saved =
+        is_stream
+            ? !has_ended || file_write_all(strstr(path, "err") ? STDERR_FILENO : STDOUT_FILENO,
+                                           text.data, text.length)
+            : strcmp(path, "/dev/null") == 0 || file_replace(path, text.data, text.length);
+    if (!is_saved && has_ended)
+        complain("cannot write the summary to %s: %s", path, strerror(errno));
+    buffer_free(&text);
+    return is_saved;
+}
+
+static _Noreturn void monitor_job(struct options *options)
+{
+    struct monitor monitor;
+    struct ledger ledger = {0};
+    setsid();
+    signal(SIGTERM, SIG_DFL);
+    interrupts_catch();
+    signal(SIGUSR1, SIG_IGN); /* Slurm can send them to every process of the batch script */
+    signal(SIGUSR2, SIG_IGN);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    options->operands.count = 0;
+    if (!monitor_open(&monitor, options, INT64_MAX))
+        _exit(EXIT_BAD_INPUT);
+    ledger_note(&ledger, &monitor.model);
+    for (int64_t saved_at = clock_now(); !interrupted();) {
+        if (monitor_step(&monitor))
+            ledger_note(&ledger, &monitor.model);
+        if (clock_now() - saved_at > SAVING_PERIOD) {
+            save(&ledger, &monitor.model, options, false);
+            saved_at = clock_now();
+        }
+    }
+    ledger.now = monitor.model.now;
+    save(&ledger, &monitor.model, options, true);
+    ledger_free(&ledger);
+    _exit(monitor_close(&monitor, EXIT_NOTHING_FOUND));
+}
+
+/* A terminal's signals reach the job by themselves. */
+static int wait_for_job(pid_t job, const sigset_t *signals)
+{
+    int status = 0;
+    for (siginfo_t signal; waitpid(job, &status, WNOHANG) == 0;)
+        if (sigwaitinfo(signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
+            signal.si_code != SI_KERNEL)
+            kill(job, signal.si_signo);
+    return status;
+}
+
+static void end_monitor(pid_t monitor)
+{
+    kill(monitor, SIGTERM);
+    for (int left = SUMMARY_PATIENCE_SECONDS * 100; left > 0; left--) {
+        if (waitpid(monitor, NULL, WNOHANG) != 0)
+            return;
+        usleep(10000);
+    }
+    kill(monitor, SIGKILL);
+}
+
+static _Noreturn void end_like(int status)
+{
+    if (WIFSIGNALED(status)) {
+        sigset_t own;
+        sigemptyset(&own);
+        sigaddset(&own, WTERMSIG(status));
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the job's own core is the one to keep */
+        signal(WTERMSIG(status), SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &own, NULL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WEXITSTATUS(status));
+}
+
+void run_with_monitor(struct options *options)
+{
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(forwarded); i++)
+        sigaddset(&signals, forwarded[i]);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    signal(SIGCHLD, SIG_DFL);
+    pid_t job = fork();
+    if (job <= 0) {
+        if (job < 0)
+            complain("the job goes on, but is not watched: %s", strerror(errno));
+        else
+            prctl(PR_SET_PDEATHSIG, SIGKILL); /* as if we had become it */
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        return;
+    }
+    pid_t monitor = fork();
+    if (monitor == 0)
+        monitor_job(options);
+    int status = wait_for_job(job, &signals);
+    if (monitor > 0)
+        end_monitor(monitor);
+    end_like(status);
+}

@@ -1,0 +1,90 @@
+#include "tui/report/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/common/memory.h"
+#include "remote/files.h"
+
+static bool can_replace(const char *path)
+{
+    char *copy = duplicate_text(path);
+    bool can = access(dirname(copy), W_OK | X_OK) == 0;
+    free(copy);
+    return can;
+}
+
+bool output_reopen(struct output *output)
+{
+    struct stat status;
+    if (!output->path)
+        return true;
+    output_close(output);
+    bool is_plain = stat(output->path, &status) != 0 ||
+                    (S_ISREG(status.st_mode) && strncmp(output->path, "/dev/std", 8) != 0);
+    bool replaces = is_plain && format_replaces_its_file((enum format)output->options->format);
+    output->fd =
+        replaces ? -1 : open(output->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (replaces ? !can_replace(output->path) : output->fd < 0) {
+        complain("cannot write to %s: %s", output->path, strerror(errno));
+        return false;
+    }
+    output->has_text = !replaces && lseek(output->fd, 0, SEEK_END) > 0;
+    return true;
+}
+
+bool output_open(struct output *output, const struct options *options)
+{
+    bool to_file = options->output && strcmp(options->output, "-") != 0;
+    *output = (struct output){.options = options,
+                              .path = to_file ? options->output : NULL,
+                              .fd = to_file ? -1 : STDOUT_FILENO};
+    return output_reopen(output);
+}
+
+bool output_is_closed(struct output *output)
+{
+    struct pollfd reader = {.fd = output->fd};
+    return output->is_closed |= poll(&reader, 1, 0) > 0 && reader.revents & (POLLERR | POLLHUP);
+}
+
+bool output_text(struct output *output, const struct buffer *text)
+{
+    bool is_written = output->fd < 0 ? file_replace(output->path, text->data, text->length)
+                      : output->path ? file_append_whole(output->fd, text->data, text->length)
+                                     : file_write_all(output->fd, text->data, text->length);
+    output->has_text = true;
+    output->is_closed |= !is_written && (errno == EPIPE || errno == EINTR);
+    if (!is_written && !output->is_closed)
+        complain("cannot write the report%s%s: %s%s", output->path ? " to " : "",
+                 output->path ? output->path : "", strerror(errno),
+                 output->path ? ". The file is as it was" : "");
+    return is_written || output->is_closed;
+}
+
+int output_report(struct output *output, const struct model *model, const struct triage *triage)
+{
+    struct buffer text = {0};
+    enum format format = (enum format)output->options->format;
+    if (output->has_text && format == FORMAT_TEXT)
+        buffer_printf(&text, "\n");
+    int code = report_render(&text, format,
+                             (struct report){.model = model,
+                                             .options = output->options,
+                                             .triage = triage,
+                                             .is_first = !output->has_text});
+    code = output_text(output, &text) ? code : EXIT_BAD_INPUT;
+    buffer_free(&text);
+    return code;
+}
+
+void output_close(struct output *output)
+{
+    if (output->path && output->fd >= 0)
+        close(output->fd);
+    output->fd = -1;
+}
