@@ -1,11 +1,12 @@
-# make [all] | demo | test | bench | soak | manual | install | clean, each optionally after `deps`.
+# make [all] | demo | test | bench | soak | fuzz | manual | picture | install | uninstall | dist | deb |
+# clean, each optionally after `deps`.
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test bench soak manual install
+GOALS = all demo test bench soak fuzz manual picture install uninstall dist deb
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.
@@ -143,9 +144,29 @@ install: all
 	install -d "$(ROOT)/lib/pkgconfig"
 	sed 's|@PREFIX@|$(abspath $(PREFIX))|; s|@VERSION@|$(VERSION)|' probes/job/ranktop.pc.in \
 		> "$(ROOT)/lib/pkgconfig/ranktop.pc"
+	install -D -m 644 -t "$(ROOT)/share/doc/ranktop/examples" man/examples/*
+	install -m 644 LICENSE "$(ROOT)/share/doc/ranktop/copyright"
+	install -d "$(ROOT)/share/bash-completion/completions"
+	XDG_CONFIG_HOME=/nonexistent $(BUILD)/ranktop --completion \
+		> "$(ROOT)/share/bash-completion/completions/ranktop"
 	for page in man/*.[1-9]; do \
 		install -D -m 644 $$page "$(ROOT)/share/man/man$${page##*.}/$${page#man/}" || exit; \
 	done
+
+uninstall:
+	cd "$(ROOT)" && rm -rf bin/ranktop include/ranktop.h lib/libranktop.* lib/ranktop libexec/ranktop \
+		lib/pkgconfig/ranktop.pc share/man/man?/ranktop[.-]* share/doc/ranktop \
+		share/bash-completion/completions/ranktop
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=ranktop-$(VERSION)/ -o $(BUILD)/ranktop-$(VERSION).tar.gz HEAD
+
+PACKAGE = $(abspath $(BUILD))/package
+deb: all
+	rm -rf $(PACKAGE)
+	umask 022 && $(MAKE) --no-print-directory -s -o all install PREFIX=/usr DESTDIR=$(PACKAGE)
+	.ci/debian $(PACKAGE) $(VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

@@ -21,5 +21,5 @@ def refreshed(text):
 
 
 if __name__ == "__main__":
-    for page in (ROOT / "man").iterdir():
+    for page in (ROOT / "man").glob("*.[1-9]"):
         page.write_text(refreshed(page.read_text()))

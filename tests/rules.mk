@@ -30,14 +30,32 @@ $(STANDINS): tests/standins/faults.h
 
 test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
-test bench soak manual: export RANKTOP_BUILD = $(abspath $(BUILD))
-test bench soak manual: export PYTHONDONTWRITEBYTECODE = 1
+test bench soak manual picture: export RANKTOP_BUILD = $(abspath $(BUILD))
+test bench soak manual picture: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)
 
 manual: all
 	@$(PYTHON) -m tests.manual_lists
+
+SECONDS_EACH ?= 300
+FUZZERS = $(addprefix fuzz-,$(or $(ONLY),$(notdir $(wildcard tests/fixtures/fuzz/*))))
+fuzz:
+	@$(MAKE) --no-print-directory -k BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+		SANITIZE=address,undefined,fuzzer-no-link $(FUZZERS)
+
+$(BUILD)/fuzzer: $(BUILD)/objects/tests/fuzz/entry.o $(BUILD)/tested.a
+	$(CC) $(SANITIZE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(CONSOLE_LIBS)
+
+fuzz-%: $(BUILD)/fuzzer
+	@mkdir -p $(BUILD)/inputs/$*
+	@PARSER=$* $< -max_total_time=$(SECONDS_EACH) -timeout=20 -max_len=8192 -artifact_prefix=$(BUILD)/$*- \
+		$(BUILD)/inputs/$* tests/fixtures/fuzz/$* 2> $(BUILD)/$*.log; \
+		status=$$?; echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"; exit $$status
+
+picture: all
+	@$(PYTHON) -m tests.picture man/screen.svg
 
 soak: all
 	@$(PYTHON) -m tests.bench.soak $(MINUTES)

@@ -55,6 +55,8 @@ int main(int count, char **arguments)
         options_print_help(stdout, commands, command);
     else if (options.version)
         print_version();
+    else if (options.completion)
+        options_print_completion(stdout, commands);
     else if (options.list_metrics)
         print_metrics();
     else if (options.list_causes)

@@ -174,6 +174,8 @@ const struct option option_table[] = {
      .help = "list what can be read of hosts, devices and ports"},
     {"--list-causes", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(list_causes),
      .help = "list the rules that compare those with their peers"},
+    {"--completion", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(completion),
+     .help = "print the script for bash's completion"},
     {"--help", NULL, OPTION_FLAG, ~0U, AT(help), .help = "show this help"},
     {"--version", NULL, OPTION_FLAG, ~0U, AT(version),
      .help = "show the version, and the probes that this build has"},

@@ -45,7 +45,7 @@ struct options {
     int64_t duration; /* 0 where it is not given */
     int method, format, product;
     const char *output, *theme;
-    bool whole_matrices, help, version, list, list_metrics, list_causes;
+    bool whole_matrices, help, version, completion, list, list_metrics, list_causes;
     struct {
         const char *variables_file, *rank_table;
         bool fabric;
@@ -76,6 +76,7 @@ const struct command *options_parse(struct options *options, const struct comman
                                     char **arguments, struct buffer *error);
 void options_print_help(FILE *out, const struct command *const *commands,
                         const struct command *chosen);
+void options_print_completion(FILE *out, const struct command *const *commands); /* completion.c */
 void options_free(struct options *options);
 
 /* Prints "ranktop: ..." on standard error, as text whatever it holds. Returns EXIT_BAD_INPUT. */

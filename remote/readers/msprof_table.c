@@ -52,12 +52,27 @@ bool is_msprof_table(const char *file_name)
     return kind_named(file_name);
 }
 
+/* A spreadsheet may have changed the separators, the quotes and the case. */
+static void put_letters(struct buffer *out, const char *line)
+{
+    for (; *line && !strchr("\r\n", *line); line++)
+        if (isalnum((unsigned char)*line))
+            buffer_append(out, &(char){(char)tolower((unsigned char)*line)}, 1);
+}
+
 static const struct kind *kind_headed(const char *header)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (memmem(header, strcspn(header, "\r\n"), kinds[i].header, strlen(kinds[i].header)))
-            return &kinds[i];
-    return NULL;
+    struct buffer letters = {0}, wanted = {0};
+    const struct kind *found = NULL;
+    put_letters(&letters, header);
+    for (size_t i = 0; !found && i < COUNT_OF(kinds); i++) {
+        buffer_clear(&wanted);
+        put_letters(&wanted, kinds[i].header);
+        found = strstr(buffer_text(&letters), wanted.data) ? &kinds[i] : NULL;
+    }
+    buffer_free(&letters);
+    buffer_free(&wanted);
+    return found;
 }
 
 static enum column column_called(const char *heading)
@@ -66,11 +81,11 @@ static enum column column_called(const char *heading)
                                        "Cpu Type",  "PID",     "Name",   "Dvpp Id", "Engine Type",
                                        "Engine ID", "OP Type", "Core ID"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (strcmp(heading, keys[i]) == 0)
+        if (strcasecmp(heading, keys[i]) == 0)
             return KEY;
-    return strcasecmp(heading, "Device_id") == 0 || strcmp(heading, "Device") == 0 ? DEVICE
-           : strncasecmp(heading, "Timestamp", 9) == 0 || strcmp(heading, "funcId") == 0 ||
-                   strcmp(heading, "PortId") == 0
+    return strcasecmp(heading, "Device_id") == 0 || strcasecmp(heading, "Device") == 0 ? DEVICE
+           : strncasecmp(heading, "Timestamp", 9) == 0 || strcasecmp(heading, "funcId") == 0 ||
+                   strcasecmp(heading, "PortId") == 0
                ? IGNORED
                : VALUE;
 }
@@ -105,7 +120,8 @@ static void read_row(struct measured *device, const struct kind *kind,
     for (size_t i = 0, stem = name.length; i < (size_t)cells->count; i++) {
         double value;
         if (column_called(headings->items[i]) != VALUE ||
-            table_number(cells->items[i], '.', &value) != FIELD_NUMBER)
+            table_number(cells->items[i], strchr(cells->items[i], ',') ? ',' : '.', &value) !=
+                FIELD_NUMBER)
             continue;
         name.data[name.length = stem] = '\0';
         measure_name_add(&name, headings->items[i]);
@@ -123,7 +139,8 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
     const struct kind *kind =
         kind_named(input->name) ? kind_named(input->name) : kind_headed(header);
     struct fields headings = {0}, cells = {0};
-    table_split(&headings, header, ',');
+    char separator = strchr(header, '\t') ? '\t' : strchr(header, ';') ? ';' : ',';
+    table_split(&headings, header, separator);
     int at = 0;
     while (at < headings.count && column_called(headings.items[at]) != DEVICE)
         at++;
@@ -133,7 +150,7 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
                      "a table of msprof, %s, is empty or has an unknown layout",
                      kind ? kind->name : "unnamed");
     while (is_known && (line = input_line(input))) {
-        table_split(&cells, line, ',');
+        table_split(&cells, line, separator);
         if (cells.count == headings.count)
             read_row(device_called(input->model, source, run, cells.items[at]), kind, &headings,
                      &cells);
@@ -155,8 +172,8 @@ static void read_alone(struct input *input)
 
 static bool has_msprof_header(const char *start)
 {
-    start += strspn(start, " \t\r\n");
-    return (text_starts_with(start, "Device_id,") || text_starts_with(start, "Component,")) &&
+    start += strspn(start, " \t\r\n\"");
+    return (strncasecmp(start, "Device_id", 9) == 0 || strncasecmp(start, "Component", 9) == 0) &&
            kind_headed(start);
 }
 

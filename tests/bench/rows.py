@@ -2,6 +2,8 @@
 
 import pathlib
 
+from tests.support.product import run
+
 COLUMNS = "{:58}{:>12}{:>12}{:>7}  {}"
 
 
@@ -16,6 +18,10 @@ def row(measure, value, unit, peer=None, most=None, holds=True):
     beside = (f"{peer:.4g} {unit}", f"{value / peer:.3g}") if peer else ("", "")
     print(COLUMNS.format(measure, f"{value:.4g} {unit}", *beside, target), flush=True)
     return is_met
+
+
+def figures(command):
+    return [float(word) for word in run(command, check=True, timeout=600).stdout.split()]
 
 
 def cpu_seconds(pids):

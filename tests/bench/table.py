@@ -9,15 +9,12 @@ import time
 import unittest
 
 from tests.bench.connections import connections
-from tests.bench.rows import cpu_seconds, heading, mebibytes, row
+from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
+from tests.bench.screens import scale, screen, week
 from tests.support.jobs import JobTest, build_mpi_program, descendants
-from tests.support.product import BUILD, RANKTOP, ROOT, blamed, report_of, run, start
+from tests.support.product import BUILD, RANKTOP, ROOT, blamed, report_of, start
 from tests.support.terminal import Terminal
 from tests.support.testbed import Testbed
-
-
-def figures(command):
-    return [float(word) for word in run(command, check=True, timeout=600).stdout.split()]
 
 
 def alternate(command, pairs):
@@ -118,6 +115,9 @@ def main(names):
         frame,
         connections,
         diagnosis,
+        screen,
+        scale,
+        week,
         sensitivity,
         mpi,
         pytorch,

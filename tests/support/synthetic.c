@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+#include "analysis/diagnosis/diagnose.h"
+#include "analysis/model/mesh.h"
+#include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "tests/support/chance.h"
 
@@ -29,12 +32,69 @@ static struct fed member_of(const struct synthetic *cluster, int rank, int chann
                         .pid = pid_of(cluster, rank)};
 }
 
+static struct fed collective_member(const struct synthetic *cluster, int rank, const char *job)
+{
+    struct fed fed = member_of(cluster, rank, cluster->channels, job);
+    int size = cluster->group.per_host;
+    fed.name = "tensor";
+    fed.basis = BASIS_DERIVED;
+    fed.members = (struct member_run){rank / size * size, 1, size, 0};
+    return fed;
+}
+
+static void put_record(struct buffer *out, enum record_type type, const uint64_t *numbers,
+                       size_t count)
+{
+    struct buffer payload = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_put_uint(&payload, numbers[i]);
+    record_put(out, type, &payload);
+    buffer_free(&payload);
+}
+
+static void write_address(struct buffer *out, int host)
+{
+    struct buffer payload = {0};
+    struct address address = {
+        {[10] = 0xff, 0xff, 10, 0, (uint8_t)(host / 250), (uint8_t)(1 + host % 250)}};
+    buffer_put_uint(&payload, 7000);
+    buffer_put_uint(&payload, 1);
+    buffer_append(&payload, address.bytes, sizeof address.bytes);
+    buffer_put_uint(&payload, ADDRESS_IPV4_PREFIX + 16);
+    buffer_put_uint(&payload, true);
+    record_put(out, RECORD_ADDRESSES, &payload);
+    buffer_free(&payload);
+}
+
+static void write_pings(const struct synthetic *cluster, int host)
+{
+    struct buffer plan = {0};
+    uint64_t numbers[1 + 5 * PING_TARGETS] = {(uint64_t)mesh_plan(cluster->model, host, &plan)},
+                             *next = numbers + 1;
+    struct cursor targets = cursor_over(plan.data, plan.length);
+    for (uint64_t left = cursor_uint(&targets); left > 0; left--) {
+        *next++ = cursor_uint(&targets);
+        *next++ = cursor_uint(&targets);
+        *next++ = PING_ROUNDS;
+        *next++ = PING_ROUNDS;
+        *next++ = 30000 + (uint64_t)chance_below(5000);
+        cursor_bytes(&targets, &(struct address){0}, sizeof(struct address));
+        cursor_uint(&targets);
+    }
+    put_record(&cluster->records[host], RECORD_PING_RESULTS, numbers, (size_t)(next - numbers));
+    buffer_free(&plan);
+}
+
 static void announce(const struct synthetic *cluster)
 {
     char job[32];
     snprintf(job, sizeof job, "%d", 81234 + cluster->restart);
     for (int at = 0; at < rank_count(cluster) * cluster->channels; at++) {
         struct fed fed = member_of(cluster, at / cluster->channels, at % cluster->channels, job);
+        feed_member(cluster->model, &fed);
+    }
+    for (int rank = 0; cluster->has_collectives && rank < rank_count(cluster); rank++) {
+        struct fed fed = collective_member(cluster, rank, job);
         feed_member(cluster->model, &fed);
     }
 }
@@ -50,6 +110,9 @@ void synthetic_start(struct synthetic *cluster)
         model_set_host_state(cluster->model, model_add_host(cluster->model, name), HOST_UP, NULL);
     }
     cluster->records = NEW(struct buffer, (size_t)hosts);
+    cluster->waits = NEW(struct buffer, (size_t)hosts * (size_t)MAX(cluster->variants, 1));
+    for (int host = 0; cluster->has_pings && host < hosts; host++)
+        write_address(&cluster->records[host], host);
     announce(cluster);
 }
 
@@ -85,6 +148,13 @@ static void write_parts(const struct synthetic *cluster, int rank, bool is_hot)
     sample_write(&process, cluster->model->now / 4, out);
 }
 
+static struct buffer *waits_of(const struct synthetic *cluster, int host)
+{
+    return &cluster
+                ->waits[cluster->second % MAX(cluster->variants, 1) * cluster->model->host_count +
+                        host];
+}
+
 static void write_waits(const struct synthetic *cluster, int group, int channel)
 {
     struct simulation simulation = {.size = cluster->group.size,
@@ -98,36 +168,72 @@ static void write_waits(const struct synthetic *cluster, int group, int channel)
             buffer_put_uint(&payload, start[k]);
         for (int j = 0; j < waits.size; j++)
             buffer_put_uint(&payload, 1 + (uint64_t)waits.rows[i][j]);
-        record_put(&cluster->records[fed.host], RECORD_WAITS, &payload);
+        record_put(waits_of(cluster, fed.host), RECORD_WAITS, &payload);
     }
     buffer_free(&payload);
     matrix_free(&waits);
 }
 
+static void pause_work(const struct synthetic *cluster)
+{
+    if (cluster->between)
+        cluster->between(cluster->context);
+}
+
 void synthetic_prepare(struct synthetic *cluster)
 {
     const struct fault *fault = cluster->group.faults;
-    for (int rank = 0; rank < rank_count(cluster); rank++)
+    uint64_t seconds = (uint64_t)cluster->second + 1;
+    for (int rank = 0; rank < rank_count(cluster); rank++) {
+        struct fed fed = collective_member(cluster, rank, "");
+        uint64_t marks[] = {(uint64_t)fed.handle, 8 * seconds,
+                            seconds * SECOND / 10 + (uint64_t)chance_below(MILLISECOND),
+                            seconds * SECOND};
         write_parts(cluster, rank, fault->kind == FAULT_LATE && fault->rank == rank);
-    for (int at = 0; at < cluster->groups * cluster->channels; at++)
+        if (cluster->has_collectives)
+            put_record(&cluster->records[fed.host], RECORD_MARKS, marks, COUNT_OF(marks));
+        if (rank % 256 == 0)
+            pause_work(cluster);
+    }
+    for (int host = 0; cluster->has_pings && host < cluster->model->host_count; host++)
+        write_pings(cluster, host);
+    bool is_new = !cluster->variants || cluster->second < cluster->variants;
+    for (int at = 0; is_new && at < cluster->groups * cluster->channels; at++)
         write_waits(cluster, at / cluster->channels, at % cluster->channels);
 }
 
 void synthetic_deliver(struct synthetic *cluster)
 {
-    for (int host = 0; host < cluster->model->host_count; host++) {
-        struct buffer *records = &cluster->records[host];
-        if (feed_bytes(cluster->model, host, records->data, records->length))
+    struct model *model = cluster->model;
+    for (int host = 0; host < model->host_count; host++) {
+        struct buffer *records = &cluster->records[host], *waits = waits_of(cluster, host);
+        if (feed_bytes(model, host, records->data, records->length) ||
+            feed_bytes(model, host, waits->data, waits->length))
             abort();
         buffer_clear(records);
+        if (!cluster->variants)
+            buffer_clear(waits);
+        if (host % 128 == 0)
+            pause_work(cluster);
     }
-    feed_tick(cluster->model);
+    cluster->second++;
+    model->now += SECOND;
+    model_tick(model);
+    for (int64_t paused_at = 0; diagnose_step(model);) {
+        if (clock_now() - paused_at > 5 * MILLISECOND) {
+            pause_work(cluster);
+            paused_at = clock_now();
+        }
+    }
 }
 
 void synthetic_free(struct synthetic *cluster)
 {
     for (int host = 0; host < cluster->model->host_count; host++)
         buffer_free(&cluster->records[host]);
+    for (int i = 0; i < cluster->model->host_count * MAX(cluster->variants, 1); i++)
+        buffer_free(&cluster->waits[i]);
     free(cluster->records);
+    free(cluster->waits);
     model_free(cluster->model);
 }

@@ -6,9 +6,14 @@
 
 struct synthetic {
     struct model *model;
-    struct simulation group; /* the first has its faults, and the others none */
-    int groups, channels;    /* dispatch, and with 2 combine */
-    int restart;
+    struct simulation group;         /* the first has its faults, and the others none */
+    int groups, channels;            /* dispatch, and with 2 combine */
+    bool has_collectives, has_pings; /* a derived group on each host; one network */
+    int restart, second;
+    int variants;         /* of the waits, which then repeat; 0 for new ones each second */
+    struct buffer *waits; /* for each variant and host */
+    void (*between)(void *context); /* after each slice of the work; may be NULL */
+    void *context;
     struct buffer *records; /* for each host */
 };
 

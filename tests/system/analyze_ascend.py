@@ -117,6 +117,12 @@ class TorchProfile(Test):
         self.assert_blames(report, ("comp-slow", [7]))
         self.assertAlmostEqual(report["findings"][0]["step_share"], 0.3)
 
+    def test_a_table_of_msprof_that_a_spreadsheet_has_saved(self):
+        plain = "Device_id,Metric,Read(MB/s),Write(MB/s)\n0,Average,12.5,3\n"
+        for text in plain, plain.replace(",", ";").replace(".", ","), plain.replace(",", "\t").upper():
+            (device,) = report_of("analyze", self.write("saved.csv", text))["measurements"]
+            self.assertEqual(sorted(device["metrics"].values()), [3, 12.5])
+
     def test_a_damaged_file_is_named(self):
         folder = self.write_profile()
         self.write("job/w1_ascend_pt/ASCEND_PROFILER_OUTPUT/communication.json", '{"step3": {')

@@ -135,7 +135,9 @@ class Formats(Test):
         self.assertEqual([cell for row in rows for cell in row if cell.lstrip().startswith(("=", "+", "@"))], [])
         self.assertIn("'@\"??<?", [row[9] for row in rows])
         picture = xml.etree.ElementTree.fromstring(texts["svg"])
-        self.assertEqual({node.tag.partition("}")[2] for node in picture.iter()}, {"svg", "rect", "text", "path", "circle"})
+        self.assertEqual(
+            {node.tag.partition("}")[2] for node in picture.iter()}, {"svg", "rect", "text", "path", "circle"}
+        )
         self.assertIn(shown, "".join(picture.itertext()))
         need("promtool")
         run(["promtool", "check", "metrics"], input=texts["prometheus"], check=True)

@@ -26,11 +26,11 @@ class Manual(Test):
         self.assertEqual(set(re.findall(r"Fl (\S+)", items)), set(re.findall(r"^  -(\S+)", helps, re.MULTILINE)))
 
     def test_it_names_every_field_of_a_report(self):
-        described = set(re.findall(r"\w+", MANUAL[MANUAL.index("THE JSON REPORT") : MANUAL.index(".Sh SSH")]))
+        described = set(re.findall(r"\w+", MANUAL[MANUAL.index("THE JSON REPORT") : MANUAL.index(".Sh FILES")]))
         report = report_of("demo", "--duration", "7")
         self.assertTrue(report["findings"])
         self.assertEqual(keys_in(report) - described, set())
 
     def test_its_lists_are_those_of_the_programs_tables(self):
-        for page in (ROOT / "man").iterdir():
+        for page in (ROOT / "man").glob("*.[1-9]"):
             self.assertEqual(page.read_text(), refreshed(page.read_text()), "run make manual")

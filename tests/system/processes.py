@@ -7,7 +7,7 @@ import unittest
 
 from tests.support.devices import DeviceTest
 from tests.support.jobs import ENDLESS, build_mpi_program, descendants, kill_tree
-from tests.support.product import RANKTOP, ROOT, start, wait_for
+from tests.support.product import RANKTOP, ROOT, report_of, start, wait_for
 
 RUNS_ALONE = True
 
@@ -93,6 +93,13 @@ class Starving(DeviceTest):
         self.assertRegex(
             report["findings"][0]["evidence"][0], rf"rank 1 waits for a CPU .* pid {self.hog.pid} \(sh\) .* same core"
         )
+
+    def test_triage_puts_it_first(self):
+        for rank, cpu in enumerate(self.cpus):
+            self.start_rank(rank, 2, ["taskset", "-c", cpu, *SPIN])
+        first = report_of("triage", "--bundle", self.folder / "bundle")["suspects"][0]
+        self.assertEqual(first["ranks"], [1])
+        self.assertIn("waits for a CPU", first["summary"])
 
     def test_without_timings_it_is_a_finding_itself(self):
         for rank, cpu in enumerate(self.cpus):
