@@ -41,9 +41,10 @@ manual: all
 
 SECONDS_EACH ?= 300
 FUZZERS = $(addprefix fuzz-,$(or $(ONLY),$(notdir $(wildcard tests/fixtures/fuzz/*))))
+# Older clang counts NULL + 0, the end of an empty array, as a pointer overflow. gcc keeps that check.
 fuzz:
 	@$(MAKE) --no-print-directory -k BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
-		SANITIZE=address,undefined,fuzzer-no-link $(FUZZERS)
+		SANITIZE='address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow' $(FUZZERS)
 
 $(BUILD)/fuzzer: $(BUILD)/objects/tests/fuzz/entry.o $(BUILD)/tested.a
 	$(CC) $(SANITIZE_FLAGS) -fsanitize=fuzzer -o $@ $^ $(CONSOLE_LIBS)

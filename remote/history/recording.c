@@ -91,7 +91,10 @@ static void write_more(void *context)
 {
     struct recording *recording = context;
     recording->is_busy = false;
-    buffer_free(&recording->writing);
+    /* The two buffers take turns, as new ones would fragment the heap over the weeks. */
+    if (recording->writing.length > MOST_WAITING / 8)
+        buffer_free(&recording->writing);
+    buffer_clear(&recording->writing);
     if (recording->is_abandoned) {
         free_recording(recording);
     } else if (recording->cause) {
@@ -101,8 +104,9 @@ static void write_more(void *context)
                       "the recording has stopped, and is whole up to then: %s: %s",
                       recording->settings.path, strerror(recording->cause));
     } else if (recording->waiting.length) {
+        struct buffer empty = recording->writing;
         recording->writing = recording->waiting;
-        recording->waiting = (struct buffer){0};
+        recording->waiting = empty;
         recording->is_busy = true;
         loop_offload(write_chunks, write_more, recording);
     }

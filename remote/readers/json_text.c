@@ -1,5 +1,7 @@
 #include "remote/readers/json_text.h"
 
+#include <string.h>
+
 #include "probes/common/bounds.h"
 #include "probes/common/text.h"
 
@@ -31,14 +33,40 @@ cJSON *json_of_text(struct input *input, const char *text)
     return root;
 }
 
-cJSON *json_of_input(struct input *input)
+static bool has_long_row(const char *text)
+{
+    int commas = 0;
+    for (bool quoted = false; *text && commas < LIMIT_MEASURED_MEMBERS; text++) {
+        if (quoted && *text == '\\' && text[1])
+            text++;
+        else if (*text == '"')
+            quoted = !quoted;
+        else if (!quoted)
+            commas = strchr("[]:", *text) ? 0 : commas + (*text == ',');
+    }
+    return commas == LIMIT_MEASURED_MEMBERS;
+}
+
+static cJSON *parse_input(struct input *input, bool is_matrix)
 {
     struct buffer text = {0};
     for (const char *line; (line = input_line(input));)
         buffer_printf(&text, "%s\n", line);
+    if (is_matrix && has_long_row(buffer_text(&text)))
+        input_fail(input, 0, "the matrix is over the limit of 8192 members");
     cJSON *root = json_of_text(input, buffer_text(&text));
     buffer_free(&text);
     return root;
+}
+
+cJSON *json_of_input(struct input *input)
+{
+    return parse_input(input, false);
+}
+
+cJSON *json_of_matrix(struct input *input)
+{
+    return parse_input(input, true);
 }
 
 bool json_is_object(const char *text)

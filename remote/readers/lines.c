@@ -35,6 +35,7 @@ static void read_more(struct lines *lines)
         lines->ended = true;
         return;
     }
+    lines->bytes_read += got;
     buffer_append(lines->converter ? &lines->undecoded : &lines->text, bytes, (size_t)got);
     if (lines->converter)
         decode(lines);

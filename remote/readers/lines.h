@@ -14,6 +14,7 @@ struct lines {
     size_t next;       /* where in `text` the next line begins */
     iconv_t converter; /* NULL for UTF-8 */
     bool ended;
+    int64_t bytes_read;
     long number;         /* of the line last returned */
     bool unterminated;   /* the line last returned had no line ending */
     const char *problem; /* why lines_next gave NULL, unless the file ended */

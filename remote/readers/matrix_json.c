@@ -57,7 +57,7 @@ static void read_rows(struct input *input, const cJSON *rows)
 
 static void read_json(struct input *input)
 {
-    cJSON *root = json_of_input(input);
+    cJSON *root = json_of_matrix(input);
     if (is_flight_dump(root)) {
         read_flight_dump(input, root);
         cJSON_Delete(root);

@@ -299,6 +299,8 @@ static void read_matrix(struct input *input)
     struct fields fields = {0};
     for (char *line; (line = input_line(input));) {
         table_split(&fields, line, sheet.dialect.separator);
+        if (fields.count > MOST_FIELDS)
+            input_fail(input, input->lines.number, "the matrix is over the limit of 8192 members");
         /* A spreadsheet's #N/A is no comment. */
         if (fields.count &&
             (fields.items[0][0] != '#' || isupper((unsigned char)fields.items[0][1])))

@@ -6,6 +6,7 @@
 #include "analysis/diagnosis/diagnose.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/progress.h"
 #include "remote/readers/flight_dump.h"
 #include "remote/readers/log_line.h"
 #include "remote/readers/profiles.h"
@@ -27,8 +28,22 @@ bool input_fail(struct input *input, long line, const char *format, ...)
     return false;
 }
 
+static void show_progress(struct input *input)
+{
+    enum { STEP = 16 << 20 };
+    struct stat status;
+    int64_t done = input->lines.bytes_read;
+    if (done < input->progress_shown_at + STEP)
+        return;
+    input->progress_shown_at = done;
+    bool has_size = fstat(input->lines.fd, &status) == 0 && status.st_size > 0;
+    progress_show(has_size ? (double)done / (double)status.st_size : 0, "%.0f MB read",
+                  (double)done / 1e6);
+}
+
 char *input_line(struct input *input)
 {
+    show_progress(input);
     char *line = input->error->length ? NULL : lines_next(&input->lines);
     if (input->lines.problem)
         input_fail(input, input->lines.number + 1, "%s", input->lines.problem);
@@ -152,6 +167,7 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
         free(name);
     }
     free(files);
+    progress_clear();
     if (folders.count && !error->length)
         read_profile_folders(model, &folders, error);
     strings_free(&folders);

@@ -13,6 +13,7 @@ struct input {
     struct lines lines;
     char *start; /* the first 64 KiB */
     struct buffer *error;
+    int64_t progress_shown_at; /* bytes */
 };
 
 struct reader {

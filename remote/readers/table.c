@@ -3,12 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 
 #define DIGITS "0123456789"
-enum { LONGEST_NUMBER = 64, SAMPLED_LINES = 200, MOST_FIELDS = 2 * LIMIT_MEASURED_MEMBERS };
+enum { LONGEST_NUMBER = 64, SAMPLED_LINES = 200 };
 
 /* Removes the quotes of the field at `at`, and returns where its closing quote was. */
 static char *unquote(char *at)

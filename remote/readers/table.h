@@ -1,6 +1,7 @@
 /* Fields and numbers as people and spreadsheets write them. */
 #pragma once
 
+#include "probes/common/bounds.h"
 #include "remote/readers/reader.h"
 
 struct dialect {
@@ -14,6 +15,8 @@ struct dialect table_dialect(const char *start);
 void table_note_doubt(struct input *input, const struct dialect *dialect);
 
 /* Pointers into a line. All zero is empty; free `items`. */
+enum { MOST_FIELDS = 2 * LIMIT_MEASURED_MEMBERS }; /* the rest of a line is one more */
+
 struct fields {
     char **items;
     int count;

@@ -11,10 +11,11 @@ def heading():
     print(COLUMNS.format("measure", "ranktop", "peer", "ratio", "target"))
 
 
-def row(measure, value, unit, peer=None, most=None, holds=True):
+def row(measure, value, unit, peer=None, most=None, holds=True, least=None):
     """Returns whether it meets its target."""
-    is_met = most is None or (value <= most and holds)
-    target = f"{most:.4g} {unit}: {'met' if is_met else 'MISSED'}" if most is not None else ""
+    bound = most if least is None else least
+    is_met = bound is None or ((value <= most if least is None else value >= least) and holds)
+    target = f"{bound:.4g} {unit}: {'met' if is_met else 'MISSED'}" if bound is not None else ""
     beside = (f"{peer:.4g} {unit}", f"{value / peer:.3g}") if peer else ("", "")
     print(COLUMNS.format(measure, f"{value:.4g} {unit}", *beside, target), flush=True)
     return is_met
@@ -25,7 +26,8 @@ def figures(command):
 
 
 def cpu_seconds(pids):
-    return sum(int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e9
+    threads = [path for pid in pids for path in pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def mebibytes(pids, kind="Pss"):

@@ -1,13 +1,13 @@
 """Prints each measure beside its peer and its target. ranktop-performance(7) has the methods."""
 
 import concurrent.futures
-import pathlib
 import statistics
 import subprocess
 import sys
 import time
 import unittest
 
+from tests.bench.appetite import analyze, exporter, probes_of, traffic
 from tests.bench.connections import connections
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
 from tests.bench.screens import scale, screen, week
@@ -28,10 +28,6 @@ def wait(_):
 
 
 def probe(place):
-    def named(name):
-        pids = descendants(console.pid)
-        return [pid for pid in pids if pathlib.Path(f"/proc/{pid}/comm").read_text().startswith(name)]
-
     for kind in "gpu", "npu":
         state = place.write("standins", f"{kind}s=8")
         library = BUILD / "standins" / {"gpu": "libnvidia-ml.so.1", "npu": "libdcmi.so"}[kind]
@@ -39,7 +35,7 @@ def probe(place):
         command = ["env", f"LD_LIBRARY_PATH={folder}", f"STANDIN_FAULTS={state}", RANKTOP, "demo", "--duration", "28"]
         console = start(place, command, stdout=subprocess.DEVNULL)
         time.sleep(2)
-        pids = named("ranktop-probe")
+        pids = probes_of(console)
         ranks = sorted(set(descendants(console.pid)) - set(pids))
         state.write_text(f"{kind}s=8 " + " ".join(f"pid{index}={pid}" for index, pid in enumerate(ranks)))
         time.sleep(4)
@@ -69,8 +65,8 @@ def frame(place):
 def diagnosis(_):
     for ranks in 1024, 2048, 4096:
         first, later, peer, named = figures([BUILD / "tests/bench/diagnosis_cost", ranks])
-        row(f"diagnosis, {ranks} simulated ranks, first window", first, "ms", peer, 10 * (ranks // 1024) ** 2, named)
-        row("  later windows (peer: DeepXTrace's rule in C)", later, "ms", peer, 10 * (ranks // 1024) ** 2, named)
+        row(f"diagnosis, {ranks} simulated ranks, first window", first, "ms", peer, 5 * (ranks // 1024) ** 2, named)
+        row("  later windows (peer: DeepXTrace's rule in C)", later, "ms", peer, 5 * (ranks // 1024) ** 2, named)
 
 
 def sensitivity(_):
@@ -112,6 +108,9 @@ def main(names):
     for measure in [globals()[name] for name in names] or (
         wait,
         probe,
+        exporter,
+        traffic,
+        analyze,
         frame,
         connections,
         diagnosis,

@@ -4,6 +4,7 @@ import json
 import os
 import pathlib
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -69,6 +70,11 @@ def start(owner, command, **options):
     process = subprocess.Popen(list(map(str, command)), **{"stdin": subprocess.DEVNULL, **options})
     owner.addCleanup(stop, process)
     return process
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def parse_report(text, code, errors=""):

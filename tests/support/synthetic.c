@@ -28,7 +28,7 @@ static struct fed member_of(const struct synthetic *cluster, int rank, int chann
                         .rank = rank,
                         .job = job,
                         .name = channel ? "combine" : "dispatch",
-                        .members = {rank / size * size, 1, size},
+                        .members = {rank / size * size, 1, size, 0},
                         .pid = pid_of(cluster, rank)};
 }
 

@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import pty
+import subprocess
 
-from tests.support.product import RANKTOP, Test, report_of
+from tests.support.product import RANKTOP, Test, report_of, run
 from tests.support.samples import log_of, log_window, table, waits
 from tests.support.terminal import Terminal
 from tests.support.testbed import Testbed
@@ -66,6 +68,15 @@ class Stored(Test):
             report = self.analyze(whole + last[:length])
             self.assert_blames(report, ("comp-slow", [2]))
             self.assertIn("cut off", report["unseen"][0], length)
+
+    def test_a_long_file_shows_a_bar_on_a_terminal_only(self):
+        log = self.write("long.log", log_of(2, 2) + ("other output " * 99 + "\n") * 30000)
+        self.assertEqual(run([RANKTOP, "analyze", log]).stderr, "")
+        master, slave = pty.openpty()
+        self.addCleanup(os.close, master)
+        self.addCleanup(os.close, slave)
+        subprocess.run([RANKTOP, "analyze", log], stdout=subprocess.DEVNULL, stderr=slave, check=False)
+        self.assertRegex(os.read(master, 4096), rb"^\r\[#{13} +\] 17 MB read")
 
     def test_verdicts_without_a_matrix(self):
         forms = (

@@ -4,14 +4,13 @@ import csv
 import io
 import json
 import signal
-import socket
 import subprocess
 import urllib.parse
 import urllib.request
 import xml.etree.ElementTree
 
 from tests.support.jobs import TORCH_PYTHON
-from tests.support.product import BUILD, FIXTURES, RANKTOP, ROOT, Test, need, report_of, run, start, wait_for
+from tests.support.product import BUILD, FIXTURES, RANKTOP, ROOT, Test, free_port, need, report_of, run, start, wait_for
 from tests.support.samples import log_of
 
 RECORDING = FIXTURES / "version-1.rkt"
@@ -158,11 +157,6 @@ print(table.value.dtype, cells.groupby("peer").value.mean().idxmax(), len(cells)
         log = self.write("diagnose.log", log_of(3, 3))
         for kind, words in ("csv", '"comp-slow"'), ("svg", "for rank 3"), ("prometheus", 'ranks="3"'):
             self.assertIn(words, self.render(log, kind))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Prometheus(Test):

@@ -60,7 +60,7 @@ class Installed(Test):
 class Examples(Test):
     """An example that names a cluster, a launcher or a file that it does not make is only parsed."""
 
-    ELSEWHERE = r"node\[|@|--slurm|--kube|--exec|run .*--|replay|profile|check|\$\("
+    ELSEWHERE = r"node\[|@|--slurm|--kube|--exec|run .*--|replay|profile|check|\$\(|\.log$|/opt/"
 
     def test_the_examples_of_the_readme_and_the_manual(self):
         shutil.copy(RANKTOP, self.folder)
@@ -71,7 +71,9 @@ class Examples(Test):
             for page in sorted(ROOT.glob("man/*.[1-9]"))
             for block in re.findall(r"(?s)\.Bd (.*?)\.Ed", page.read_text())
         ]
-        examples = re.findall(r"^ranktop(?: .*)?$", "\n".join(texts).replace("\\e\n", ""), re.MULTILINE)
+        examples = re.findall(
+            r"^ranktop(?: .*)?$", "\n".join(texts).replace("\\e\n", "").replace("|\n", "\n"), re.MULTILINE
+        )
         self.assertGreater(len(examples), 10)
         for example in examples:
             with self.subTest(example):

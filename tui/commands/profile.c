@@ -6,6 +6,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/downloads.h"
+#include "remote/progress.h"
 #include "remote/readers/profiles.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
@@ -15,8 +16,6 @@
 
 /* msprof parses its data once the period is over, which takes longer for a long one. */
 #define PARSING_TIME (300 * SECOND)
-enum { BAR_WIDTH = 30 };
-
 static int list_options(void)
 {
     for (const struct msprof_option *option = msprof_options; option->name; option++) {
@@ -98,19 +97,15 @@ static void wait_with_progress(struct monitor *monitor, const struct downloads *
                                int seconds)
 {
     int64_t began = clock_now();
-    bool shows = isatty(STDERR_FILENO);
     while (cluster_tasks_running(monitor->cluster) && !interrupted()) {
-        int passed = (int)((clock_now() - began) / SECOND),
-            filled = seconds ? MIN(passed, seconds) * BAR_WIDTH / seconds : passed % BAR_WIDTH;
-        if (shows)
-            fprintf(stderr, "\r[%-*.*s] %d s, %d to go, %sB fetched\033[K", BAR_WIDTH, filled,
-                    "##############################", passed,
-                    cluster_tasks_running(monitor->cluster),
-                    phrase_number((double)downloads->bytes).text);
+        int passed = (int)((clock_now() - began) / SECOND);
+        progress_show(seconds ? (double)passed / seconds : passed % 30 / 30.0,
+                      "%d s, %d to go, %sB fetched", passed,
+                      cluster_tasks_running(monitor->cluster),
+                      phrase_number((double)downloads->bytes).text);
         monitor_wait_for_tasks(monitor, 250 * MILLISECOND);
     }
-    if (shows)
-        fputs("\r\033[K", stderr);
+    progress_clear();
     if (!interrupted())
         return;
     strings_add(&monitor->model.unchecked, "interrupted: msprof was stopped");
