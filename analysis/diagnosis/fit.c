@@ -228,7 +228,7 @@ double fit_residual(const struct fit *fit, int row, int column)
     const struct effect *along = &fit->effects[LINE_ROW][side_of(path)][row];
     double expected = fit->level[path] + (down->cells > 1 ? down->excess : 0) +
                       (along->cells > 1 ? along->excess : 0);
-    return fit->waits->rows[row][column] - fmax(expected, 0);
+    return fit->waits->rows[row][column] - (expected > 0 ? expected : 0);
 }
 
 static void fit_spreads(struct work *work)

@@ -130,16 +130,28 @@ static void fill_derived(struct grid *grid, const struct model *model,
     free(latest);
 }
 
+/* A path that loses nothing matters only where it is the slowest of its block so far. */
 static void fill_ping(struct grid *grid, const struct model *model, const struct channel *channel)
 {
     const struct network *network = channel->network;
+    double *slowest = NEW(double, (size_t)grid->size *(size_t)grid->size);
     for (int i = grid->first_row; i < grid_end(grid, channel, grid->first_row); i++) {
         const struct path *paths = network->endpoints[channel->ranks[i]]->paths;
-        for (const struct path *path = paths; path < paths + network->path_count; path++)
-            if (path->bursts && network->endpoints[path->peer])
-                grid_offer(grid,
-                           cell_at(model, channel, i, network->endpoints[path->peer]->position));
+        double *row = slowest + (ptrdiff_t)grid_block_of(grid, grid->first_row, i) * grid->size;
+        for (const struct path *path = paths; path < paths + network->path_count; path++) {
+            if (!path->bursts || !network->endpoints[path->peer])
+                continue;
+            int column = network->endpoints[path->peer]->position,
+                block = grid_block_of(grid, grid->first_column, column);
+            if (block < 0 || (path->round_trip <= row[block] && !(path_loss(path) > 0)))
+                continue;
+            struct cell cell = cell_at(model, channel, i, column);
+            if (cell.state == CELL_READ)
+                row[block] = fmax(row[block], cell.value);
+            grid_offer(grid, cell);
+        }
     }
+    free(slowest);
 }
 
 /* In each row of a block, the worst cell is the worst inside the host or the worst outside. */

@@ -35,7 +35,7 @@ static void stay_in_budget(struct history *history)
         free(moment->bytes);
         moment->bytes = NULL;
     }
-    if (history->first - history->base > history->moments.count / 2) {
+    if (history->first - history->base > history->moments.count / 16) {
         drop_first(&history->moments, (int)(history->first - history->base));
         history->base = history->first;
     }

@@ -32,10 +32,13 @@ static void read_log(struct input *input)
     text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
     struct job_log own = {.clues = &model->clues};
     for (const char *line; (line = input_line(input));) {
-        mooncake_log_take(&mooncake, line);
-        job_log_take(&own, line);
+        long rows = log.rows;
         if (!log_windows_take(&log, line, input->lines.unterminated))
             input_fail(input, input->lines.number, "%s", log.problem.data);
+        if (log.rows > rows) /* these are long, and nearly all of a large log */
+            continue;
+        mooncake_log_take(&mooncake, line);
+        job_log_take(&own, line);
     }
     if (own.lines)
         input_claim_clues(input);

@@ -1,6 +1,7 @@
 #include "remote/readers/log_line.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -108,9 +109,22 @@ struct log_line log_parse_line(const char *text)
     return line;
 }
 
+/* Rows are padded, and stepping over the spaces one by one takes most of a large log's time. */
+static const char *skip_padding(const char *at, const char *end)
+{
+    uint64_t bytes;
+    if (end - at < (ptrdiff_t)sizeof bytes)
+        return at;
+    memcpy(&bytes, at, sizeof bytes);
+    bytes = le64toh(bytes) ^ UINT64_C(0x2020202020202020);
+    return at + (bytes ? __builtin_ctzll(bytes) / 8 : 8);
+}
+
 enum log_cells log_parse_cells(const char *at, double *out, int *count)
 {
+    const char *line_end = at + strlen(at);
     for (*count = 0;; ++*count) {
+        at = skip_padding(at, line_end);
         while (*at == ' ' || *at == ',' || *at == '\t')
             at++;
         if (*at == ']')

@@ -154,6 +154,7 @@ static bool take_row(struct log_windows *log, const struct log_line *line)
 bool log_windows_take(struct log_windows *log, const char *text, bool is_unterminated)
 {
     struct log_line line = log_parse_line(text);
+    log->rows += line.rank >= 0;
     if (line.kind == LOGGED_ROW)
         return take_row(log, &line);
     if (line.kind == LOGGED_OTHER || !line.channel) {

@@ -23,7 +23,7 @@ struct log_windows {
     int64_t written_at;  /* by the model's clock, for a followed log */
     struct strings gaps; /* what the log lacks, in words */
     struct buffer problem;
-    long windows;
+    long windows, rows;
     int64_t newest;
 
     struct open_window open[OPEN_WINDOWS]; /* oldest first */

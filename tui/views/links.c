@@ -2,7 +2,7 @@
 #include "probes/common/memory.h"
 #include "tui/views/widgets.h"
 
-enum { BLOCKS = 32, MOST_LINKS = 200, VALUES_WIDTH = 34 };
+enum { MOST_LINKS = 200, VALUES_WIDTH = 34 };
 
 static bool names_cell(const struct finding *finding, const struct channel *channel,
                        struct cell cell)
@@ -36,9 +36,10 @@ static bool is_a_ranks_fault(const struct model *model, const struct channel *ch
     return false;
 }
 
-static void add_channel(struct list *list, const struct frame *frame, const struct channel *channel)
+static void add_channel(struct list *list, const struct frame *frame, const struct channel *channel,
+                        int blocks)
 {
-    struct grid grid = grid_of(frame->model, channel, BLOCKS);
+    struct grid grid = grid_of(frame->model, channel, blocks);
     for (const struct cell *cell = grid.cells; cell < grid.cells + (ptrdiff_t)grid.size * grid.size;
          cell++) {
         if (cell->state != CELL_READ || is_a_ranks_fault(frame->model, channel, *cell))
@@ -106,10 +107,12 @@ static void draw(struct frame *frame, struct area area)
 {
     int count, end_width = MIN(MAX((area.width - VALUES_WIDTH - 16) / 2, 8), 32);
     struct channel **channels = model_channels(frame->model, &count);
+    /* Each block offers its worst path, and many channels fill the list with fewer of them. */
+    int blocks = count > 32 ? 16 : 32;
     struct list list = {0};
     for (int c = 0; c < count; c++)
         if (channels[c]->basis != BASIS_DERIVED)
-            add_channel(&list, frame, channels[c]);
+            add_channel(&list, frame, channels[c], blocks);
     free(channels);
     if (!list.count && !*frame->screen->filter) {
         draw_notice(area,
