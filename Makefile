@@ -45,8 +45,8 @@ FOREIGN := $(filter-out $(NATIVE),x86_64 aarch64)
 CROSS_CC ?= $(FOREIGN)-linux-gnu-gcc
 ARCHITECTURES := $(NATIVE) $(if $(shell command -v $(CROSS_CC)),$(FOREIGN))
 
-CONSOLE_SOURCES = $(sort $(wildcard tui/*.c tui/*/*.c remote/*.c remote/*/*.c analysis/*/*.c \
-	probes/common/*.c) $(WRITER_SOURCES))
+CONSOLE_SOURCES = $(sort $(shell find tui remote analysis probes/common -name '[!.]*.c') \
+	$(WRITER_SOURCES))
 CONSOLE_OBJECTS = $(CONSOLE_SOURCES:%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
 
 # What `ranktop run` unpacks, laid out as it will be.

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "analysis/diagnosis/diagnose.h"
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/fleet.h"
@@ -75,7 +75,7 @@ static bool check(const struct cluster_settings *settings, struct roster *roster
         buffer_printf(error, "--follow-log is over the limit of %d logs", FOLLOWED_LOGS);
     else if (!roster_make(roster, &settings->roster))
         buffer_printf(error, "%s", roster->error.data);
-    bool needs_files = !roster->slurm_job[0] && !settings->exporters.no_ssh;
+    bool needs_files = !roster->may_step && !settings->exporters.no_ssh;
     return !error->length && reach_check(&settings->reach, roster, error) &&
            exporters_check(&settings->exporters, roster->hosts.count, error) &&
            make_room_for_files(needs_files ? roster->hosts.count : 0, error);
@@ -93,7 +93,7 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
     struct session_context *context = &cluster->context;
     *context = (struct session_context){
         .model = model,
-        .ways = {&settings->reach, &settings->roster.kube, cluster->fleet.roster.slurm_job,
+        .ways = {&settings->reach, &settings->roster.kube, &cluster->fleet.roster,
                  bootstrap_command(&settings->reach.probe)},
         .serviced_at = clock_now(),
     };
@@ -101,7 +101,7 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
     cluster->finish_at = INT64_MAX;
     model->now = cluster->epoch + clock_now();
     /* Every node of a step is sent every other's ping targets, so they take turns. */
-    if (roster.slurm_job[0] && !settings->reach.exec)
+    if (roster.may_step && !settings->reach.exec)
         model->settings.ping_stride = (roster.hosts.count + PINGERS_IN_STEP - 1) / PINGERS_IN_STEP;
     write_opening(&context->opening, settings, roster.hosts.count > 1 || roster.may_change,
                   model->settings.device_interval);

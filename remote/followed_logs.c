@@ -6,10 +6,10 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/job_log.h"
 #include "remote/readers/lines.h"
-#include "remote/readers/log_windows.h"
-#include "remote/readers/mooncake_log.h"
+#include "remote/readers/logs/job_log.h"
+#include "remote/readers/logs/log_windows.h"
+#include "remote/readers/logs/mooncake_log.h"
 
 enum { OWN_OUTPUT = -1 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/memory.h"
 
 const struct symbols *symbols_for_locale(void)

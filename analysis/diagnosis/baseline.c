@@ -13,6 +13,7 @@ void baseline_free(struct baseline *baseline)
         free(baseline->rows[i]);
     free(baseline->rows);
     free(baseline->learnt);
+    free(baseline->weights);
     free(baseline->suspected_at);
     free(baseline->habits);
     matrix_free(&baseline->change);
@@ -63,6 +64,7 @@ static void prepare(struct baseline *baseline, int size)
     baseline->size = size;
     baseline->rows = NEW(float *, (size_t)size);
     baseline->learnt = NEW(int, (size_t)size);
+    baseline->weights = NEW(float, (size_t)size);
     baseline->suspected_at = NEW(int64_t, (size_t)size);
     baseline->change = matrix_new(size);
 }
@@ -93,6 +95,10 @@ const struct matrix *baseline_change(struct channel *channel)
         if (!baseline->rows[i]) /* its pages are touched only as they are needed */
             baseline->rows[i] = NEW(float, (RECENT_WINDOWS + 1) * (size_t)size);
         float *newest = layer_of(baseline, i, baseline->windows % RECENT_WINDOWS);
+        /* Learning from the row that is about to go saves a pass over all the cells. */
+        if (baseline->weights[i] > 0)
+            learn(layer_of(baseline, i, RECENT_WINDOWS), newest, baseline->weights,
+                  baseline->weights[i], size);
         if (row)
             normalise(newest, row, size, window->scale);
         else
@@ -104,6 +110,7 @@ const struct matrix *baseline_change(struct channel *channel)
         compare(matrix_row(&baseline->change, i), baseline->rows[i], levels, size, window->scale);
     }
     free(levels);
+    memset(baseline->weights, 0, (size_t)size * sizeof *baseline->weights);
     return host < 0 ? NULL : &baseline->change;
 }
 
@@ -127,19 +134,12 @@ void baseline_learn(struct channel *channel, const struct suspects *suspects)
     if (baseline->windows < RECENT_WINDOWS)
         return;
     /* A running mean that turns into a slow moving one. A weight of 0 leaves a member out. */
-    float *weights = NEW(float, (size_t)size);
     for (int i = 0; i < size; i++) {
         if (baseline->suspected_at[i] > baseline->windows - RECENT_WINDOWS)
             continue;
         baseline->learnt[i] = MIN(baseline->learnt[i] + 1, REMEMBERED_WINDOWS);
-        weights[i] = 1.0F / (float)baseline->learnt[i];
+        baseline->weights[i] = 1.0F / (float)baseline->learnt[i];
     }
-    int64_t oldest = (baseline->windows + 1) % RECENT_WINDOWS;
-    for (int i = 0; i < size; i++)
-        if (baseline->rows[i] && weights[i] > 0)
-            learn(layer_of(baseline, i, RECENT_WINDOWS), layer_of(baseline, i, oldest), weights,
-                  weights[i], size);
-    free(weights);
 }
 
 struct habit *baseline_habit(struct baseline *baseline, int size, int member)

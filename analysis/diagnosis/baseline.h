@@ -24,6 +24,7 @@ struct baseline {
     float **rows;
     struct matrix change;
     int *learnt;           /* for each member, the windows that taught it */
+    float *weights;        /* for each member, how much the oldest recent window will teach it */
     int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
     struct habit *habits;
     struct noise noise; /* of the changes from it */
@@ -37,7 +38,7 @@ void baseline_free(struct baseline *baseline);
  * learnt.
  */
 const struct matrix *baseline_change(struct channel *channel);
-/* Learns from the oldest recent window, after the newest has been diagnosed as `suspects`. */
+/* Settles what the oldest recent window teaches, once the newest is diagnosed as `suspects`. */
 void baseline_learn(struct channel *channel, const struct suspects *suspects);
 
 struct habit *baseline_habit(struct baseline *baseline, int size, int member);

@@ -2,7 +2,7 @@
 #include "analysis/diagnosis/diagnose.h"
 
 #include "analysis/causes/causes.h"
-#include "analysis/diagnosis/rules.h"
+#include "analysis/diagnosis/rules/rules.h"
 #include "probes/common/memory.h"
 
 enum { MOST_EVIDENCE = 6 };

@@ -1,7 +1,7 @@
 #include "analysis/diagnosis/diagnose.h"
 
-#include "analysis/diagnosis/rules.h"
-#include "analysis/model/mesh.h"
+#include "analysis/diagnosis/rules/rules.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 

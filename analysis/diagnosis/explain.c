@@ -1,5 +1,5 @@
 /* Puts a suspect into words that a tired person understands. */
-#include "analysis/diagnosis/rules.h"
+#include "analysis/diagnosis/rules/rules.h"
 
 #include "probes/common/memory.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analysis/model/membership.h"
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/membership.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 

@@ -6,13 +6,13 @@
 #pragma once
 
 #include "analysis/model/channel.h"
-#include "analysis/model/clues.h"
-#include "analysis/model/facts.h"
-#include "analysis/model/measures.h"
+#include "analysis/model/evidence/clues.h"
+#include "analysis/model/evidence/facts.h"
+#include "analysis/model/evidence/measures.h"
+#include "analysis/model/evidence/transfers.h"
+#include "analysis/model/evidence/verdicts.h"
 #include "analysis/model/part.h"
 #include "analysis/model/policy.h"
-#include "analysis/model/transfers.h"
-#include "analysis/model/verdicts.h"
 #include "probes/common/address.h"
 
 #include "probes/common/record.h"

@@ -1,8 +1,8 @@
 /* What could not be seen. Without this list, "no findings" would not mean "healthy". */
 #include <string.h>
 
-#include "analysis/model/membership.h"
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/membership.h"
+#include "analysis/model/intake/mesh.h"
 #include "analysis/util/fold.h"
 #include "probes/common/memory.h"
 

@@ -1,7 +1,7 @@
 /* A moment's jobs, ranks and channels. Their matrices are among its series. */
 #include <string.h>
 
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "analysis/moments/codec.h"
 #include "analysis/moments/series.h"
 #include "probes/common/bounds.h"
@@ -169,5 +169,6 @@ void code_pings(struct codec *codec)
         return;
     if (codec_reads(codec))
         model->fabric = channel_new(0, "", BASIS_PING, NULL, 0);
-    code_channel(codec, model->fabric, model->host_count);
+    if (model->fabric)
+        code_channel(codec, model->fabric, model->host_count);
 }

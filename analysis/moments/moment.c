@@ -3,6 +3,9 @@
 #include "analysis/moments/codec.h"
 #include "analysis/moments/series.h"
 
+/* Zeros, which a crash can leave in place of a file's end, would read as an empty cluster. */
+static const uint8_t SEAL = 0xff;
+
 static void code_body(struct codec *codec)
 {
     struct model_settings *settings = &codec->model->settings;
@@ -29,6 +32,7 @@ void moment_write(struct buffer *out, const struct model *model, bool starts_fin
     buffer_append(out, &header, sizeof header);
     series_write(out, model);
     code_body(&(struct codec){.out = out, .model = (struct model *)model});
+    buffer_append(out, &SEAL, sizeof SEAL);
 }
 
 bool moment_read(struct model *model, struct cursor bytes)
@@ -37,7 +41,8 @@ bool moment_read(struct model *model, struct cursor bytes)
     struct moment_header header;
     cursor_bytes(&codec.in, &header, sizeof header);
     *model = (struct model){.is_past = true, .now = MAX(MIN(header.time, INT64_MAX / 2), 0)};
-    if (codec.in.failed || header.body_offset > cursor_left(&bytes))
+    if (codec.in.failed || header.body_offset > cursor_left(&bytes) ||
+        bytes.at[cursor_left(&bytes) - 1] != SEAL)
         return false;
     codec.in.at = bytes.at + header.body_offset;
     code_body(&codec);

@@ -50,7 +50,8 @@ static void take_message(struct model *model, int host, const char *said, int *n
              phrase_time(strtod(age + 1, NULL) * SECOND).text, message + 1);
     bool is_told = is_a_fault(message);
     if (is_told)
-        add_fault(model, host, "kernel-log", text, "drain the node, and reset or replace the device");
+        add_fault(model, host, "kernel-log", text,
+                  "drain the node, and reset or replace the device");
     for (int i = 0; !is_told && i < model->findings.count; i++) {
         struct finding *finding = &model->findings.items[i];
         if ((is_told = strings_find(&finding->hosts, name) >= 0) &&

@@ -1,7 +1,7 @@
 /* What was looked at and found in order. Each line says how far the look reached. */
 #include <string.h>
 
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "analysis/triage/triage.h"
 
 struct tally {

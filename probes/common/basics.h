@@ -19,6 +19,7 @@
 static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t length)
 {
     for (size_t i = 0; i < length; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it loses track of an int's bytes */
         hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
     return hash;
 }

@@ -19,7 +19,7 @@
 #include "probes/common/process.h"
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
-#include "probes/node/ping.h"
+#include "probes/node/ping/ping.h"
 #include "probes/node/step_relay.h"
 #include "probes/node/tasks/tasks.h"
 

@@ -205,6 +205,9 @@ static void start(struct exporters *exporters, struct fetch *fetch)
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS,
                      (long)(exporters->settings->timeout / MILLISECOND));
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L); /* or a timeout waits for the resolver */
+#endif
     curl_easy_setopt(transfer, CURLOPT_ACCEPT_ENCODING, "");
     curl_easy_setopt(transfer, CURLOPT_USERAGENT, "ranktop/" RANKTOP_VERSION);
     curl_multi_add_handle(exporters->multi, transfer);

@@ -13,6 +13,12 @@ static void exclude(struct roster *roster, const struct roster_settings *setting
     hostlist_free(&unwanted);
 }
 
+void roster_end_named(struct roster *roster, const struct roster_settings *settings)
+{
+    exclude(roster, settings);
+    roster->named = roster->hosts.count;
+}
+
 bool roster_update(struct roster *roster, const struct roster_settings *settings)
 {
     if (settings->kube.selector)
@@ -56,8 +62,7 @@ bool roster_make(struct roster *roster, const struct roster_settings *settings)
         hostlist_add(&roster->hosts, settings->lists.items[i], &roster->error);
     for (int i = 0; !roster->error.length && i < settings->files.count; i++)
         hostlist_read(&roster->hosts, settings->files.items[i], &roster->error);
-    exclude(roster, settings);
-    roster->named = roster->hosts.count;
+    roster_end_named(roster, settings);
     if (roster->error.length || !roster_update(roster, settings))
         return false;
     if (!roster->hosts.count && settings->kube.selector)

@@ -17,8 +17,10 @@ struct roster_settings {
 
 struct roster {
     struct hostlist hosts; /* none is this machine, unless `may_change` */
-    int named;             /* so many of the first are the user's own, and no engine's */
+    int named;             /* so many of the first are reached as if the user had named them */
     char slurm_job[32];    /* its id, once it is known */
+    bool may_step;         /* a step can share what the job has */
+    char step_gres[48];    /* what such a step must ask for, or "" */
     bool may_change;
     struct buffer gap; /* what is missing from the hosts, and why */
     struct buffer error;
@@ -31,6 +33,8 @@ void roster_prepare_update(struct roster *roster, const struct roster *earlier);
 bool roster_update(struct roster *roster, const struct roster_settings *settings);
 void roster_free(struct roster *roster);
 
+/* The hosts so far, less the excluded, are the named ones. */
+void roster_end_named(struct roster *roster, const struct roster_settings *settings);
 /* Each adds to roster->hosts, or sets roster->error. */
 void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings);
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings);

@@ -1,10 +1,12 @@
 /* A Slurm job's nodes, from squeue, or from sacct once the controller has forgotten the job. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "probes/common/clock.h"
+#include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/hosts/roster.h"
 #include "remote/subprocess.h"
@@ -25,7 +27,7 @@ struct strings slurm_command(const char *program)
     return command;
 }
 
-/* Gives lines of "ID|STATE|NODES|NAME", and frees the command. */
+/* Gives lines of "ID|STATE|NODES|ID IN ITS FAMILY|NAME", and frees the command. */
 static struct strings ask(struct strings *command, int64_t timeout, struct buffer *errors)
 {
     struct strings lines = {0};
@@ -43,7 +45,7 @@ static struct strings list_jobs(const char *job, int64_t timeout, struct buffer 
 {
     bool own = strcmp(job, "me") == 0;
     struct strings command = slurm_command("squeue");
-    strings_add_words(&command, "--noheader --all --format=%A|%T|%N|%j");
+    strings_add_words(&command, "--noheader --all --format=%A|%T|%N|%i|%j");
     strings_add(&command, own ? "--states=running" : "--states=all");
     if (own)
         strings_addf(&command, "--user=%u", getuid());
@@ -55,11 +57,70 @@ static struct strings list_jobs(const char *job, int64_t timeout, struct buffer 
     buffer_clear(errors);
     struct buffer ignored = {0}; /* many sites keep no accounts */
     command = slurm_command("sacct");
-    strings_add_words(&command, "-nXP --format=JobIDRaw,State,NodeList,JobName");
+    strings_add_words(&command, "-nXP --format=JobIDRaw,State,NodeList,JobID,JobName");
     strings_addf(&command, "--jobs=%s", job);
     jobs = ask(&command, timeout, &ignored);
     buffer_free(&ignored);
     return jobs;
+}
+
+/* Gives "" for a program that fails. The caller frees it. */
+static struct buffer ask_scontrol(const char *words, const char *job, int64_t timeout)
+{
+    struct strings command = slurm_command("scontrol");
+    struct buffer output = {0}, errors = {0};
+    strings_add_words(&command, words);
+    if (job)
+        strings_add(&command, job);
+    subprocess_capture(&command, clock_now() + timeout, &output, &errors);
+    strings_free(&command);
+    buffer_free(&errors);
+    return output;
+}
+
+/* Before 22.05 an overlapping step keeps its CPUs, and the job's next step would wait for it. */
+static bool steps_can_share(int64_t timeout)
+{
+    struct buffer said = ask_scontrol("--version", NULL, timeout);
+    const char *version = strchr(buffer_text(&said), ' ');
+    bool can = version && strtol(version, NULL, 10) >= 22;
+    buffer_free(&said);
+    return can;
+}
+
+/*
+ * A step inherits --gpus-per-task, and so would see one task's devices. It asks instead for the
+ * least that a node has, from lines that end as "GRES=gpu:a100:8(IDX:0-7)".
+ */
+static void find_step_gres(struct roster *roster, int64_t timeout)
+{
+    struct buffer said = ask_scontrol("--details show job", roster->slurm_job, timeout);
+    const char *text = buffer_text(&said), *per_task = strstr(text, "TresPerTask=");
+    bool inherits = per_task && memmem(per_task, strcspn(per_task, " \n"), "gres", 4);
+    long least = LONG_MAX;
+    for (const char *at = text; inherits && (at = strstr(at, " GRES="));) {
+        at += strlen(" GRES=");
+        const char *colon = memrchr(at, ':', strcspn(at, "(,\n"));
+        long count = colon ? strtol(colon + 1, NULL, 10) : 0;
+        if (count > 0 && count < least)
+            snprintf(roster->step_gres, sizeof roster->step_gres, "%.*s:%ld",
+                     (int)MIN(strcspn(at, ":"), 20), at, least = count);
+    }
+    buffer_free(&said);
+}
+
+/* A step lies in one component of a heterogeneous job, so SSH reaches the others. */
+static void add_other_components(struct roster *roster, struct strings *jobs, int chosen)
+{
+    for (int i = 0; i < jobs->count; i++) {
+        char *copy = duplicate_text(jobs->items[i]), *rest = copy, *fields[4];
+        for (size_t k = 0; k < COUNT_OF(fields); k++)
+            fields[k] = strsep(&rest, "|");
+        if (i != chosen && fields[3] && text_starts_with(fields[3], roster->slurm_job) &&
+            fields[3][strlen(roster->slurm_job)] == '+' && *fields[2] && !strchr(fields[2], ' '))
+            hostlist_add(&roster->hosts, fields[2], &roster->error);
+        free(copy);
+    }
 }
 
 static void take_job(struct roster *roster, char *line, bool follow)
@@ -104,9 +165,14 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
     struct strings jobs = list_jobs(roster->slurm_job, settings->timeout, &errors);
     const char *allocation = settings->slurm_job ? NULL : getenv("SLURM_JOB_NODELIST");
     int chosen = chosen_job(&jobs, roster->slurm_job);
-    if (chosen >= 0)
+    if (chosen >= 0) {
+        add_other_components(roster, &jobs, chosen);
+        roster_end_named(roster, settings);
         take_job(roster, jobs.items[chosen], settings->follow);
-    else if (jobs.count)
+        roster->may_step = steps_can_share(settings->timeout);
+        if (roster->may_step && !roster->gap.length)
+            find_step_gres(roster, settings->timeout);
+    } else if (jobs.count)
         offer_choice(roster, &jobs);
     else if (allocation) /* inside a container, which has none of Slurm's programs */
         hostlist_add(&roster->hosts, allocation, &roster->error);
@@ -124,18 +190,12 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
 
 void slurm_find_output(const char *job, struct strings *paths)
 {
-    struct strings command = slurm_command("scontrol");
-    struct buffer output = {0}, errors = {0};
-    strings_add_words(&command, "show job");
-    strings_add(&command, job);
-    subprocess_capture(&command, clock_now() + 2 * SECOND, &output, &errors);
+    struct buffer output = ask_scontrol("show job", job, 2 * SECOND);
     for (char *rest = output.data, *line; (line = strsep(&rest, "\n"));) {
         line = text_trim(line);
         if ((text_starts_with(line, "StdOut=/") || text_starts_with(line, "StdErr=/")) &&
             !strstr(line, "=/dev/") && paths->count < 2)
             strings_add_once(paths, strchr(line, '/'));
     }
-    strings_free(&command);
     buffer_free(&output);
-    buffer_free(&errors);
 }

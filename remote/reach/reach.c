@@ -74,7 +74,7 @@ static void choose_way(struct reach *reach)
     const struct ways *ways = reach->ways;
     if (ways->settings->exec || (ways->kube->selector && !reach->is_named))
         reach->way = WAY_PROGRAM;
-    else if (*ways->slurm_job && !reach->is_named && clock_now() >= reach->next_step_at)
+    else if (ways->roster->may_step && !reach->is_named && clock_now() >= reach->next_step_at)
         reach->way = WAY_STEP;
     else
         reach->way = WAY_SSH;
@@ -92,7 +92,7 @@ struct transport *reach_open(struct reach *reach)
         return gate_enter(&reach->place, GATE_PROGRAM) ? open_by_program(reach) : NULL;
     if (reach->way == WAY_SSH)
         return ssh_login_advance(&reach->ssh, &settings->ssh, &reach->target, ways->command);
-    return transport_slurm_step(&(struct step_request){ways->slurm_job, reach->target.name,
+    return transport_slurm_step(&(struct step_request){ways->roster, reach->target.name,
                                                        &settings->probe, reach->step_failures > 0,
                                                        settings->ssh.timeout / 2});
 }

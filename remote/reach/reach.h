@@ -15,8 +15,8 @@ struct reach_settings {
 struct ways {
     const struct reach_settings *settings;
     const struct kube_settings *kube;
-    const char *slurm_job; /* "" where there is none */
-    char *command;         /* that starts the probe */
+    const struct roster *roster;
+    char *command; /* that starts the probe */
 };
 
 struct reach {

@@ -9,7 +9,6 @@
 #include "probes/common/record.h"
 #include "probes/common/step_lines.h"
 #include "probes/common/text.h"
-#include "remote/hosts/roster.h"
 #include "remote/subprocess.h"
 
 #define LAUNCH_GAP SECOND
@@ -25,7 +24,6 @@ struct task {
 
 struct step {
     struct step_request request;
-    char job[32];
     struct transport *srun; /* NULL while it gathers nodes */
     struct task **tasks;    /* NULL for one that has been closed */
     struct task **by_number;
@@ -188,7 +186,9 @@ static void launch(struct step *step)
     strings_add_words(&command, "--overlap --whole --mem=0 --cpu-bind=none --mpi=none --no-kill "
                                 "--wait=0 --kill-on-bad-exit=0 --ntasks-per-node=1 --label "
                                 "--input=all --job-name=ranktop");
-    strings_addf(&command, "--jobid=%s", step->job);
+    strings_addf(&command, "--jobid=%s", step->request.roster->slurm_job);
+    if (step->request.roster->step_gres[0])
+        strings_addf(&command, "--gres=%s", step->request.roster->step_gres);
     strings_addf(&command, "--nodes=%d", kept);
     strings_addf(&command, "--ntasks=%d", kept);
     strings_addf(&command, "--nodelist=%s", buffer_text(&list));
@@ -264,7 +264,6 @@ struct transport *transport_slurm_step(const struct step_request *request)
             step = steps[i];
     if (!step) {
         step = duplicate(&(struct step){.request = *request}, 1, sizeof *step);
-        snprintf(step->job, sizeof step->job, "%s", request->job);
         PUSH(steps, step_count, step);
     }
     struct task *task = NEW(struct task, 1);

@@ -1,10 +1,12 @@
 /* Probes as the tasks of a step inside a Slurm job. Hosts that ask together share one srun. */
 #pragma once
 
+#include "remote/hosts/roster.h"
 #include "remote/reach/bootstrap.h"
 
 struct step_request {
-    const char *job, *node;
+    const struct roster *roster;
+    const char *node;
     const struct probe_launch *launch;
     bool is_suspect; /* it has failed a step before, and must not take the good ones down with it */
     int64_t timeout;

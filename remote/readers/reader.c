@@ -8,8 +8,8 @@
 #include "probes/common/text.h"
 #include "remote/progress.h"
 #include "remote/readers/flight_dump.h"
-#include "remote/readers/log_line.h"
-#include "remote/readers/profiles.h"
+#include "remote/readers/logs/log_line.h"
+#include "remote/readers/profiles/profiles.h"
 
 /* The most particular first. */
 static const struct reader *const readers[] = {&log_reader,   &msprof_reader, &benchmark_reader,

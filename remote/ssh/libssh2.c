@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <libssh2.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "probes/common/memory.h"
@@ -26,6 +28,7 @@ struct connection {
     LIBSSH2_SESSION *session;
     LIBSSH2_CHANNEL *channel;
     size_t sending;  /* libssh2 wants a write that must wait to be repeated exactly */
+    bool adjusting;  /* and likewise a read, which may have to send a window adjustment */
     bool with_agent; /* a thread has the session */
     bool abandoned;  /* closed while a thread has the session */
 };
@@ -48,37 +51,68 @@ static bool succeeded(struct connection *self, long result, enum failure failure
     return result >= 0;
 }
 
+typedef void io_callback(void);
+
+/* Gives the one that it replaces. */
+static io_callback *replace_io(struct connection *self, int which, io_callback *callback)
+{
+#if LIBSSH2_VERSION_NUM >= 0x010b01
+    return libssh2_session_callback_set2(self->session, which, callback);
+#else
+    return (io_callback *)libssh2_session_callback_set(self->session, which, (void *)callback);
+#endif
+}
+
+/* Until such a packet is out, any call but the one that began it may fail or lose data. */
+static bool has_half_sent_packet(const struct connection *self)
+{
+    return libssh2_session_block_directions(self->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
+}
+
 static bool receive(struct connection *self, int stream, struct buffer *into)
 {
     char bytes[1 << 15];
     ssize_t got = libssh2_channel_read_ex(self->channel, stream, bytes, sizeof bytes);
+    self->adjusting = got == LIBSSH2_ERROR_EAGAIN && has_half_sent_packet(self);
     if (succeeded(self, got, FAILURE_PASSING, "connection lost"))
         buffer_append(into, bytes, (size_t)got);
     return got > 0;
 }
 
+/* Returns whether it may read next. */
+static bool send_what_waits(struct connection *self)
+{
+    struct buffer *to_send = &self->base.to_send;
+    while (to_send->length && !self->adjusting) {
+        self->sending = self->sending ? self->sending : MIN(to_send->length, 1U << 14);
+        ssize_t sent = libssh2_channel_write(self->channel, to_send->data, self->sending);
+        if (sent <= 0) /* reading tells more about an error */
+            return sent != LIBSSH2_ERROR_EAGAIN || !has_half_sent_packet(self);
+        buffer_consume(to_send, (size_t)sent);
+        self->sending = 0;
+    }
+    return true;
+}
+
 static bool stream(struct connection *self)
 {
     struct transport *base = &self->base;
-    while (base->to_send.length) {
-        self->sending = self->sending ? self->sending : MIN(base->to_send.length, 1U << 14);
-        ssize_t sent = libssh2_channel_write(self->channel, base->to_send.data, self->sending);
-        if (sent <= 0) /* reading tells more about an error */
-            break;
-        buffer_consume(&base->to_send, (size_t)sent);
-        self->sending = 0;
-    }
-    bool had_no_room = base->to_send.length && !libssh2_channel_window_write(self->channel);
-    /* Any call can take packets off the socket, so read until neither stream has more. */
-    base->has_more = true;
+    bool was_adjusting = self->adjusting;
+    if (!(base->has_more = send_what_waits(self)))
+        return false;
+    bool had_to_wait =
+        base->to_send.length && (was_adjusting || !libssh2_channel_window_write(self->channel));
     for (int rounds = READ_AT_ONCE >> 15; base->has_more && rounds > 0; rounds--) {
         if (base->errors.length > TRANSPORT_ERROR_BYTES)
             buffer_consume(&base->errors, base->errors.length - TRANSPORT_ERROR_BYTES);
         base->has_more = receive(self, SSH_EXTENDED_DATA_STDERR, &base->errors);
         base->has_more |= receive(self, 0, &base->received);
     }
-    /* A read may have brought the room that a write was waiting for. */
-    base->has_more |= had_no_room && libssh2_channel_window_write(self->channel);
+    /* Any call can take packets off the socket: another stream's, or the room for a write. */
+    unsigned long queued = 0;
+    libssh2_channel_window_read_ex(self->channel, &queued, NULL);
+    base->has_more |= queued || (had_to_wait && libssh2_channel_window_write(self->channel));
+    base->has_more &= !self->adjusting;
     if (libssh2_channel_eof(self->channel) == 1)
         transport_explain_end(base);
     return false;
@@ -127,24 +161,50 @@ static bool is_worth_trying(const struct libssh2_agent_publickey *key)
            (libssh2_signs_with_rsa() || !memmem(key->blob, length, "ssh-rsa", 7));
 }
 
+static bool is_listening(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_connected = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_connected;
+}
+
+/* libssh2 would go on reading for ever from an agent that has closed. */
+static ssize_t receive_or_fail(libssh2_socket_t fd, void *out, size_t size, int flags,
+                               void **unused)
+{
+    (void)unused;
+    ssize_t got = recv(fd, out, size, flags);
+    return got > 0 || !size ? got : got ? -errno : -ECONNRESET;
+}
+
 /* libssh2 talks to the agent with blocking calls, so this runs in a thread. */
 static void ask_agent(void *context)
 {
     struct connection *self = context;
-    LIBSSH2_AGENT *agent = libssh2_agent_init(self->session);
+    const char *path = self->route->agent;
+    LIBSSH2_AGENT *agent = is_listening(path) ? libssh2_agent_init(self->session) : NULL;
     if (!agent)
         return;
-    libssh2_agent_set_identity_path(agent, self->route->agent);
+    libssh2_agent_set_identity_path(agent, path);
+    /* Freeing it after a failure would close its descriptor again, by now another thread's. */
+    if (libssh2_agent_connect(agent) != 0)
+        return;
+    io_callback *usual = replace_io(self, LIBSSH2_CALLBACK_RECV, (io_callback *)receive_or_fail);
     libssh2_session_set_blocking(self->session, 1);
     libssh2_session_set_timeout(self->session, (long)(self->route->timeout / MILLISECOND));
     struct libssh2_agent_publickey *key = NULL;
-    if (libssh2_agent_connect(agent) == 0 && libssh2_agent_list_identities(agent) == 0)
+    if (libssh2_agent_list_identities(agent) == 0)
         while (
             libssh2_agent_get_identity(agent, &key, key) == 0 &&
             (!is_worth_trying(key) || libssh2_agent_userauth(agent, self->route->user, key) != 0))
             continue;
     libssh2_agent_free(agent);
     libssh2_session_set_blocking(self->session, 0);
+    replace_io(self, LIBSSH2_CALLBACK_RECV, usual);
 }
 
 static void close_connection(struct transport *transport);
@@ -276,14 +336,27 @@ static void pump(struct transport *transport)
     }
     if (self->step == stream && transport->has_more)
         loop_nudge();
-    bool writing = !self->session ||
-                   libssh2_session_block_directions(self->session) & LIBSSH2_SESSION_BLOCK_OUTBOUND;
-    loop_watch(self->fd, POLLIN | (writing ? POLLOUT : 0), transport->wake, transport->context);
+    bool writing = !self->session || has_half_sent_packet(self);
+    bool reading = !writing || self->step != stream;
+    loop_watch(self->fd, (reading ? POLLIN : 0) | (writing ? POLLOUT : 0), transport->wake,
+               transport->context);
+}
+
+static ssize_t discard(libssh2_socket_t fd, const void *bytes, size_t size, int flags,
+                       void **unused)
+{
+    (void)fd, (void)bytes, (void)flags, (void)unused;
+    return (ssize_t)size;
 }
 
 static void close_connection(struct transport *transport)
 {
     struct connection *self = (struct connection *)transport;
+    /* libssh2 1.11.1 frees no session that has a packet left to send. */
+    if (self->step == stream && has_half_sent_packet(self)) {
+        replace_io(self, LIBSSH2_CALLBACK_SEND, (io_callback *)discard);
+        stream(self);
+    }
     if (self->session && !self->with_agent)
         libssh2_session_disconnect(self->session, "done");
     /* After this, freeing the session does not wait for a peer that has gone silent. */

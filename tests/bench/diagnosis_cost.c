@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "analysis/diagnosis/rules.h"
+#include "analysis/diagnosis/rules/rules.h"
 #include "analysis/util/stats.h"
 #include "probes/common/bounds.h"
 #include "probes/common/clock.h"

@@ -90,7 +90,7 @@ static int hccs(int index, unsigned what, unsigned *out, unsigned size)
     if (size != (what == 0 ? 12 : what == 1 ? 132 : 1024))
         return -8001;
     if (what == 0)
-        out[1] = 3;
+        out[1] = IS("unlinked") ? 1 : 3;
     for (int link = 0; what == 1 && link < 7; link++) {
         out[0] = 0xfe;
         out[1 + link] = !link && IS("lanes") ? 0x607 : 0x41f;

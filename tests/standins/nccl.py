@@ -10,7 +10,7 @@ import struct
 import time
 from ctypes import byref, c_int, c_uint64, c_void_p
 
-COLLECTIVE, PROXY_OP, PROXY_STEP, KERNEL_CHANNEL = 2, 8, 16, 64
+COLLECTIVE, P2P, PROXY_OP, PROXY_STEP, KERNEL_CHANNEL = 2, 4, 8, 16, 64
 ALL_REDUCE = ctypes.create_string_buffer(b"AllReduce")
 MILLISECOND = 1_000_000
 
@@ -22,7 +22,7 @@ rank = int(os.environ["RANK"])
 def communicator(identity, nodes, size, own):
     context, mask = c_void_p(), c_int()
     assert init(byref(context), byref(mask), None, c_uint64(identity), nodes, size, own, None) == 0
-    assert mask.value == COLLECTIVE | PROXY_OP | PROXY_STEP | KERNEL_CHANNEL
+    assert mask.value == COLLECTIVE | P2P | PROXY_OP | PROXY_STEP | KERNEL_CHANNEL
     return context
 
 
@@ -44,12 +44,16 @@ def all_reduce(context, began, ended):
     return handle
 
 
-def receive(context, parent, pid, peer):
+def receive(context, parent, pid, peer, backlog=0.0):
+    """The receive is posted at once, and its kernel starts when the GPU has done what came before."""
     operation = start(context, PROXY_OP, parent, (24, "i", pid), (32, "i", peer), (44, "i", 0))
     step = start(context, PROXY_STEP, operation)
     record_state(step, 10, byref(c_uint64()))
+    time.sleep(backlog)
+    kernel = start(context, KERNEL_CHANNEL, parent) if backlog else None
     time.sleep(0.001)
     record_state(step, 11, byref(c_uint64()))
+    record_state(kernel, 22, byref(c_uint64()))
 
 
 world, pair = communicator(0xA, 2, 4, rank), communicator(0xB + rank // 2, 1, 2, rank % 2)
@@ -58,7 +62,7 @@ while True:
     time.sleep(0.1 - time.time() % 0.1)
     paired = clock + (90 if rank >= 2 else 50) * MILLISECOND
     all_reduce(pair, clock + (90 if rank == 2 else 50) * MILLISECOND, paired + MILLISECOND)
-    last = all_reduce(world, paired + MILLISECOND, clock + 100 * MILLISECOND)
-    receive(world, last, os.getpid(), rank ^ 2)
+    all_reduce(world, paired + MILLISECOND, clock + 100 * MILLISECOND)
+    receive(world, start(world, P2P, c_void_p()), os.getpid(), rank ^ 2, backlog=0.06)
     receive(c_void_p(0xDEAD0000), c_void_p(0xBEEF0008), os.getpid() + 1, rank ^ 1)  # another process's, by PXN
     clock += 100 * MILLISECOND

@@ -102,5 +102,5 @@ GETTER(MaxPcieLinkWidth, *out = 16, unsigned *out)
 GETTER(PciInfo_v3, snprintf(out->bus_id, sizeof out->bus_id, "00000000:%02X:00.0", 0xA0 + INDEX), struct pci *out)
 GETTER(NvLinkState, if (link >= 18) return UNSUPPORTED; *out = link || !IS("linkdown"), unsigned link, int *out)
 GETTER(NvLinkErrorCounter, *out = !link && type == 2 && IS("crc") ? (uint64_t)(seconds_now() * 100) : 7, unsigned link, int type, unsigned long long *out)
-GETTER(ComputeRunningProcesses_v3, list_processes(device, count, out), unsigned *count, struct process *out)
+GETTER(ComputeRunningProcesses_v2, list_processes(device, count, out), unsigned *count, struct process *out)
 // clang-format on

@@ -21,9 +21,10 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 SlurmdParameters=config_overrides
-SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
 KillWait=1
-NodeName={names} NodeAddr=10.77.0.[1-{count}] CPUs=2 RealMemory=100
+GresTypes=gpu
+NodeName={names} NodeAddr=10.77.0.[1-{count}] CPUs=2 RealMemory=100 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES
 """
 
@@ -35,6 +36,7 @@ class Slurm:
         host = socket.gethostname().partition(".")[0]
         text = CONFIG.format(host=host, folder=folder, names=bed.names, count=len(bed.hosts))
         self.prefix = [*bed.prefix, "env", f"SLURM_CONF={bed.test.write('slurm/slurm.conf', text)}"]
+        bed.test.write("slurm/gres.conf", "Name=gpu File=/dev/null\nName=gpu File=/dev/zero\n")
         bed.test.write("slurm/munge.key", os.urandom(64)).chmod(0o600)
         files = (f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "seed", "log"))
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/diagnosis/diagnose.h"
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "tests/support/chance.h"

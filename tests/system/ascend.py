@@ -21,7 +21,7 @@ class OnAscendHosts(Test):
         (self.bed.hosts[host].root / "dev/shm" / name).write_text(text)
 
     def report(self, command, *options):
-        return report_of(command, *self.hosts, *options, prefix=self.bed.prefix, cwd=self.folder)
+        return report_of(command, *self.hosts, *options, prefix=[*self.bed.prefix, "env", "-C", self.folder])
 
 
 def failures(report):

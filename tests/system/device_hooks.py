@@ -63,5 +63,14 @@ class NcclPlugin(JobTest):
         channels = {channel["name"]: channel for channel in report["channels"]}
         self.assertEqual([channels[f"nccl {name}"]["members"] for name in "abc"], [[0, 1, 2, 3], [0, 1], [2, 3]])
         self.assertEqual([bool(cell) for cell in channels["nccl a network"]["matrix"][1]], [False, False, False, True])
+        self.assertLess(channels["nccl a network"]["matrix"][1][3], 30e6, "the GPU's own backlog is no wait")
         os.kill(ranks[0].pid, signal.SIGSTOP)
         self.assertIn("a signal has stopped rank 0", str(self.snapshot("--duration", "0.5")["unseen"]))
+
+    def test_a_process_with_several_gpus_is_not_timed_and_says_so(self):
+        for rank in range(2):
+            self.launch([sys.executable, STANDINS / "nccl.py"], "--nccl", RANK=rank, WORLD_SIZE=2)
+        self.wait_for_counters(2)
+        report = self.snapshot("--duration", "1")
+        self.assertEqual(report["findings"], [])
+        self.assertIn("needs a process for each GPU", str(report["unseen"]))

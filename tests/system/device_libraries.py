@@ -144,8 +144,8 @@ class Local(DeviceTest):
         )
 
     def test_each_fault_of_an_npu_is_a_finding_and_profiling_is_none(self):
-        found = self.rules_with("libdcmi.so", "npus=8 alarm=1 lanes=2 paused=3 profiled=4")
-        self.assertEqual(found, [("health", [1]), ("lanes-lost", [2]), ("pauses", [3])])
+        found = self.rules_with("libdcmi.so", "npus=8 alarm=1 lanes=2 paused=3 profiled=4 unlinked=5")
+        self.assertEqual(found, [("health", [1]), ("lanes-lost", [2]), ("link-fault", [5]), ("pauses", [3])])
         self.assertIn("8C084E00: heartbeat 8C084E00 lost", self.report["findings"][0]["summary"])
         npus = by_index(self.report["hosts"][0]["devices"])
         self.assertAlmostEqual(npus[0]["metrics"]["link_sent_bytes_per_second"], 20e6, delta=5e6)

@@ -1,10 +1,14 @@
 """The vendors' tools, sysfs and exporters. The inputs are synthetic, in the published layouts."""
 
 import http.server
+import sys
 import threading
 import time
+from subprocess import PIPE
 
 from tests.support.devices import MEBIBYTE, DeviceTest, by_index, faults
+from tests.support.product import report_of, run, start
+from tests.support.testbed import Testbed
 
 RULE = "+======+======+\n"
 POWER = "Power(W)    Temp(C)           Hugepages-Usage(page)"
@@ -237,6 +241,29 @@ class Exporters(DeviceTest):
             self.assertEqual(report["hosts"][0]["state"], "up")
             self.assertIn(cause, report["unseen"][0])
             self.assertNotIn("secret", str(report))
+
+    def test_a_silent_name_server_holds_nothing_up(self):
+        if run(["pkg-config", "--atleast-version=7.87", "libcurl"]).returncode:
+            self.skipTest("libcurl is older than 7.87")
+        bed = Testbed(self, 1)
+        resolver = self.write("resolv.conf", "nameserver 127.0.0.1\noptions timeout:30 attempts:5\n")
+        run([*bed.prefix, "mount", "--bind", resolver, "/etc/resolv.conf"], check=True)
+        script = "import socket as s; n = s.socket(type=s.SOCK_DGRAM); n.bind(('127.0.0.1', 53)); print(); input()"
+        server = start(self, [*bed.prefix, sys.executable, "-uc", script], stdin=PIPE, stdout=PIPE)
+        server.stdout.readline()
+        words = [
+            "snapshot",
+            "gpu.test",
+            "--no-ssh",
+            "--exporter",
+            "http://{}:9400/",
+            "--timeout",
+            "1",
+            "--duration",
+            "0.3",
+        ]
+        report = report_of(*words, prefix=bed.prefix, env=self.environment, timeout=25)
+        self.assertIn("Timeout", report["hosts"][0]["error"])
 
     def test_mistakes(self):
         self.assert_refused(["--no-ssh"], "add --exporter")

@@ -102,4 +102,4 @@ class CommandLine(Test):
         log = self.write("log", "earlier\n")
         self.assertRegex(run([RANKTOP, "--duration=0.2"], check=True).stdout, "^NO JOB")
         run([RANKTOP, "--duration", "200ms", "--output", log], check=True)
-        self.assertRegex(log.read_text(), "^earlier\nNO JOB")
+        self.assertRegex(log.read_text(), "^earlier\n\nNO JOB")

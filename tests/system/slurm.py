@@ -1,10 +1,12 @@
 """--slurm, against a real slurmctld and several slurmd."""
 
+import os
 import shutil
 import signal
+import subprocess
 import sys
 
-from tests.support.product import BUILD, RANKTOP, ROOT, Test, parse_report, report_of, run, wait_for
+from tests.support.product import BUILD, RANKTOP, ROOT, Test, parse_report, report_of, run, start, wait_for
 from tests.support.slurm import Slurm
 from tests.support.terminal import Terminal
 from tests.support.testbed import Testbed
@@ -63,6 +65,22 @@ class Jobs(Test):
         self.assertTrue((self.folder / "ran").exists())
         self.assertEqual(self.states("--slurm", job), ["up", "up"])
         self.assertEqual(self.logins(), [1, 1, 0], "a finished job is reached over SSH")
+
+    def test_the_probe_gets_all_of_a_nodes_gpus_though_each_task_gets_one(self):
+        job = self.slurm.submit("sleep 99", "-N2", "--ntasks-per-node=2", "--gpus-per-task=1")
+        start(self, [*self.slurm.prefix, RANKTOP, "--slurm", job, "--duration=60"], stdout=subprocess.DEVNULL)
+        probe = wait_for(lambda: self.bed.hosts[1].processes("ranktop-probe"), "the probe")[0]
+        self.assertIn("CUDA_VISIBLE_DEVICES=0,1", (probe / "environ").read_text().split("\0"))
+
+    def test_ssh_serves_an_old_slurm_and_a_heterogeneous_jobs_other_components(self):
+        job = self.slurm.say("sbatch", "--parsable", "-o/dev/null", "--wrap", "sleep 99", "-wnode1", ":", "-wnode[2-3]")
+        self.slurm.wait_for_state(job, "RUNNING\nRUNNING")
+        self.assertEqual((self.states("--slurm", job), self.logins()), (["up"] * 3, [0, 1, 1]))
+        self.assertEqual((self.states("--slurm", job, "--exclude=node2"), self.logins()), (["up"] * 2, [0, 1, 2]))
+        script = f'#!/bin/sh\n[ "$1" != --version ] || exec echo slurm 21.08.8\nexec {shutil.which("scontrol")} "$@"\n'
+        self.write("old/scontrol", script).chmod(0o755)
+        self.snapshot("--slurm", job, *BRIEF, prefix=["env", f"PATH={self.folder}/old:{os.environ['PATH']}"])
+        self.assertEqual(self.logins(), [1, 2, 3])
 
     def test_another_users_job_is_reached_over_ssh(self):
         job = self.slurm.submit("sleep 99", "-N2")

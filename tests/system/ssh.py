@@ -3,7 +3,7 @@
 import sys
 
 from tests.support.logins import LoginTest
-from tests.support.product import run, wait_for
+from tests.support.product import run, start, wait_for
 from tests.support.testbed import Testbed, make_key
 
 VERBOSE = "LogLevel VERBOSE\n"
@@ -110,6 +110,15 @@ class Login(LoginTest):
     def test_an_agent_logs_in_with_a_key_that_is_not_on_disk(self):
         bed = Testbed(self, 2)
         self.start_agent(bed, self.authorize("secret"))
+        self.assertEqual((self.snapshot(bed), self.fallbacks), (["up", "up"], 0))
+
+    def test_an_agent_that_is_gone_or_hangs_up_leaves_the_key_files_to_try(self):
+        bed, agent = Testbed(self, 2), self.folder / "agent"
+        bed.configure(f"IdentityAgent {agent}")
+        self.assertEqual((self.snapshot(bed), self.fallbacks), (["up", "up"], 0))
+        script = f"import socket; s = socket.socket(socket.AF_UNIX); s.bind('{agent}'); s.listen()\n"
+        start(self, [sys.executable, "-c", script + "while True: s.accept()[0].recv(99)"])
+        wait_for(agent.exists, "the agent")
         self.assertEqual((self.snapshot(bed), self.fallbacks), (["up", "up"], 0))
 
     def test_certificates_of_the_user_and_the_host(self):

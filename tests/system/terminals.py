@@ -14,12 +14,12 @@ LEAVES = b"\x1b[?1049l"
 
 
 class Bare(Test):
-    def open(self, *arguments, prefix=()):
+    def open(self, *arguments, prefix=(), term="xterm-256color"):
         self.master, self.slave = os.openpty()  # its size is 0 by 0
         self.addCleanup(os.close, self.slave)
         self.addCleanup(self.hang_up)
         self.usual, self.seen = termios.tcgetattr(self.slave), b""
-        command = [*prefix, "setsid", "-c", "env", "TERM=xterm-256color", RANKTOP, *arguments]
+        command = [*prefix, "setsid", "-c", "env", f"TERM={term}", RANKTOP, *arguments]
         process = start(self, command, stdin=self.slave, stdout=self.slave, stderr=subprocess.DEVNULL, cwd=self.folder)
         self.reads(b"quit")
         return process
@@ -41,6 +41,18 @@ class Bare(Test):
         self.open("replay", FIXTURES / "version-1.rkt")
         self.assertRegex(self.seen, rb"\x1b\[24[;d]")
         self.assertNotRegex(self.seen, rb"\x1b\[2[5-9][;d]|too small")
+
+    def test_old_mouse_reports_work_and_never_stall_the_screen(self):
+        for term in "xterm-256color", "screen-256color":
+            self.open("--interval=0.2", term=term)
+            os.write(self.master, b'\x1b[M /"\x1b[M#/"')
+            self.reads(b"[2 Ranks]")
+            for report in b'\x1b[M"AA', b"\x1b[M#AA", b"\x1b[M ", b"\x1b[<0;1":
+                os.write(self.master, report)
+                for _ in range(2):  # the clock goes on
+                    self.seen = b""
+                    self.reads(b"\x1b")
+            self.hang_up()
 
     def test_it_is_restored_however_the_program_ends(self):
         for ending in b"q", b"\x03", signal.SIGTERM, signal.SIGSEGV, signal.SIGABRT, signal.SIGQUIT:

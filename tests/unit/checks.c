@@ -5,7 +5,7 @@
 
 #include "probes/common/text.h"
 #include "remote/readers/json_text.h"
-#include "remote/readers/plan_files.h"
+#include "remote/readers/plans/plan_files.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "probes/job/writer.h"
-#include "probes/node/counter_file.h"
+#include "probes/node/ranks/counter_file.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 

@@ -1,6 +1,6 @@
 /* What the model makes of the probes' records. */
 #include "analysis/model/cells.h"
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 #include "tui/report/report.h"

@@ -7,7 +7,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/step_lines.h"
 #include "probes/common/text.h"
-#include "probes/node/ping_packet.h"
+#include "probes/node/ping/ping_packet.h"
 #include "tests/support/check.h"
 
 TEST(numbers_of_every_width_come_back)

@@ -7,7 +7,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/text.h"
 #include "tui/alerts/courier.h"
-#include "tui/options.h"
+#include "tui/options/options.h"
 #include "tui/report/json.h"
 #include "tui/wording.h"
 

@@ -4,7 +4,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "remote/readers/json_text.h"
-#include "remote/readers/plan_files.h"
+#include "remote/readers/plans/plan_files.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/monitor.h"
 #include "tui/report/output.h"

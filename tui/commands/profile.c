@@ -7,7 +7,7 @@
 #include "probes/common/memory.h"
 #include "remote/downloads.h"
 #include "remote/progress.h"
-#include "remote/readers/profiles.h"
+#include "remote/readers/profiles/profiles.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tui/options.h"
+#include "tui/options/options.h"
 
 /* Returns only in the process that is to become the job. This one ends as the job does. */
 void run_with_monitor(struct options *options);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/model/mesh.h"
+#include "analysis/model/intake/mesh.h"
 #include "probes/common/memory.h"
 #include "tui/report/report.h"
 #include "tui/wording.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/triage/triage.h"
-#include "tui/options.h"
+#include "tui/options/options.h"
 
 /* In the order of --format's choices. */
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS, FORMAT_SVG };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "remote/history/history.h"
-#include "tui/options.h"
+#include "tui/options/options.h"
 
 /* Keys that a command adds to the screen's own. */
 struct extension_key {

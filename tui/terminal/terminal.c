@@ -18,7 +18,7 @@
 #define MOUSE_ON "\033[?1006;1000h"
 #define MOUSE_OFF "\033[?1006;1000l"
 
-enum { KEY_WIDE_MOUSE = KEY_MAX + 1000 };
+enum { KEY_OLD_MOUSE = KEY_MAX + 1000, KEY_WIDE_MOUSE };
 
 static struct {
     SCREEN *screen;
@@ -179,8 +179,8 @@ bool terminal_open(const struct theme *theme)
     leaveok(stdscr, TRUE);
     set_escdelay(25);
     curs_set(0);
-    mouseinterval(0);
-    mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    /* ncurses blocks on a mouse report that is cut off or unwanted, so they are read here. */
+    define_key("\033[M", KEY_OLD_MOUSE);
     define_key("\033[<", KEY_WIDE_MOUSE);
     palette_apply(theme);
     prepare_sequences();
@@ -223,20 +223,26 @@ static void obey_job_control(void)
     }
 }
 
-static struct key read_mouse(void)
+static struct key mouse_key(int button, int column, int row)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return (struct key){0};
-    int code = event.bstate & BUTTON4_PRESSED   ? KEY_ARROW_UP
-               : event.bstate & BUTTON5_PRESSED ? KEY_ARROW_DOWN
-               : event.bstate & BUTTON1_PRESSED ? KEY_CLICK
-                                                : 0;
-    return (struct key){code, event.y, event.x};
+    int code = button == 64 ? KEY_ARROW_UP : button == 65 ? KEY_ARROW_DOWN : button ? 0 : KEY_CLICK;
+    return (struct key){code, row - 1, column - 1};
 }
 
-/* "BUTTON;COLUMN;ROW" and M for a press: the form for wide screens, which not every terminfo has.
- */
+/* The button, column and row as a byte each, above a space. */
+static struct key read_old_mouse(void)
+{
+    int numbers[3];
+    timeout(25);
+    for (size_t at = 0; at < COUNT_OF(numbers); at++) {
+        int byte = getch();
+        numbers[at] = (byte == KEY_BACKSPACE ? 127 : byte) - ' ';
+    }
+    timeout(0);
+    return mouse_key(numbers[2] > 0 ? numbers[0] : -1, numbers[1], numbers[2]);
+}
+
+/* "BUTTON;COLUMN;ROW", and M for a press. */
 static struct key read_wide_mouse(void)
 {
     int numbers[3] = {0}, byte = ERR;
@@ -248,12 +254,7 @@ static struct key read_wide_mouse(void)
         else
             numbers[at] = MIN(numbers[at] * 10 + byte - '0', 9999);
     timeout(0);
-    int code = byte != 'M'        ? 0
-               : numbers[0] == 64 ? KEY_ARROW_UP
-               : numbers[0] == 65 ? KEY_ARROW_DOWN
-               : numbers[0]       ? 0
-                                  : KEY_CLICK;
-    return (struct key){code, numbers[2] - 1, numbers[1] - 1};
+    return mouse_key(byte == 'M' ? numbers[0] : -1, numbers[1], numbers[2]);
 }
 
 struct key terminal_read_key(void)
@@ -280,7 +281,8 @@ struct key terminal_read_key(void)
     }
     if (code == KEY_WIDE_MOUSE)
         return read_wide_mouse();
-    return code == KEY_MOUSE ? read_mouse() : (struct key){.code = code == ERR ? KEY_NONE : code};
+    return code == KEY_OLD_MOUSE ? read_old_mouse()
+                                 : (struct key){.code = code == ERR ? KEY_NONE : code};
 }
 
 struct area terminal_begin_frame(void)

@@ -7,7 +7,7 @@
 #include "probes/common/text.h"
 #include "remote/embedded.h"
 #include "remote/readers/lines.h"
-#include "tui/config.h"
+#include "tui/options/config.h"
 
 #define FIRST_LINE "ranktop-theme 1"
 

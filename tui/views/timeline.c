@@ -183,7 +183,7 @@ static void draw(struct frame *frame, struct area area)
             ids_add(&line.ranks, r);
     }
     struct area axis = area_take(&area, 2);
-    if (!line.ranks.count || area.height < 1) {
+    if (!line.job || !line.ranks.count || area.height < 1) {
         draw_notice(axis, line.job ? "No rank matches the filter." : NO_JOB_HINT);
         ids_free(&line.ranks);
         return;

@@ -38,25 +38,53 @@ struct communicator {
     struct collective running[RUNNING];
     uint64_t inside, busy_until;
     struct peer *peers;
+    int kernels; /* that run now */
+    int64_t kernel_time, kernels_since;
+    uint64_t hash;
 };
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static struct communicator *communicators[MOST_COMMUNICATORS + 1];
 static int created, open_count;
 
+static int job_rank, job_size;
+static bool is_launched, has_given_up;
+
 /* NCCL numbers each communicator's ranks from 0. Failing a launcher, the first one is the job. */
-static struct channel_spec describe(const char *name, int size, int rank)
+static void learn_job(int size, int rank)
 {
-    static int job_rank, job_size;
-    if (!job_size && !identity_launched_rank(environ, &job_rank, &job_size)) {
+    is_launched = identity_launched_rank(environ, &job_rank, &job_size) && job_size > 1;
+    if (!is_launched) {
         job_rank = rank;
         job_size = size;
     }
+}
+
+/* A process has one global rank, so its several GPUs can be told apart only in the whole job. */
+static bool shares_its_rank(uint64_t hash, int size)
+{
+    bool is_again = false;
+    for (int i = 1; i <= created; i++)
+        is_again |= communicators[i] && communicators[i]->hash == hash;
+    return is_launched ? is_again || size > job_size : is_again && size < job_size;
+}
+
+static struct channel_spec describe(const char *name, int size, int rank)
+{
     return (struct channel_spec){.name = name,
                                  .rank = rank,
                                  .size = size,
                                  .global_rank = job_rank,
                                  .traits = size < job_size ? TRAIT_UNLISTED : 0};
+}
+
+static void give_up(void)
+{
+    static struct ranktop *notice;
+    struct channel_spec spec = describe("nccl", job_size, job_rank);
+    spec.basis = BASIS_DERIVED;
+    notice = notice ? notice : hook_open(&spec);
+    writer_note_unmeasured(notice, "--nccl needs a process for each GPU");
 }
 
 static void open_channels(struct communicator *communicator, uint64_t hash, int nodes, int size,
@@ -81,11 +109,18 @@ static int init(void **context, int *mask, const char *name, uint64_t hash, int 
 {
     (void)name, (void)logger;
     union handle handle = {NULL};
-    *mask = EVENT_COLLECTIVE | EVENT_KERNEL | EVENT_TRANSFER | EVENT_STEP;
+    *mask = EVENT_COLLECTIVE | EVENT_PAIRWISE | EVENT_KERNEL | EVENT_TRANSFER | EVENT_STEP;
     hook_lock(&lock);
     bool has_room = size > 1 && created < MOST_COMMUNICATORS && open_count < HOOK_CHANNELS;
-    struct communicator *communicator = has_room ? calloc(1, sizeof *communicator) : NULL;
+    if (has_room && !job_size)
+        learn_job(size, rank);
+    has_given_up |= has_room && shares_its_rank(hash, size);
+    if (has_given_up)
+        give_up();
+    struct communicator *communicator =
+        has_room && !has_given_up ? calloc(1, sizeof *communicator) : NULL;
     if (communicator) {
+        communicator->hash = hash;
         open_channels(communicator, hash, nodes, size, rank);
         communicators[++created] = communicator;
         handle.communicator = (unsigned)created;
@@ -108,8 +143,24 @@ static union handle start_collective(union handle handle, const struct event *ev
     return handle;
 }
 
+/*
+ * A receive is posted when the host queues it, which may be long before the GPU gets there. So
+ * waits are read off a clock that runs only while one of the communicator's kernels does.
+ */
+static int64_t read_kernel_clock(struct communicator *communicator, int change)
+{
+    int64_t now = clock_now();
+    communicator->kernel_time += communicator->kernels ? now - communicator->kernels_since : 0;
+    communicator->kernels_since = now;
+    communicator->kernels = MAX(communicator->kernels + change, 0);
+    return communicator->kernel_time;
+}
+
 static void start_kernel(union handle handle, uint64_t started)
 {
+    read_kernel_clock(communicators[handle.communicator], 1);
+    if (!handle.number) /* a send or a receive */
+        return;
     struct collective *collective =
         &communicators[handle.communicator]->running[handle.number % RUNNING];
     if (collective->sequence != handle.number)
@@ -117,17 +168,26 @@ static void start_kernel(union handle handle, uint64_t started)
     collective->started = MIN(collective->started, started);
 }
 
+static bool is_wanted(const struct event *event, unsigned parent)
+{
+    switch (event->type) {
+    case EVENT_KERNEL:
+        return parent == EVENT_COLLECTIVE || parent == EVENT_PAIRWISE;
+    case EVENT_STEP:
+        return parent == EVENT_TRANSFER;
+    case EVENT_TRANSFER:
+        return !event->transfer.is_send && event->transfer.pid == getpid();
+    default:
+        return event->type == EVENT_COLLECTIVE || event->type == EVENT_PAIRWISE;
+    }
+}
+
 static int start_event(void *context, void **out, const struct event *event)
 {
     bool is_child = event->type == EVENT_KERNEL || event->type == EVENT_STEP;
     union handle handle = {is_child ? event->parent : context};
-    bool is_wanted =
-        is_child ? handle.type == (event->type == EVENT_KERNEL ? EVENT_COLLECTIVE : EVENT_TRANSFER)
-        : event->type == EVENT_TRANSFER
-            ? !event->transfer.is_send && event->transfer.pid == getpid()
-            : event->type == EVENT_COLLECTIVE;
     *out = NULL;
-    if (!is_wanted)
+    if (!is_wanted(event, handle.type))
         return 0;
     hook_lock(&lock);
     if (communicators[handle.communicator]) {
@@ -148,7 +208,8 @@ static int start_event(void *context, void **out, const struct event *event)
 static void stop_kernel(struct communicator *communicator, union handle handle, uint64_t stopped)
 {
     struct collective *collective = &communicator->running[handle.number % RUNNING];
-    if (collective->sequence != handle.number)
+    read_kernel_clock(communicator, -1);
+    if (!handle.number || collective->sequence != handle.number)
         return;
     collective->stopped = MAX(collective->stopped, stopped);
     if (++collective->channels_stopped != MAX(handle.channel_count, 1))
@@ -167,7 +228,7 @@ static void note_step(struct communicator *communicator, uint64_t index, int cha
     if (!communicator->network || index >= communicator->network->cell_count)
         return;
     struct peer *peer = &communicator->peers[index];
-    int64_t now = clock_now();
+    int64_t now = read_kernel_clock(communicator, 0);
     if (peer->steps_awaited)
         ranktop_wait(communicator->network, (int)index, (uint64_t)(now - peer->since));
     peer->steps_awaited = MAX(peer->steps_awaited + change, 0);

@@ -5,7 +5,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { EVENT_COLLECTIVE = 2, EVENT_TRANSFER = 8, EVENT_STEP = 16, EVENT_KERNEL = 64 };
+enum {
+    EVENT_COLLECTIVE = 2,
+    EVENT_PAIRWISE = 4,
+    EVENT_TRANSFER = 8,
+    EVENT_STEP = 16,
+    EVENT_KERNEL = 64
+};
 enum { STATE_AWAITS_DATA = 10, STATE_HAS_DATA = 11, STATE_KERNEL_STOP = 22 };
 
 struct event {

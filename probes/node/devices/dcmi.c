@@ -124,7 +124,9 @@ static void read_hccs(const struct npu *npu, struct sample *sample)
     enum { SENT, RECEIVED, CRC_ERRORS, RETRIES };
     if (!ask_hccs(npu, HCCS_STATUS, 12))
         return;
-    sample->values[METRIC_LINK_FAULT] = answer.words[0] != 0;
+    /* The physical layer is good at 0, and the link layer at 3. A 310P leaves the latter 0. */
+    sample->values[METRIC_LINK_FAULT] =
+        answer.words[0] || (answer.words[1] && answer.words[1] != 3);
     for (int link = ask_hccs(npu, HCCS_LANES, 132) ? __builtin_popcount(answer.words[0] & 0xffff)
                                                    : 0;
          link > 0; link--) {

@@ -128,13 +128,14 @@ static void read_processes(void *handle, struct sample *gpu)
         unsigned pid;
         uint64_t bytes;
         unsigned instances[2];
-    } processes[MOST_HOLDERS];
-    unsigned count = COUNT_OF(processes);
-    int error = GET("ComputeRunningProcesses_v3", W(&count), W(processes));
+    } processes[2 * MOST_HOLDERS];
+    /* Drivers 535.43 to 535.86 write larger entries for _v3: hence the order, and the room. */
+    unsigned count = MOST_HOLDERS;
+    int error = GET("ComputeRunningProcesses_v2", W(&count), W(processes));
     error =
-        error == NO_FUNCTION ? GET("ComputeRunningProcesses_v2", W(&count), W(processes)) : error;
+        error == NO_FUNCTION ? GET("ComputeRunningProcesses_v3", W(&count), W(processes)) : error;
     gpu->has_holders = !error;
-    for (unsigned i = 0; !error && i < MIN(count, COUNT_OF(processes)); i++)
+    for (unsigned i = 0; !error && i < MIN(count, MOST_HOLDERS); i++)
         sample_hold(gpu, (int)processes[i].pid,
                     processes[i].bytes == UINT64_MAX ? NAN : (double)processes[i].bytes);
 }

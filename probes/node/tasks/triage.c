@@ -118,7 +118,7 @@ void triage_task(struct probe *probe, struct cursor *request)
     for (int i = 0; i < count; i++)
         look_for_dump(probe, pids[i], ranks[i]);
     char path[64];
-    for (int place = 0; count && place < 2; place++) {
+    for (int place = 0; count > 0 && place < 2; place++) {
         snprintf(path, sizeof path, "/proc/%d/%s", (int)pids[0], place ? "cwd" : "root/dev/shm");
         send_disk(probe, place ? "the job's working folder" : "/dev/shm", path);
     }

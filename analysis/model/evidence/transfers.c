@@ -1,0 +1,158 @@
+#include "analysis/model/evidence/transfers.h"
+
+#include <string.h>
+
+#include "analysis/model/model.h"
+#include "analysis/util/stats.h"
+#include "probes/common/memory.h"
+#include "probes/common/text.h"
+
+enum { MOST_ENDPOINTS = 2048, MOST_LINKS = 1 << 16, INDEX_SLOTS = 2 * MOST_LINKS };
+
+int transfers_clock(struct transfers *transfers, const char *name)
+{
+    for (int i = 0; i < transfers->clock_count; i++)
+        if (strcmp(transfers->clocks[i].name, name) == 0)
+            return i;
+    PUSH(transfers->clocks, transfers->clock_count,
+         (struct log_clock){.name = duplicate_text(name)});
+    return transfers->clock_count - 1;
+}
+
+static int endpoint_for(struct transfers *transfers, const char *name)
+{
+    char printable[128];
+    text_copy(printable, sizeof printable, name);
+    strings_add_once(&transfers->endpoints, printable);
+    return strings_find(&transfers->endpoints, printable);
+}
+
+struct transfer_link *transfers_link(struct model *model, int clock, const char *from,
+                                     const char *to)
+{
+    struct transfers *transfers = &model->transfers;
+    uint64_t key =
+        hash_bytes(hash_bytes(HASH_START, to, strlen(to) + 1), from, from ? strlen(from) : 0);
+    size_t slot = key % INDEX_SLOTS;
+    transfers->index = transfers->index ? transfers->index : NEW(int, INDEX_SLOTS);
+    while (transfers->index[slot] && transfers->links[transfers->index[slot] - 1].key != key)
+        slot = (slot + 1) % INDEX_SLOTS;
+    if (!transfers->index[slot]) {
+        if (transfers->count == MOST_LINKS || transfers->endpoints.count >= MOST_ENDPOINTS - 1) {
+            strings_add_once(&model->unchecked, "some of Mooncake's transfers are left out: the "
+                                                "limit is 2048 endpoints and 65536 links");
+            return NULL;
+        }
+        struct transfer_link link = {
+            .to = endpoint_for(transfers, to), .key = key, .first = NAN, .connect = NAN};
+        link.from = from ? endpoint_for(transfers, from) : -1;
+        PUSH(transfers->links, transfers->count, link);
+        transfers->index[slot] = transfers->count;
+    }
+    struct transfer_link *link = &transfers->links[transfers->index[slot] - 1];
+    link->clock = clock;
+    transfers->has_news = true;
+    return link;
+}
+
+void transfers_note_time(struct transfers *transfers, struct transfer_link *link,
+                         double nanoseconds)
+{
+    *(link->count ? &link->recent[(link->count - 1) % RECENT_TRANSFERS] : &link->first) =
+        nanoseconds;
+    link->count++;
+    link->successes++;
+    link->used_at = transfers->clocks[link->clock].newest;
+}
+
+/* One failure is logged several times over, and the first line says best what it was. */
+void transfers_note_failure(struct transfers *transfers, struct transfer_link *link,
+                            const char *what, int status)
+{
+    int64_t now = transfers->clocks[link->clock].newest;
+    bool is_an_echo = link->failures && link->from >= 0 &&
+                      llabs(now - link->failed_at) < 10 * MILLISECOND &&
+                      strcmp(what, link->failure) != 0;
+    if (!link->failures || link->successes >= 3)
+        link->first_failed_at = now;
+    if (!is_an_echo) {
+        link->failures++;
+        link->status = 0;
+        text_copy(link->failure, sizeof link->failure, what);
+    }
+    link->status = link->status ? link->status : status;
+    link->failed_at = now;
+    link->successes = 0;
+}
+
+double transfers_typical(const struct transfer_link *link)
+{
+    double times[RECENT_TRANSFERS];
+    memcpy(times, link->recent, sizeof times);
+    return stats_lower_median(times, (size_t)MIN(MAX(link->count - 1, 0), RECENT_TRANSFERS));
+}
+
+void transfers_describe(struct buffer *out, const struct model *model, int endpoint)
+{
+    const struct transfers *transfers = &model->transfers;
+    enum { BASE_PORT = 20000, PORTS_EACH = 100, MOST_NPUS = 16 };
+    const char *name = transfers->endpoints.items[endpoint], *colon = strrchr(name, ':');
+    int listener = strings_find(&transfers->addresses, name), port;
+    buffer_printf(out, "%s", name);
+    if (listener >= 0)
+        buffer_printf(out, " (%s)", transfers->workers.items[listener]);
+    else if (colon &&
+             text_to_int(colon + 1, BASE_PORT, BASE_PORT + MOST_NPUS * PORTS_EACH, &port) &&
+             port % PORTS_EACH)
+        buffer_printf(out, " (npu %d)", (port - BASE_PORT) / PORTS_EACH);
+    for (const struct host *pod = model->hosts; pod < model->hosts + model->host_count; pod++)
+        if (pod->address && pod->state != HOST_GONE && text_starts_with(name, pod->address) &&
+            (name + strlen(pod->address) == colon || !name[strlen(pod->address)]))
+            buffer_printf(out, " in %s on %s", pod->name, pod->node ? pod->node : "no node");
+}
+
+void transfers_update_channel(struct model *model)
+{
+    struct transfers *transfers = &model->transfers;
+    int size = transfers->endpoints.count;
+    if (!transfers->has_news || size < 2)
+        return;
+    transfers->has_news = false;
+    struct job *job = model_stored_job(model, "mooncake");
+    if (job->channel_count && job->channels[0]->size != size)
+        job_remove_channel(job, 0);
+    struct channel *channel = job->channel_count
+                                  ? job->channels[0]
+                                  : job_add_stored_channel(model, job, "transfers", NULL, size);
+    struct window window = {.end = model->now, .matrix = matrix_new(size)};
+    for (int i = 0; i < size; i++)
+        memset(matrix_row(&window.matrix, i), 0, (size_t)size * sizeof(double));
+    for (const struct transfer_link *link = transfers->links;
+         link < transfers->links + transfers->count; link++)
+        if (link->from >= 0)
+            window.matrix.rows[link->to][link->from] = transfers_typical(link);
+    channel->unit = &unit_nanoseconds;
+    channel->noun = "endpoint";
+    channel->moved_at = model->now;
+    topology_free(&channel->topology);
+    channel->topology = topology_from_blocks(size, 1);
+    for (int i = 0; i < size; i++) {
+        struct buffer name = {0};
+        transfers_describe(&name, model, i);
+        strings_take(&channel->topology.names, &name);
+    }
+    channel_push(channel, window);
+    channel->due = false; /* find_transfer_faults judges it */
+}
+
+void transfers_free(struct transfers *transfers)
+{
+    for (int i = 0; i < transfers->clock_count; i++)
+        free(transfers->clocks[i].name);
+    strings_free(&transfers->endpoints);
+    strings_free(&transfers->addresses);
+    strings_free(&transfers->workers);
+    free(transfers->clocks);
+    free(transfers->links);
+    free(transfers->index);
+}
