@@ -21,6 +21,7 @@ struct roster {
     char slurm_job[32];    /* its id, once it is known */
     bool may_step;         /* a step can share what the job has */
     char step_gres[48];    /* what such a step must ask for, or "" */
+    bool is_heterogeneous; /* and this is its first component */
     bool may_change;
     struct buffer gap; /* what is missing from the hosts, and why */
     struct buffer error;

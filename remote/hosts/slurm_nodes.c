@@ -127,6 +127,8 @@ static void take_job(struct roster *roster, char *line, bool follow)
 {
     const char *id = strsep(&line, "|"), *state = strsep(&line, "|"), *nodes = strsep(&line, "|");
     snprintf(roster->slurm_job, sizeof roster->slurm_job, "%s", id);
+    const char *in_family = strsep(&line, "|");
+    roster->is_heterogeneous = in_family && text_ends_with(in_family, "+0");
     bool is_waiting = text_starts_with(state, "PENDING") || text_starts_with(state, "REQUEUE");
     bool has_nodes = nodes && *nodes && !strchr(nodes, ' ') && !is_waiting;
     if (has_nodes)

@@ -187,6 +187,8 @@ static void launch(struct step *step)
                                 "--wait=0 --kill-on-bad-exit=0 --ntasks-per-node=1 --label "
                                 "--input=all --job-name=ranktop");
     strings_addf(&command, "--jobid=%s", step->request.roster->slurm_job);
+    if (step->request.roster->is_heterogeneous)
+        strings_add(&command, "--het-group=0");
     if (step->request.roster->step_gres[0])
         strings_addf(&command, "--gres=%s", step->request.roster->step_gres);
     strings_addf(&command, "--nodes=%d", kept);

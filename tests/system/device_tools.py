@@ -251,17 +251,7 @@ class Exporters(DeviceTest):
         script = "import socket as s; n = s.socket(type=s.SOCK_DGRAM); n.bind(('127.0.0.1', 53)); print(); input()"
         server = start(self, [*bed.prefix, sys.executable, "-uc", script], stdin=PIPE, stdout=PIPE)
         server.stdout.readline()
-        words = [
-            "snapshot",
-            "gpu.test",
-            "--no-ssh",
-            "--exporter",
-            "http://{}:9400/",
-            "--timeout",
-            "1",
-            "--duration",
-            "0.3",
-        ]
+        words = ["gpu.test", "--no-ssh", "--exporter=http://{}:9400/", "--timeout=1", "--duration=0.3"]
         report = report_of(*words, prefix=bed.prefix, env=self.environment, timeout=25)
         self.assertIn("Timeout", report["hosts"][0]["error"])
 
