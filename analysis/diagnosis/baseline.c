@@ -20,8 +20,14 @@ void baseline_free(struct baseline *baseline)
     *baseline = (struct baseline){0};
 }
 
-/* These loops run over every cell. They use floats and no branches, so that they vectorise. */
-static void normalise(float *restrict out, const double *restrict row, int size, double scale)
+/*
+ * These loops run over every cell. They use floats and no branches, so that they vectorise, and
+ * are not inlined, where the compiler would forget that their rows are apart.
+ */
+#define VECTORISED __attribute__((noinline))
+
+VECTORISED static void normalise(float *restrict out, const double *restrict row, int size,
+                                 double scale)
 {
     double inverse = 1 / scale;
     for (int j = 0; j < size; j++) {
@@ -31,8 +37,8 @@ static void normalise(float *restrict out, const double *restrict row, int size,
 }
 
 /* The mean of the recent windows, held down by the lower ones so that a blip is no change. */
-static void compare(double *restrict out, const float *restrict row, const float *restrict levels,
-                    int size, double scale)
+VECTORISED static void compare(double *restrict out, const float *restrict row,
+                               const float *restrict levels, int size, double scale)
 {
     const float *first = row, *second = row + size, *third = second + size, *usual = third + size;
     for (int j = 0; j < size; j++) {
@@ -45,8 +51,8 @@ static void compare(double *restrict out, const float *restrict row, const float
     }
 }
 
-static void learn(float *restrict usual, const float *restrict row, const float *restrict weights,
-                  float own_weight, int size)
+VECTORISED static void learn(float *restrict usual, const float *restrict row,
+                             const float *restrict weights, float own_weight, int size)
 {
     for (int j = 0; j < size; j++) {
         float shared = MAX(own_weight, weights[j]), weight = usual[j] > 0 ? shared : 1;
