@@ -3,19 +3,28 @@
  * history of 16 MiB and a recording that keeps 32. It prints its peak MiB after a day and at the
  * end.
  */
+#include <math.h>
 #include <stdio.h>
-#include <sys/resource.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "probes/common/text.h"
 #include "remote/history/chronicle.h"
 #include "tests/support/synthetic.h"
 
 enum { DAY = 86400, RUN = 7 * DAY / 100 };
 
+/* Not from getrusage, whose figure counts the parent's memory before the exec. */
 static double peak_mebibytes(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss / 1024;
+    double peak = NAN;
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (text_starts_with(line, "VmHWM:"))
+            peak = strtod(line + strlen("VmHWM:"), NULL) / 1024;
+    if (status)
+        fclose(status);
+    return peak;
 }
 
 int main(int count, char **arguments)
