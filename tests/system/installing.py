@@ -69,7 +69,7 @@ class Examples(Test):
         texts += [
             block
             for page in sorted(ROOT.glob("man/*.[1-9]"))
-            for block in re.findall(r"(?s)\.Bd (.*?)\.Ed", page.read_text())
+            for block in re.findall(r"(?s)(?<=\.Bd ).*?(?=\.Ed)|(?<=\.Dl )[^\n]*", page.read_text())
         ]
         examples = re.findall(
             r"^ranktop(?: .*)?$", "\n".join(texts).replace("\\e\n", "").replace("|\n", "\n"), re.MULTILINE
