@@ -119,7 +119,7 @@ static void report(struct model *model, struct ids *links, double usual, struct 
     const struct transfers *transfers = &model->transfers;
     for (int left = MOST_FINDINGS; links->count && left > 0; left--) {
         int endpoint = busiest_endpoint(transfers, links), kept = 0;
-        const struct job *job = model_stored_job(model, "mooncake");
+        const struct job *job = transfers_job(model);
         struct finding finding = finding_new(FINDING_COMM_SLOW);
         const struct transfer_link *first = NULL;
         for (int i = 0; i < links->count; i++) {
@@ -158,7 +158,7 @@ static double usual_time(struct model *model)
             times[count++] = transfers_typical(&transfers->links[i]);
     double usual = stats_lower_median(times, count < LEAST_LINKS ? 0 : count);
     free(times);
-    const struct job *job = model_stored_job(model, "mooncake");
+    const struct job *job = transfers_job(model);
     for (int path = 0; job->channel_count && path < PATH_CLASSES; path++) {
         job->channels[0]->usual[path] = usual;
         job->channels[0]->noticeable = (SLOW_RATIO - 1) * usual;

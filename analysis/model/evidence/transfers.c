@@ -111,6 +111,18 @@ void transfers_describe(struct buffer *out, const struct model *model, int endpo
             buffer_printf(out, " in %s on %s", pod->name, pod->node ? pod->node : "no node");
 }
 
+/* Not by name: its channel is replaced as it grows, and a log's job may be called the same. */
+struct job *transfers_job(struct model *model)
+{
+    for (int i = 0; i < model->job_count; i++)
+        if (model->jobs[i]->id == model->transfers.job_id)
+            return model->jobs[i];
+    struct job *job = model_add_job(model, "mooncake");
+    job->stored = true;
+    model->transfers.job_id = job->id;
+    return job;
+}
+
 void transfers_update_channel(struct model *model)
 {
     struct transfers *transfers = &model->transfers;
@@ -118,7 +130,7 @@ void transfers_update_channel(struct model *model)
     if (!transfers->has_news || size < 2)
         return;
     transfers->has_news = false;
-    struct job *job = model_stored_job(model, "mooncake");
+    struct job *job = transfers_job(model);
     if (job->channel_count && job->channels[0]->size != size)
         job_remove_channel(job, 0);
     struct channel *channel = job->channel_count

@@ -31,12 +31,14 @@ struct transfers {
     int *index; /* a hash table of 1 + the place of each link */
     struct log_clock *clocks;
     int count, clock_count;
+    int job_id; /* of a job that holds their channel and no other; 0 until there is one */
     bool has_news;
     bool is_too_thin; /* too few links have enough transfers to be compared */
 };
 
 struct model;
 
+struct job *transfers_job(struct model *model);                     /* finds or makes it */
 int transfers_clock(struct transfers *transfers, const char *name); /* finds or makes it */
 /* Finds or makes it; NULL past the limits. `from` may be NULL. Valid until the next call. */
 struct transfer_link *transfers_link(struct model *model, int clock, const char *from,

@@ -10,7 +10,8 @@ struct job *model_stored_job(struct model *model, const char *name)
     char printable[JOB_NAME_BYTES];
     text_copy(printable, sizeof printable, name);
     for (int i = model->job_count - 1; i >= 0; i--)
-        if (model->jobs[i]->stored && strcmp(model->jobs[i]->name, printable) == 0)
+        if (model->jobs[i]->stored && model->jobs[i]->id != model->transfers.job_id &&
+            strcmp(model->jobs[i]->name, printable) == 0)
             return model->jobs[i];
     struct job *job = model_add_job(model, printable);
     job->stored = true;
