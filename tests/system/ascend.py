@@ -15,13 +15,14 @@ class OnAscendHosts(Test):
             (self.folder / "bin" / name).symlink_to(ROOT / "tests/standins/ascend_tools.sh")
         settings = f"SetEnv PATH={self.folder}/bin:/usr/bin:/bin TMPDIR=/dev/shm {variables}\n"
         self.bed = Testbed(self, count, settings)
+        self.bed.prefix += ["env", "-C", self.folder]  # profile saves into the working folder
         self.hosts = [self.bed.names, *self.bed.options]
 
     def put(self, host, name, text=""):
         (self.bed.hosts[host].root / "dev/shm" / name).write_text(text)
 
     def report(self, command, *options):
-        return report_of(command, *self.hosts, *options, prefix=[*self.bed.prefix, "env", "-C", self.folder])
+        return report_of(command, *self.hosts, *options, prefix=self.bed.prefix)
 
 
 def failures(report):

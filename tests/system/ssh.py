@@ -121,6 +121,11 @@ class Login(LoginTest):
         wait_for(agent.exists, "the agent")
         self.assertEqual((self.snapshot(bed), self.fallbacks), (["up", "up"], 0))
 
+    def test_a_send_buffer_smaller_than_a_packet(self):
+        bed = Testbed(self, 2)
+        run([*bed.prefix, "sh", "-c", "echo 4096 4096 4096 > /proc/sys/net/ipv4/tcp_wmem"], check=True)
+        self.assertEqual((self.snapshot(bed), self.fallbacks), (["up", "up"], 0))
+
     def test_certificates_of_the_user_and_the_host(self):
         authority = make_key(self.folder / "authority")
         sign = ["ssh-keygen", "-qs", self.folder / "authority", "-I", "test"]
