@@ -9,6 +9,8 @@
 
 enum { MOST_PARTS = 1024 };
 static const double RECENT_SECONDS = 2, GROWTH_SECONDS = 20;
+/* Counters move in steps of some milliseconds, so a shorter span gives a wild rate. */
+static const double SHORTEST_SPAN = 0.05;
 
 struct part *part_find(const struct model *model, int host, enum part_kind kind, int index)
 {
@@ -30,6 +32,19 @@ struct reading *part_reading_for(struct part *part, enum metric_id id)
     return &part->readings[part->slots[id] - 1];
 }
 
+/* Each value weighs as much as the time that it covers, the first one too. */
+static void add_to_recent(struct reading *reading, double seconds)
+{
+    double share = seconds > 0 ? 1 - exp(-seconds / RECENT_SECONDS) : 1;
+    if (isnan(reading->recent) || share == 1) {
+        reading->recent = reading->value;
+        reading->covered = (float)share;
+    } else {
+        reading->covered += (float)((1 - reading->covered) * share);
+        reading->recent += (reading->value - reading->recent) * share / reading->covered;
+    }
+}
+
 /* A counter that wraps or is reset gives no value for once, and so no spike. */
 static void update(struct reading *reading, double total, int64_t clock)
 {
@@ -38,17 +53,16 @@ static void update(struct reading *reading, double total, int64_t clock)
     if (seconds == 0 && grown == 0) /* an exporter's page that has not been refreshed */
         return;
     bool has_grown = seconds > 0 && grown >= 0;
+    if (has_grown && kind != METRIC_GAUGE && seconds < SHORTEST_SPAN)
+        return;
     reading->value = kind == METRIC_GAUGE ? total
                      : !has_grown         ? NAN
                                   : grown / seconds * (kind == METRIC_TIME ? 100.0 / SECOND : 1);
     if (has_grown && kind == METRIC_COUNTER)
         reading->growth =
             grown + (isnan(reading->growth) ? 0 : reading->growth * exp(-seconds / GROWTH_SECONDS));
-    if (isnan(reading->recent) || !(seconds > 0))
-        reading->recent = reading->value;
-    else if (!isnan(reading->value))
-        reading->recent +=
-            (reading->value - reading->recent) * (1 - exp(-seconds / RECENT_SECONDS));
+    if (!isnan(reading->value) || seconds <= 0)
+        add_to_recent(reading, seconds);
     reading->total = total;
     reading->clock = clock;
 }

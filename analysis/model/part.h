@@ -6,6 +6,7 @@
 
 struct reading {
     uint8_t id, source;
+    float covered; /* how much of the last few seconds `recent` rests on, from 0 to 1 */
     int64_t clock; /* the probe's */
     double value;  /* a gauge's, a counter's growth in a second, or a percentage of the time */
     double total;

@@ -89,6 +89,27 @@ TEST(a_counter_that_wraps_is_reset_or_goes_missing_makes_no_spike)
     model_free(&model);
 }
 
+/* A host that has just logged in is sampled at once, and again at any time up to a period later. */
+TEST(a_short_first_interval_does_not_distort_a_rate)
+{
+    const int64_t tick = SECOND / 250; /* the kernel counts in steps */
+    for (int round = 0; round < 2000; round++) {
+        struct model model;
+        feed_start(&model, 1);
+        model.now += chance_below((int)(2 * tick));
+        int64_t pause = (int64_t)pow(10, 5 + chance_below(400) / 100.0);
+        for (int sample = 0; sample < 4; sample++) {
+            int64_t waited = model.now / (2 * tick) * tick;
+            send_value(&model, 0, PART_PROCESS, 7, METRIC_RUN_QUEUE_WAIT, (double)waited);
+            const struct part *part = model.hosts[0].parts[0];
+            assert_false(fabs(part_value(part, METRIC_RUN_QUEUE_WAIT) - 50) > 10);
+            assert_true(sample < 2 || fabs(part_recent(part, METRIC_RUN_QUEUE_WAIT) - 50) < 1);
+            model.now += sample ? SECOND : pause;
+        }
+        model_free(&model);
+    }
+}
+
 /* Four hosts with a rank, a GPU and four ports each. The last host's value is `odd`. */
 static void run_second(struct model *model, enum part_kind kind, enum metric_id id, double usual,
                        double odd)
@@ -165,5 +186,6 @@ TEST(a_host_whose_ranks_all_use_one_port_stands_out)
 
 RUN_TESTS(CASE(whatever_a_tool_prints_gives_records_that_the_model_takes),
           CASE(a_counter_that_wraps_is_reset_or_goes_missing_makes_no_spike),
+          CASE(a_short_first_interval_does_not_distort_a_rate),
           CASE(a_part_that_differs_from_its_peers_is_a_finding_until_it_recovers),
           CASE(a_host_whose_ranks_all_use_one_port_stands_out))
