@@ -11,7 +11,8 @@ RUNS_ALONE = True
 class Mesh(Test):
     def setUp(self):
         super().setUp()
-        self.bed = Testbed(self, 4)
+        # With two families, sshd opens a UDP socket to sort its addresses, which would count as the probe's.
+        self.bed = Testbed(self, 4, "AddressFamily inet\n")
         self.hosts = self.bed.hosts
 
     def snapshot(self, *options):
