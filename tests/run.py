@@ -85,7 +85,7 @@ def main(words):
         shared[f"unit/{path.stem}"] = [BUILD / "tests/unit" / path.stem]
     totals = [(0, 0, 0)]
     apart = isolation()
-    for files, workers in (shared, 4 if apart else 1), (alone, 1):
+    for files, workers in (shared, 6 if apart else 1), (alone, 1):
         names = [name for name in files if is_chosen(name, words)]
         with concurrent.futures.ThreadPoolExecutor(workers) as pool:
             totals += pool.map(run_file, names, [[*apart, *files[name]] for name in names])
