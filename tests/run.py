@@ -12,20 +12,32 @@ import unittest
 from tests.support.product import BUILD, ROOT
 
 RESULT = re.compile(r"^(not )?ok\b(?: \d+)? - (.*?)(?: # SKIP ?(.*))?$", re.MULTILINE)
+PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
+
+
+def say(line):
+    """The programs that tests start share this output, and may have left a line unfinished."""
+    os.write(sys.stdout.fileno(), f"\n{line}\n".encode(errors="replace"))
 
 
 class TapResult(unittest.TestResult):
     """Speaks the protocol that cmocka does."""
 
+    reported = 0
+
+    def report(self, line):
+        self.reported += 1
+        say(line)
+
     def addSuccess(self, test):
-        print(f"ok - {test.id()}", flush=True)
+        self.report(f"ok - {test.id()}")
 
     def addSkip(self, test, reason):
-        print(f"ok - {test.id()} # SKIP {reason}", flush=True)
+        self.report(f"ok - {test.id()} # SKIP {reason}")
 
     def addError(self, test, error):
         super().addError(test, error)
-        print(f"not ok - {test.id()}\n{self.errors[-1][1]}", flush=True)
+        self.report(f"not ok - {test.id()}\n{self.errors[-1][1]}")
 
     addFailure = addError
 
@@ -58,7 +70,8 @@ def run_file(name, command):
         check=False,
     )
     results = list(RESULT.finditer(done.stdout))
-    failed = sum(bool(result[1]) for result in results) or int(done.returncode != 0 or not results)
+    is_whole = results and PLAN.findall(done.stdout) == [str(len(results))]
+    failed = sum(bool(result[1]) for result in results) or int(done.returncode != 0 or not is_whole)
     skips = [f"\n     skipped {result[2]}: {result[3]}" for result in results if result[3] is not None]
     passed = sum(not result[1] for result in results) - len(skips)
     print(
@@ -68,6 +81,12 @@ def run_file(name, command):
         flush=True,
     )
     return passed, failed, len(skips)
+
+
+def run_module(name):
+    result = unittest.defaultTestLoader.loadTestsFromName(name).run(TapResult())
+    say(f"1..{result.reported}")
+    return int(not result.wasSuccessful())
 
 
 def is_chosen(name, words):
@@ -95,7 +114,4 @@ def main(words):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--module"]:
-        unittest.defaultTestLoader.loadTestsFromName(sys.argv[2]).run(TapResult())
-    else:
-        sys.exit(main(sys.argv[1:]))
+    sys.exit(run_module(sys.argv[2]) if sys.argv[1:2] == ["--module"] else main(sys.argv[1:]))
