@@ -147,7 +147,6 @@ static bool create_file(struct ranktop *handle, const struct counter_header *hea
     handle->fd = open(handle->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (handle->fd < 0)
         return false;
-    handle->bytes = counter_body_offset(header) + counter_body_bytes(header);
     handle->header = map_file(handle->fd, handle->bytes);
     if (handle->header != MAP_FAILED)
         return true;
@@ -156,6 +155,22 @@ static bool create_file(struct ranktop *handle, const struct counter_header *hea
     close(handle->fd);
     errno = cause;
     return false;
+}
+
+bool writer_is_disabled(void)
+{
+    const char *value = getenv("RANKTOP_DISABLE");
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static bool create_counters(struct ranktop *handle, const struct counter_header *header)
+{
+    handle->bytes = counter_body_offset(header) + counter_body_bytes(header);
+    if (!writer_is_disabled())
+        return create_file(handle, header);
+    handle->header =
+        mmap(NULL, handle->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return handle->header != MAP_FAILED;
 }
 
 struct ranktop *writer_open(const struct channel_spec *spec)
@@ -168,7 +183,7 @@ struct ranktop *writer_open(const struct channel_spec *spec)
     struct counter_header header;
     describe(&header, spec);
     struct ranktop *handle = calloc(1, sizeof *handle);
-    if (!handle || !create_file(handle, &header)) {
+    if (!handle || !create_counters(handle, &header)) {
         free(handle ? handle->path : NULL);
         free(handle);
         return NULL;
@@ -220,12 +235,13 @@ C_API void ranktop_close(struct ranktop *handle)
 {
     if (!handle)
         return;
-    if (handle->owner == getpid()) { /* a forked child must not end its parent's channel */
+    if (handle->path && handle->owner == getpid()) { /* a child must not end its parent's channel */
         handle->header->closed = 1;
         unlink(handle->path);
     }
     munmap(handle->header, handle->bytes);
-    close(handle->fd);
+    if (handle->path)
+        close(handle->fd);
     free(handle->path);
     free(handle);
 }

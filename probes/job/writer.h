@@ -36,6 +36,7 @@ struct channel_spec {
     int global_rank; /* for an unlisted channel */
 };
 
+bool writer_is_disabled(void); /* by RANKTOP_DISABLE. A channel then opens, but has no file */
 struct ranktop *writer_open(const struct channel_spec *spec); /* NULL and errno on failure */
 void writer_note_unmeasured(struct ranktop *handle, const char *reason);
 

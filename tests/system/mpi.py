@@ -51,6 +51,10 @@ class BothLibraries:
         for pattern in "grid", "halo", "mixture":
             self.assertEqual(self.assert_unchanged_by_ranktop(self.command(pattern, steps=3)).returncode, 7)
 
+    def test_the_shim_does_nothing_where_it_is_disabled(self):
+        job = self.launch(["env", "RANKTOP_DISABLE=1", *self.command("grid", steps=3)])
+        self.assertEqual((job.wait(60), self.counters.exists()), (7, False))
+
 
 class OpenMpi(BothLibraries, JobTest):
     flavour = "openmpi"

@@ -43,6 +43,23 @@ class Becoming(JobTest):
         self.assertRegex(done.stdout, r"^/[^:]+:libm.so.6\n")
         self.assertEqual(self.run_job("printenv", "LD_PRELOAD", options=["--no-mpi"]).stdout, "")
 
+    def test_each_way_to_turn_it_off(self):
+        self.assertEqual(
+            self.run_job("printenv", "PYTHONPATH", options=["--no-python"], PYTHONPATH="/x").stdout, "/x\n"
+        )
+        plain = run(["env"], env={**os.environ, "RANKTOP_DISABLE": "1"}).stdout
+        self.assertEqual(self.run_job("env", options=["--nccl"], RANKTOP_DISABLE="1").stdout, plain)
+        script = """if 1:
+            import os, sys
+            print("ranktop" in str(sys.meta_path), end=" ")
+            import ranktop
+            channel = ranktop.channel("x", 0, 2)
+            channel.wait(1, 1)
+            print(os.path.exists(os.environ["RANKTOP_DIR"]))"""
+        for value, expected in ("1", "False False\n"), ("0", "True True\n"):
+            done = self.run_job("env", f"RANKTOP_DISABLE={value}", sys.executable, "-c", script)
+            self.assertEqual((done.stdout, done.stderr), (expected, ""))
+
     def test_a_folder_that_it_cannot_use_costs_one_warning(self):
         for folder in "/proc/none", self.folder / "two words":
             done = self.run_job("echo", "hello", options=["--lib-dir", folder])

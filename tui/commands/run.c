@@ -7,6 +7,7 @@
 #include "probes/common/identity.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "probes/job/writer.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/run_files.h"
 #include "tui/commands/run_report.h"
@@ -68,7 +69,8 @@ static void forward_through_open_mpi(struct strings *changed, const char *folder
 
 static void set_up(struct strings *changed, const char *folder, const struct options *options)
 {
-    prepend(changed, "PYTHONPATH", folder, "/python", ":");
+    if (!options->run.no_python)
+        prepend(changed, "PYTHONPATH", folder, "/python", ":");
     if (!options->run.no_mpi) {
         prepend(changed, "LD_PRELOAD", folder, "/libranktop-mpi.so", ":");
         /* A program built with AddressSanitizer refuses to start after any preload. */
@@ -114,11 +116,12 @@ static int run_job(struct options *options)
         return complain("the summary of --report is text or json");
     struct buffer error = {0};
     struct strings changed = {0};
-    char *folder = run_files_unpack(options->run.library_folder, &error);
+    bool is_wanted = options->run.print || !writer_is_disabled();
+    char *folder = is_wanted ? run_files_unpack(options->run.library_folder, &error) : NULL;
     int code = EXIT_NOTHING_FOUND;
     if (folder)
         set_up(&changed, folder, options);
-    else
+    else if (is_wanted)
         code = complain(
             "%s%s", options->run.print ? "" : "the job goes on, but is not timed: ", error.data);
     int rank = 0, size;

@@ -170,6 +170,8 @@ const struct option option_table[] = {
      .help = "load the NCCL profiler plugin too"},
     {"--no-mpi", NULL, OPTION_FLAG, FOR_RUN, AT(run.no_mpi),
      .help = "do not time MPI, and leave LD_PRELOAD alone"},
+    {"--no-python", NULL, OPTION_FLAG, FOR_RUN, AT(run.no_python),
+     .help = "do not time Python's libraries, and leave PYTHONPATH alone"},
     {"--list-metrics", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(list_metrics),
      .help = "list what can be read of hosts, devices and ports"},
     {"--list-causes", NULL, OPTION_FLAG, FOR_WATCH | FOR_SNAPSHOT, AT(list_causes),

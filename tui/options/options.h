@@ -57,7 +57,7 @@ struct options {
     } profile;
     struct {
         const char *library_folder, *report;
-        bool print, nccl, no_mpi;
+        bool print, nccl, no_mpi, no_python;
     } run;
     int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
 };

@@ -3,7 +3,7 @@
 
 static int after_init(int error)
 {
-    if (!error)
+    if (!error && !writer_is_disabled())
         mpi_recognise();
     /* At once, so that a rank that never reaches its first collective is known. */
     if (mpi.is_known)

@@ -109,6 +109,10 @@ static int init(void **context, int *mask, const char *name, uint64_t hash, int 
 {
     (void)name, (void)logger;
     union handle handle = {NULL};
+    *context = NULL;
+    *mask = 0;
+    if (writer_is_disabled())
+        return 0;
     *mask = EVENT_COLLECTIVE | EVENT_PAIRWISE | EVENT_KERNEL | EVENT_TRANSFER | EVENT_STEP;
     hook_lock(&lock);
     bool has_room = size > 1 && created < MOST_COMMUNICATORS && open_count < HOOK_CHANNELS;

@@ -3,7 +3,7 @@
 import os
 import sys
 
-if sys.version_info >= (3, 8):  # noqa: UP036
+if sys.version_info >= (3, 8) and os.environ.get("RANKTOP_DISABLE", "") in ("", "0"):
     import ranktop._imports
 
     ranktop._imports.watch()
