@@ -80,7 +80,7 @@ $(BUILD)/libraries-found:
 # The table is rewritten only when the list changes, as it does once a cross compiler is there.
 $(BUILD)/embedded.c: FORCE
 	@mkdir -p $(@D)
-	@remote/embed.sh $(EMBEDDED) | cmp -s - $@ || remote/embed.sh $(EMBEDDED) > $@
+	@remote/system/embed.sh $(EMBEDDED) | cmp -s - $@ || remote/system/embed.sh $(EMBEDDED) > $@
 .PHONY: FORCE
 
 $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c $(foreach e,$(EMBEDDED),$(lastword $(subst =, ,$(e))))

@@ -9,7 +9,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/fleet.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 #define SERVICE_PERIOD (100 * MILLISECOND)
 #define LONGEST_SAMPLE_WAIT (500 * MILLISECOND)
@@ -264,7 +264,7 @@ bool cluster_is_logging_in(const struct cluster *cluster)
 {
     for (int i = 0; i < session_count(cluster); i++) {
         const struct session *session = cluster->fleet.hosts[i].session;
-        if (!session->settled && session->reach.way == WAY_SSH &&
+        if (!session->settled && session->reach.way && session->reach.way->may_ask &&
             session->state != SESSION_STREAMING)
             return true;
     }

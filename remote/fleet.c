@@ -116,8 +116,9 @@ static bool is_worth_searching(const struct fleet *fleet)
     for (int i = 0; !is_worth && i < fleet->count; i++) {
         const struct session *session = fleet->hosts[i].session;
         is_worth = model->hosts[i].state != HOST_GONE &&
-                   (!session || (!session->reach.is_named && (session->reach.way != WAY_STEP ||
-                                                              model->hosts[i].state != HOST_UP)));
+                   (!session || (!session->reach.is_named &&
+                                 (!session->reach.way || !session->reach.way->ends_with_job ||
+                                  model->hosts[i].state != HOST_UP)));
     }
     return is_worth;
 }

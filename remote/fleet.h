@@ -2,7 +2,7 @@
 #pragma once
 
 #include "remote/exporter/exporters.h"
-#include "remote/hosts/pod_output.h"
+#include "remote/pod_output.h"
 #include "remote/session.h"
 
 struct fleet_host {

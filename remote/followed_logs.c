@@ -6,8 +6,8 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/lines.h"
-#include "remote/readers/logs/job_log.h"
+#include "remote/readers/input/lines.h"
+#include "remote/readers/logs/job_output.h"
 #include "remote/readers/logs/log_windows.h"
 #include "remote/readers/logs/mooncake_log.h"
 
@@ -21,7 +21,7 @@ struct stream {
     struct buffer partial_line;
     struct log_windows windows;
     struct mooncake_log mooncake;
-    struct job_log own;
+    struct job_output own;
 };
 
 struct followed_logs {
@@ -70,7 +70,7 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
         *end = '\0';
         log_windows_take(&stream->windows, text_tidy(text->data + used), false);
         mooncake_log_take(&stream->mooncake, text->data + used);
-        job_log_take(&stream->own, text->data + used);
+        job_output_take(&stream->own, text->data + used);
         searched = used = (size_t)(end - text->data) + 1;
     }
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);

@@ -5,9 +5,10 @@
 
 #include "analysis/causes/symptoms.h"
 #include "probes/common/text.h"
-#include "remote/embedded.h"
-#include "remote/loop.h"
 #include "remote/ssh/secrets.h"
+#include "remote/system/embedded.h"
+#include "remote/system/loop.h"
+#include "tui/command_line/command_line.h"
 #include "tui/commands/commands.h"
 
 static const struct command *const commands[] = {

@@ -8,7 +8,7 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/exporter/page.h"
-#include "remote/loop.h"
+#include "remote/system/loop.h"
 
 enum { MOST_AT_ONCE = 256 };
 

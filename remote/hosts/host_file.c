@@ -3,7 +3,7 @@
 
 #include "probes/common/text.h"
 #include "remote/hosts/hostlist.h"
-#include "remote/readers/lines.h"
+#include "remote/readers/input/lines.h"
 
 enum { MOST_SLOTS = 1024 };
 

@@ -4,8 +4,8 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/hosts/roster.h"
-#include "remote/readers/json_text.h"
-#include "remote/subprocess.h"
+#include "remote/readers/input/json_text.h"
+#include "remote/system/subprocess.h"
 
 struct strings kube_command(const struct kube_settings *settings, const char *verb, const char *pod)
 {

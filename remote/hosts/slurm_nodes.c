@@ -9,7 +9,7 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/hosts/roster.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 struct strings slurm_command(const char *program)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "remote/hosts/roster.h"
-#include "remote/reach/bootstrap.h"
 #include "remote/ssh/login.h"
+#include "remote/transport/bootstrap.h"
 
 struct reach_settings {
     struct ssh_options ssh;
@@ -21,14 +21,28 @@ struct ways {
 
 struct reach {
     const struct ways *ways;
-    struct target target; /* with no name for this machine */
-    bool is_named;        /* by the user, and so none of Slurm's or Kubernetes' */
-    enum { WAY_NONE, WAY_PROGRAM, WAY_STEP, WAY_SSH } way;
+    struct target target;  /* with no name for this machine */
+    bool is_named;         /* by the user, and so none of Slurm's or Kubernetes' */
+    const struct way *way; /* of this attempt */
     struct gate_place place;
     struct ssh_login ssh;
-    int step_failures;
-    int64_t next_step_at;
-    char *step_problem;
+    struct detour { /* a way that has failed lets the next one try for a while */
+        int failures;
+        int64_t until;
+        char *reason;
+    } detour;
+};
+
+/* One way to a host. Each is a file here and a row in reach.c. Only `open` is required. */
+struct way {
+    bool (*leads_to)(const struct reach *reach);
+    struct transport *(*open)(struct reach *reach);
+    void (*note_success)(struct reach *reach, const struct transport *transport);
+    bool (*note_failure)(struct reach *reach, struct transport *transport);
+    void (*end_attempt)(struct reach *reach);
+    void (*service)(void), (*close)(void); /* once for all hosts */
+    bool may_ask;                          /* the user for a secret */
+    bool ends_with_job;                    /* so a host that is up is still the job's */
 };
 
 /* Returns false, with the cause and the fix in `error`. */

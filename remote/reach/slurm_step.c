@@ -9,7 +9,7 @@
 #include "probes/common/record.h"
 #include "probes/common/step_lines.h"
 #include "probes/common/text.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 #define LAUNCH_GAP SECOND
 enum { LONGEST_LINE = 4096, MOST_UNSENT = 1 << 20 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "remote/hosts/roster.h"
-#include "remote/reach/bootstrap.h"
+#include "remote/transport/bootstrap.h"
 
 struct step_request {
     const struct roster *roster;

@@ -1,8 +1,8 @@
 /* Host keys, verified as ssh would. */
 #pragma once
 
-#include "remote/reach/transport.h"
 #include "remote/ssh/route.h"
+#include "remote/transport/transport.h"
 
 enum key_verdict { KEY_TRUSTED, KEY_UNKNOWN, KEY_CHANGED, KEY_REVOKED, KEY_FOR_SSH_TO_JUDGE };
 

@@ -9,7 +9,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/ssh/secrets.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 struct jump {
     char *hops;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "remote/reach/transport.h"
 #include "remote/ssh/route.h"
+#include "remote/transport/transport.h"
 
 struct jump *jump_for(const struct ssh_options *options, const char *hops);
 enum jump_turn { JUMP_WAIT, JUMP_GO, JUMP_LEAD, JUMP_FAILED };

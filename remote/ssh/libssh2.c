@@ -10,10 +10,10 @@
 
 #include "probes/common/memory.h"
 #include "remote/ssh/host_keys.h"
-#include "remote/ssh/lesson.h"
+#include "remote/ssh/login_history.h"
 #include "remote/ssh/secrets.h"
 #include "remote/ssh/transports.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 enum { READ_AT_ONCE = 256 << 10 };
 
@@ -140,7 +140,7 @@ static bool try_key_files(struct connection *self)
     const struct route *route = self->route;
     for (; !libssh2_userauth_authenticated(self->session); self->identity++) {
         if (self->identity == route->identities.count) {
-            lesson_learn(route->lesson, false);
+            login_history_learn(route->history, false);
             transport_fail(&self->base, FAILURE_NEEDS_SSH, "no key was accepted");
             return false;
         }
@@ -150,7 +150,7 @@ static bool try_key_files(struct connection *self)
                                                 "") == LIBSSH2_ERROR_EAGAIN)
             return false;
     }
-    lesson_learn(route->lesson, true);
+    login_history_learn(route->history, true);
     return go(self, open_channel, "no session after the login");
 }
 
@@ -221,9 +221,9 @@ static void agent_finished(void *context)
 
 static bool log_in_when_admitted(struct connection *self)
 {
-    if (lesson_says_to_use_ssh(self->route->lesson))
+    if (login_history_says_to_use_ssh(self->route->history))
         transport_fail(&self->base, FAILURE_NEEDS_SSH, "other hosts accepted no key");
-    self->base.has_more = !self->base.failure && !lesson_admits_login(self->route->lesson);
+    self->base.has_more = !self->base.failure && !login_history_admits_login(self->route->history);
     if (self->base.failure || self->base.has_more)
         return false;
     if (!self->route->agent)
@@ -253,7 +253,7 @@ static bool shake_hands(struct connection *self)
         if (self->proxy.pid)
             read_available(self->proxy.errors, &self->base.errors);
         if (libssh2_session_banner_get(self->session))
-            lesson_learn(self->route->lesson, false);
+            login_history_learn(self->route->history, false);
         else if (self->base.errors.length)
             ssh_explain_end(&self->base);
         else

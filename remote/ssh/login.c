@@ -6,7 +6,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/ssh/jump.h"
-#include "remote/ssh/lesson.h"
+#include "remote/ssh/login_history.h"
 #include "remote/ssh/secrets.h"
 #include "remote/ssh/transports.h"
 
@@ -49,8 +49,9 @@ static bool takes_system_ssh(const struct ssh_login *login, const struct ssh_opt
     struct route *route = login->route;
     if (options->transport != TRANSPORT_AUTO)
         return options->transport == TRANSPORT_SSH;
-    route->lesson = route->lesson ? route->lesson : lesson_for(route);
-    return login->uses_system_ssh || route->needs_ssh || lesson_says_to_use_ssh(route->lesson);
+    route->history = route->history ? route->history : login_history_for(route);
+    return login->uses_system_ssh || route->needs_ssh ||
+           login_history_says_to_use_ssh(route->history);
 }
 
 static int gate_for(const struct route *route, bool system_ssh)

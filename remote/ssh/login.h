@@ -1,9 +1,9 @@
 /* One attempt to reach a host over SSH: find its route, wait for its turn, and pick a client. */
 #pragma once
 
-#include "remote/reach/gate.h"
-#include "remote/reach/transport.h"
 #include "remote/ssh/route.h"
+#include "remote/transport/gate.h"
+#include "remote/transport/transport.h"
 
 /* All zero is one that has not begun. */
 struct ssh_login {

@@ -12,7 +12,7 @@
 #include "probes/common/process.h"
 #include "probes/common/text.h"
 #include "remote/ssh/host_keys.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 /* With any of these set, libssh2 would not do what ssh does. */
 static const char *const settings_for_ssh[] = {

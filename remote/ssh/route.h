@@ -26,8 +26,8 @@ struct route {
     char *agent;               /* its socket; NULL where none is to be used */
     char *proxy; /* a shell command that leads to the host, where it is not reached directly */
     struct addrinfo *addresses;
-    const char *needs_ssh; /* what only ssh can do here; NULL for nothing */
-    struct lesson *lesson; /* may be NULL */
+    const char *needs_ssh;         /* what only ssh can do here; NULL for nothing */
+    struct login_history *history; /* may be NULL */
 
     struct strings known_keys; /* "TYPE BASE64" */
     struct strings revoked_keys;

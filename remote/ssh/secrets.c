@@ -12,7 +12,7 @@
 #include "probes/common/memory.h"
 #include "probes/common/process.h"
 #include "probes/common/text.h"
-#include "remote/loop.h"
+#include "remote/system/loop.h"
 
 enum { PROMPT_BYTES = 512, SECRET_BYTES = 512, MOST_TRIALS = 3 };
 #define TRIAL_TIME (5 * SECOND)

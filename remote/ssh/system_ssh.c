@@ -4,7 +4,7 @@
 #include "remote/ssh/host_keys.h"
 #include "remote/ssh/secrets.h"
 #include "remote/ssh/transports.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 
 static void explain_refusal(struct transport *transport, const char *said)
 {

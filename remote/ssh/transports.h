@@ -1,8 +1,8 @@
 /* The two ways to run a command over SSH. */
 #pragma once
 
-#include "remote/reach/transport.h"
 #include "remote/ssh/route.h"
+#include "remote/transport/transport.h"
 
 /* Each takes the route over. */
 struct transport *transport_libssh2(struct route *route, const char *command);

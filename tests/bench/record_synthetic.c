@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "remote/history/chronicle.h"
+#include "remote/history/recorder.h"
 #include "tests/support/synthetic.h"
 
 static int number(const char *text)
@@ -26,7 +26,7 @@ int main(int count, char **arguments)
                                 .group = {.size = ranks, .per_host = ranks < 32 ? 4 : 8},
                                 .groups = 1,
                                 .channels = number(arguments[4])};
-    struct chronicle chronicle = {
+    struct recorder recorder = {
         .recording = recording_open(
             &(struct recording_settings){.path = arguments[1], .overwrites = true}, &error)};
     synthetic_start(&cluster);
@@ -41,9 +41,9 @@ int main(int count, char **arguments)
             faults[1] = (struct fault){FAULT_LINK, ranks * 5 / 7, ranks / 7, 6};
         synthetic_prepare(&cluster);
         synthetic_deliver(&cluster);
-        chronicle_note(&chronicle, &model);
-        recording_wait(chronicle.recording);
+        recorder_note(&recorder, &model);
+        recording_wait(recorder.recording);
     }
     synthetic_free(&cluster);
-    return chronicle_close(&chronicle, &error) ? 0 : puts(error.data);
+    return recorder_close(&recorder, &error) ? 0 : puts(error.data);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "probes/common/clock.h"
-#include "remote/history/chronicle.h"
+#include "remote/history/recorder.h"
 #include "tests/support/synthetic.h"
 #include "tui/screen/screen.h"
 
@@ -26,7 +26,7 @@ int main(int count, char **arguments)
         return 2;
     int groups = (int)strtol(arguments[1], NULL, 10), size = (int)strtol(arguments[2], NULL, 10);
     struct model model;
-    struct chronicle chronicle = {.history.budget = 256 << 20};
+    struct recorder recorder = {.history.budget = 256 << 20};
     struct synthetic cluster = {
         .model = &model,
         .groups = groups,
@@ -38,11 +38,11 @@ int main(int count, char **arguments)
         .between = attend};
     synthetic_start(&cluster);
     struct screen *screen = cluster.context =
-        screen_open(&model, &chronicle.history, "default", NULL);
+        screen_open(&model, &recorder.history, "default", NULL);
     for (int64_t next = clock_now(); screen && is_open; next = MAX(next + SECOND, clock_now())) {
         synthetic_prepare(&cluster);
         synthetic_deliver(&cluster);
-        chronicle_note(&chronicle, &model);
+        recorder_note(&recorder, &model);
         for (is_open = screen_update(screen, true); is_open && clock_now() < next + SECOND;
              attend(screen))
             loop_wait(next + SECOND);

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "probes/common/text.h"
-#include "remote/history/chronicle.h"
+#include "remote/history/recorder.h"
 #include "tests/support/synthetic.h"
 
 enum { DAY = 86400, RUN = 7 * DAY / 100 };
@@ -34,8 +34,8 @@ int main(int count, char **arguments)
     struct synthetic cluster = {
         .model = &model, .group = {.size = 8, .per_host = 4}, .groups = 1, .channels = 1};
     struct recording_settings settings = {.path = arguments[count - 1], .keep = 32 << 20};
-    struct chronicle chronicle = {.history.budget = 16 << 20,
-                                  .recording = recording_open(&settings, &error)};
+    struct recorder recorder = {.history.budget = 16 << 20,
+                                .recording = recording_open(&settings, &error)};
     synthetic_start(&cluster);
     for (int second = 1; second <= 7 * DAY; second++) {
         if (second % RUN == 0)
@@ -44,13 +44,13 @@ int main(int count, char **arguments)
             (struct fault){second % 600 < 60 ? FAULT_LATE : FAULT_NONE, second / 600 % 8, 0, 5};
         synthetic_prepare(&cluster);
         synthetic_deliver(&cluster);
-        chronicle_note(&chronicle, &model);
+        recorder_note(&recorder, &model);
         if (second % 200 == 0)
-            recording_wait(chronicle.recording);
+            recording_wait(recorder.recording);
         if (second == DAY || second == 7 * DAY)
             printf("%.1f\n", peak_mebibytes());
     }
     printf("%d\n", model.job_count);
     synthetic_free(&cluster);
-    return chronicle_close(&chronicle, &error) ? 0 : puts(error.data);
+    return recorder_close(&recorder, &error) ? 0 : puts(error.data);
 }

@@ -13,8 +13,9 @@
 #include "probes/node/ranks/counter_file.h"
 #include "remote/exporter/page.h"
 #include "remote/history/history.h"
-#include "remote/readers/flight_dump.h"
+#include "remote/readers/logs/flight_dump.h"
 #include "remote/readers/plans/plan_files.h"
+#include "remote/readers/reader.h"
 #include "tests/support/chance.h"
 #include "tests/support/feed.h"
 #include "tui/report/report.h"
@@ -29,7 +30,7 @@ static void report_on(struct model *model, size_t format)
     for (int j = 0; j < model->job_count; j++)
         cells += model->jobs[j]->rank_count;
     if (cells < 64) /* a large report is only slow */
-        report_render(&text, (enum format)(format % (FORMAT_SVG + 1)),
+        report_render(&text, formats[format % 5],
                       (struct report){.model = model, .options = &options});
     if (strchr(buffer_text(&text), '\033'))
         abort();

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "probes/common/text.h"
-#include "remote/readers/json_text.h"
+#include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"

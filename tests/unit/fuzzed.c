@@ -4,7 +4,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 #include "tests/support/check.h"
 #include "tests/support/parsers.h"
 

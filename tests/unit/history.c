@@ -1,17 +1,17 @@
 #include <stdlib.h>
 
-#include "remote/history/chronicle.h"
-#include "remote/readers/pickle.h"
+#include "remote/history/recorder.h"
+#include "remote/readers/input/pickle.h"
 #include "tests/support/check.h"
 #include "tests/support/synthetic.h"
 #include "tui/report/report.h"
 
-static void run_for(struct synthetic *cluster, struct chronicle *chronicle, int seconds)
+static void run_for(struct synthetic *cluster, struct recorder *recorder, int seconds)
 {
     while (seconds-- > 0) {
         synthetic_prepare(cluster);
         synthetic_deliver(cluster);
-        chronicle_note(chronicle, cluster->model);
+        recorder_note(recorder, cluster->model);
     }
 }
 
@@ -29,9 +29,9 @@ TEST(history_keeps_to_its_budget_with_summaries_further_back)
 {
     struct model model, past;
     struct synthetic cluster = faulty_cluster(&model);
-    struct chronicle chronicle = {.history.budget = 64 << 10};
-    const struct history *history = &chronicle.history;
-    run_for(&cluster, &chronicle, 400);
+    struct recorder recorder = {.history.budget = 64 << 10};
+    const struct history *history = &recorder.history;
+    run_for(&cluster, &recorder, 400);
     assert_true(history->whole_bytes + history->summary_bytes <= history->budget);
     assert_true(0 < history->first && history->first < history->first_whole &&
                 history->first_whole < 390);
@@ -42,7 +42,7 @@ TEST(history_keeps_to_its_budget_with_summaries_further_back)
     assert_string_equal(past.findings.items[0].hosts.items[0],
                         model.findings.items[0].hosts.items[0]);
     model_free(&past);
-    chronicle_close(&chronicle, &(struct buffer){0});
+    recorder_close(&recorder, &(struct buffer){0});
     synthetic_free(&cluster);
 }
 
@@ -51,7 +51,7 @@ TEST(a_damaged_moment_is_refused_or_can_be_reported_in_every_format)
     struct model model, past;
     struct synthetic cluster = faulty_cluster(&model);
     struct buffer good = {0}, bad = {0}, text = {0};
-    run_for(&cluster, &(struct chronicle){0}, 6);
+    run_for(&cluster, &(struct recorder){0}, 6);
     moment_write(&good, &model, false);
     static const struct options options;
     int accepted = 0;
@@ -62,7 +62,7 @@ TEST(a_damaged_moment_is_refused_or_can_be_reported_in_every_format)
             bad.data[chance_below((int)bad.length)] = (char)chance_below(round % 2 ? 256 : 8);
         if (moment_read(&past, cursor_over(bad.data, bad.length))) {
             buffer_clear(&text);
-            report_render(&text, (enum format)(accepted++ % 5),
+            report_render(&text, formats[accepted++ % 5],
                           (struct report){.model = &past, .options = &options});
             assert_null(strchr(text.data, '\033'));
         }

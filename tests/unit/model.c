@@ -174,8 +174,8 @@ static void write_reports(const struct model *model)
     struct report report = {.model = model, .options = &options, .unseen = model_unseen(model)};
     struct buffer text = {0};
     report.channels = model_channels(model, &report.channel_count);
-    report_as_text(&text, &report);
-    report_as_json(&text, &report);
+    text_format.write(&text, &report);
+    json_format.write(&text, &report);
     assert_null(strpbrk(text.data, "\x1b\r\a"));
     buffer_free(&text);
     strings_free(&report.unseen);

@@ -1,5 +1,6 @@
 /* Whatever a file holds, it is read or refused by name. */
-#include "remote/readers/table.h"
+#include "remote/readers/input/table.h"
+#include "remote/readers/reader.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 #include "tui/report/report.h"
@@ -39,8 +40,8 @@ static bool read_and_report(const char *data, size_t length, enum method method)
             .model = &model, .options = &options, .unseen = model_unseen(&model)};
         report.channels = model_channels(&model, &report.channel_count);
         assert_true(report.channel_count + model.measured_count + model.transfers.clock_count > 0);
-        report_as_text(&text, &report);
-        report_as_json(&text, &report);
+        text_format.write(&text, &report);
+        json_format.write(&text, &report);
         assert_null(strpbrk(text.data, "\x1b\r\a"));
         strings_free(&report.unseen);
         free(report.channels);

@@ -1,4 +1,4 @@
-#include "remote/embedded.h"
+#include "remote/system/embedded.h"
 #include "tests/support/check.h"
 #include "tui/views/layout.h"
 

@@ -9,7 +9,7 @@
 #include "tui/alerts/courier.h"
 #include "tui/options/options.h"
 #include "tui/report/json.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 bool alerts_open(struct alerts *alerts, const struct alert_settings *settings, struct buffer *error)
 {

@@ -1,11 +1,7 @@
 /* Tells a webhook and a command when a finding that counts starts and ends. */
 #pragma once
 
-#include "analysis/model/model.h"
-
-struct alert_settings {
-    const char *webhook, *command; /* may be NULL */
-};
+#include "tui/options/options.h"
 
 struct alerts {
     struct findings announced;

@@ -1,7 +1,7 @@
 #include <curl/curl.h>
 
 #include "probes/common/clock.h"
-#include "remote/subprocess.h"
+#include "remote/system/subprocess.h"
 #include "tui/alerts/courier.h"
 
 static size_t discard(const char *bytes, size_t size, size_t count, void *context)

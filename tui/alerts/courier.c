@@ -4,7 +4,7 @@
 
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-#include "remote/loop.h"
+#include "remote/system/loop.h"
 
 enum { MOST_ATTEMPTS = 4, BURST = 10 };
 #define PACE (6 * SECOND)

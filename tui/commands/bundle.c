@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "probes/common/clock.h"
-#include "remote/files.h"
-#include "tui/wording.h"
+#include "remote/system/files.h"
+#include "tui/words/wording.h"
 
 bool bundle_make(struct bundle *bundle, const char *named)
 {
@@ -41,9 +41,9 @@ void bundle_fill(const struct bundle *bundle, struct report report)
 {
     static const struct {
         const char *name;
-        enum format format;
+        const struct format *format;
     } files[] = {
-        {"report.txt", FORMAT_TEXT}, {"report.json", FORMAT_JSON}, {"heatmap.svg", FORMAT_SVG}};
+        {"report.txt", &text_format}, {"report.json", &json_format}, {"heatmap.svg", &svg_format}};
     mode_t mask = umask(077);
     for (size_t i = 0; bundle->folder && i < COUNT_OF(files); i++) {
         struct buffer text = {0}, path = {0};

@@ -3,7 +3,7 @@
 #include "analysis/checks/checks.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
-#include "remote/readers/json_text.h"
+#include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/monitor.h"

@@ -50,13 +50,13 @@ void monitor_settle(struct monitor *monitor, int64_t deadline)
 static void note_diagnosis(void *context, struct model *model)
 {
     struct monitor *monitor = context;
-    const char *problem = recording_problem(monitor->chronicle.recording);
+    const char *problem = recording_problem(monitor->recorder.recording);
     if (problem)
         strings_add_once(&model->gaps, problem);
     /* A followed log concludes for each of its windows, at any time. */
     if (model->settings.ignores_jobs || !cluster_is_diagnosing(monitor->cluster))
         return;
-    chronicle_note(&monitor->chronicle, model);
+    recorder_note(&monitor->recorder, model);
     alerts_note(&monitor->alerts, model);
 }
 
@@ -77,7 +77,7 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
         monitor->cluster = cluster_open(&monitor->model, &options->cluster, &error);
     interrupts_catch();
     if (monitor->cluster && options->recording.path)
-        monitor->chronicle.recording = recording_open(&options->recording, &error);
+        monitor->recorder.recording = recording_open(&options->recording, &error);
     if (error.length) {
         if (monitor->cluster)
             monitor_close(monitor, 0);
@@ -98,10 +98,10 @@ int monitor_close(struct monitor *monitor, int code)
 {
     struct buffer error = {0};
     if (monitor->model.settings.ignores_jobs) /* its verdicts came after its last diagnosis */
-        chronicle_note(&monitor->chronicle, &monitor->model);
+        recorder_note(&monitor->recorder, &monitor->model);
     cluster_close(monitor->cluster);
     alerts_close(&monitor->alerts, &monitor->model, (interrupted() ? 2 : 12) * SECOND);
-    if (!chronicle_close(&monitor->chronicle, &error))
+    if (!recorder_close(&monitor->recorder, &error))
         code = complain("%s", error.data);
     buffer_free(&error);
     model_free(&monitor->model);

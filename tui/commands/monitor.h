@@ -1,13 +1,14 @@
 /* What the live commands share: a model that a cluster feeds, with its history and alerts. */
 #pragma once
 
-#include "remote/history/chronicle.h"
+#include "remote/history/recorder.h"
+#include "tui/alerts/alerts.h"
 #include "tui/screen/screen.h"
 
 struct monitor {
     struct model model;
     struct cluster *cluster;
-    struct chronicle chronicle;
+    struct recorder recorder;
     struct alerts alerts;
 };
 

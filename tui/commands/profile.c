@@ -6,13 +6,13 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/downloads.h"
-#include "remote/progress.h"
 #include "remote/readers/profiles/profiles.h"
+#include "remote/system/progress.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
 #include "tui/report/output.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 /* msprof parses its data once the period is over, which takes longer for a long one. */
 #define PARSING_TIME (300 * SECOND)

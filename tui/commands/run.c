@@ -112,7 +112,8 @@ static int run_job(struct options *options)
     if (options->run.print == (options->operands.count > 0))
         return complain(
             "give a command, as in ranktop run -- torchrun train.py, or else --print-env");
-    if (options->run.report && options->format > FORMAT_JSON)
+    if (options->run.report && formats[options->format] != &text_format &&
+        formats[options->format] != &json_format)
         return complain("the summary of --report is text or json");
     struct buffer error = {0};
     struct strings changed = {0};

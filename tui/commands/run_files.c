@@ -13,7 +13,7 @@
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/embedded.h"
+#include "remote/system/embedded.h"
 
 #define JOB_FILES "job/"
 

@@ -11,22 +11,22 @@
 #include <unistd.h>
 
 #include "probes/common/clock.h"
-#include "remote/files.h"
+#include "remote/system/files.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
-#include "tui/report/ledger.h"
+#include "tui/report/job_summary.h"
 
 #define SAVING_PERIOD (60 * SECOND) /* in case all is killed at once */
 enum { SUMMARY_PATIENCE_SECONDS = 10 };
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
-static bool save(struct ledger *ledger, const struct model *model, const struct options *options,
-                 bool has_ended)
+static bool save(struct job_summary *summary, const struct model *model,
+                 const struct options *options, bool has_ended)
 {
     struct buffer text = {0};
     const char *path = options->run.report;
-    ledger_write(&text, ledger, model, options->format == FORMAT_JSON, has_ended);
+    job_summary_write(&text, summary, model, formats[options->format] == &json_format, has_ended);
     lines_repair(&text, 0);
     bool is_stream = strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
                      strcmp(path, "/dev/stderr") == 0;
@@ -44,7 +44,7 @@ static bool save(struct ledger *ledger, const struct model *model, const struct 
 static _Noreturn void monitor_job(struct options *options)
 {
     struct monitor monitor;
-    struct ledger ledger = {0};
+    struct job_summary summary = {0};
     setsid();
     signal(SIGTERM, SIG_DFL);
     interrupts_catch();
@@ -58,18 +58,18 @@ static _Noreturn void monitor_job(struct options *options)
     options->operands.count = 0;
     if (!monitor_open(&monitor, options, INT64_MAX))
         _exit(EXIT_BAD_INPUT);
-    ledger_note(&ledger, &monitor.model);
+    job_summary_note(&summary, &monitor.model);
     for (int64_t saved_at = clock_now(); !interrupted();) {
         if (monitor_step(&monitor))
-            ledger_note(&ledger, &monitor.model);
+            job_summary_note(&summary, &monitor.model);
         if (clock_now() - saved_at > SAVING_PERIOD) {
-            save(&ledger, &monitor.model, options, false);
+            save(&summary, &monitor.model, options, false);
             saved_at = clock_now();
         }
     }
-    ledger.now = monitor.model.now;
-    save(&ledger, &monitor.model, options, true);
-    ledger_free(&ledger);
+    summary.now = monitor.model.now;
+    save(&summary, &monitor.model, options, true);
+    job_summary_free(&summary);
     _exit(monitor_close(&monitor, EXIT_NOTHING_FOUND));
 }
 

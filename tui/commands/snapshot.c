@@ -54,7 +54,7 @@ int report_on_cluster(struct options *options, int64_t default_duration)
                                          : default_duration;
     if (!*every && (options->repeat.count || options->repeat.only_changes))
         *every = options->repeat.only_changes ? options->model.interval : duration;
-    if (options->repeat.only_changes && options->format == FORMAT_PROMETHEUS)
+    if (options->repeat.only_changes && formats[options->format]->shows_liveness)
         return complain("with --changes, Prometheus could not tell a healthy job from a dead "
                         "monitor: leave it out");
     /* A finding must last for a few samples, and a run that repeats has the time. */

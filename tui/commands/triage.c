@@ -6,8 +6,8 @@
 #include "probes/common/bounds.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-#include "remote/readers/flight_dump.h"
-#include "remote/readers/json_text.h"
+#include "remote/readers/input/json_text.h"
+#include "remote/readers/logs/flight_dump.h"
 #include "tui/commands/bundle.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
@@ -145,9 +145,9 @@ static int conclude(struct monitor *monitor, const struct options *options,
         shell_quote(&text, bundle->folder);
         strings_take(&triage.commands, &text);
     }
-    chronicle_note(&monitor->chronicle, model);
+    recorder_note(&monitor->recorder, model);
     struct report report = {.model = model, .options = options, .triage = &triage};
-    int code = options->triage.only_suspects ? report_render(&text, FORMAT_TEXT, report)
+    int code = options->triage.only_suspects ? report_render(&text, &text_format, report)
                                              : output_report(output, model, &triage);
     if (options->triage.only_suspects && !print_suspects(output, model, &triage))
         code = EXIT_BAD_INPUT;

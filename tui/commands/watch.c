@@ -8,11 +8,11 @@ static int watch(struct options *options, const struct screen_extension *extensi
     struct monitor monitor;
     if (!monitor_open(&monitor, options, INT64_MAX))
         return EXIT_BAD_INPUT;
-    monitor.chronicle.history.budget = (size_t)options->memory;
+    monitor.recorder.history.budget = (size_t)options->memory;
     monitor.alerts.is_quiet = true;
     monitor_let_logins_ask(&monitor);
     struct screen *screen =
-        screen_open(&monitor.model, &monitor.chronicle.history, options->theme, extension);
+        screen_open(&monitor.model, &monitor.recorder.history, options->theme, extension);
     while (screen && !interrupted() && screen_update(screen, monitor_step(&monitor)))
         continue;
     if (screen)
@@ -23,9 +23,9 @@ static int watch(struct options *options, const struct screen_extension *extensi
 int watch_or_report(struct options *options, const struct screen_extension *extension,
                     int64_t default_duration)
 {
-    bool asks_for_report = options->duration || options->output || options->format != FORMAT_TEXT ||
-                           options->repeat.every || options->repeat.count ||
-                           options->repeat.only_changes;
+    bool asks_for_report = options->duration || options->output ||
+                           formats[options->format] != &text_format || options->repeat.every ||
+                           options->repeat.count || options->repeat.only_changes;
     return screen_is_possible() && !asks_for_report ? watch(options, extension)
                                                     : report_on_cluster(options, default_duration);
 }

@@ -5,7 +5,7 @@
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/lines.h"
+#include "remote/readers/input/lines.h"
 
 #define FORMAT "ranktop-config"
 enum { MOST_LINES = 10000 };

@@ -1,12 +1,11 @@
-/* The command line. One table of options feeds the parser and --help. */
+/* What the user has asked for. */
 #pragma once
 
 #include <stdio.h>
 
 #include "analysis/checks/msprof.h"
 #include "remote/cluster.h"
-#include "remote/history/recording.h"
-#include "tui/alerts/alerts.h"
+#include "remote/history/recording_write.h"
 #include "tui/options/config.h"
 
 enum exit_code { EXIT_NOTHING_FOUND, EXIT_FINDINGS, EXIT_BAD_INPUT, EXIT_INCOMPLETE };
@@ -22,6 +21,10 @@ enum command_bit {
     FOR_PROFILE = 64,
     FOR_REPLAY = 128,
     FOR_TRIAGE = 256,
+};
+
+struct alert_settings {
+    const char *webhook, *command; /* may be NULL */
 };
 
 struct options {
@@ -70,14 +73,6 @@ struct command {
     const char *operands, *summary;
     int (*run)(struct options *options);
 };
-
-/* Returns the command, or NULL with the cause and the fix in `error`. */
-const struct command *options_parse(struct options *options, const struct command *const *commands,
-                                    char **arguments, struct buffer *error);
-void options_print_help(FILE *out, const struct command *const *commands,
-                        const struct command *chosen);
-void options_print_completion(FILE *out, const struct command *const *commands); /* completion.c */
-void options_free(struct options *options);
 
 /* Prints "ranktop: ..." on standard error, as text whatever it holds. Returns EXIT_BAD_INPUT. */
 int complain(const char *format, ...) PRINTF_LIKE(1);

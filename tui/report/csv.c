@@ -4,7 +4,7 @@
 
 #include "analysis/model/rank_totals.h"
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 struct csv_line {
     struct buffer *out;
@@ -134,7 +134,7 @@ static void write_finding(struct csv_line line, const struct finding *finding)
     buffer_free(&ranks);
 }
 
-void report_as_csv(struct buffer *out, const struct report *report)
+static void write_report(struct buffer *out, const struct report *report)
 {
     const struct model *model = report->model;
     struct csv_line line = {
@@ -164,3 +164,5 @@ void report_as_csv(struct buffer *out, const struct report *report)
                        NULL);
     }
 }
+
+const struct format csv_format = {.name = "csv", .write = write_report};

@@ -7,7 +7,7 @@
 #include "analysis/model/intake/mesh.h"
 #include "probes/common/memory.h"
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 enum { SCHEMA = 1 };
 
@@ -201,7 +201,7 @@ void json_finish(struct buffer *out, cJSON *root)
     cJSON_Delete(root);
 }
 
-void report_as_json(struct buffer *out, const struct report *report)
+static void write_report(struct buffer *out, const struct report *report)
 {
     const struct model *model = report->model;
     cJSON *root = json_start(model->now);
@@ -221,3 +221,5 @@ void report_as_json(struct buffer *out, const struct report *report)
         json_add_triage(root, report->triage);
     json_finish(out, root);
 }
+
+const struct format json_format = {.name = "json", .write = write_report};

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "tui/report/json.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 /* A counter gives its growth under `metrics` and its total under `totals`. */
 static void add_metrics(cJSON *object, const struct part *part)

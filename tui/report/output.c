@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "probes/common/memory.h"
-#include "remote/files.h"
+#include "remote/system/files.h"
 
 static bool can_replace(const char *path)
 {
@@ -26,7 +26,7 @@ bool output_reopen(struct output *output)
     output_close(output);
     bool is_plain = stat(output->path, &status) != 0 ||
                     (S_ISREG(status.st_mode) && strncmp(output->path, "/dev/std", 8) != 0);
-    bool replaces = is_plain && format_replaces_its_file((enum format)output->options->format);
+    bool replaces = is_plain && formats[output->options->format]->replaces_its_file;
     output->fd =
         replaces ? -1 : open(output->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (replaces ? !can_replace(output->path) : output->fd < 0) {
@@ -69,9 +69,9 @@ bool output_text(struct output *output, const struct buffer *text)
 int output_report(struct output *output, const struct model *model, const struct triage *triage)
 {
     struct buffer text = {0};
-    enum format format = (enum format)output->options->format;
-    if (output->has_text && format == FORMAT_TEXT)
-        buffer_printf(&text, "\n");
+    const struct format *format = formats[output->options->format];
+    if (output->has_text && format->separator)
+        buffer_printf(&text, "%s", format->separator);
     int code = report_render(&text, format,
                              (struct report){.model = model,
                                              .options = output->options,

@@ -214,7 +214,7 @@ static void write_findings(struct buffer *out, const struct findings *findings)
     buffer_free(&shares);
 }
 
-void report_as_prometheus(struct buffer *out, const struct report *report)
+static void write_report(struct buffer *out, const struct report *report)
 {
     static const char *const scopes[] = {"host", "device", "port", "rank"};
     const struct model *model = report->model;
@@ -237,3 +237,6 @@ void report_as_prometheus(struct buffer *out, const struct report *report)
             write_metric(out, model, scopes[scope], id);
     buffer_free(&labels);
 }
+
+const struct format prometheus_format = {
+    .name = "prometheus", .write = write_report, .replaces_its_file = true, .shows_liveness = true};

@@ -2,18 +2,18 @@
 
 #include <stdlib.h>
 
-static const struct {
-    void (*write)(struct buffer *out, const struct report *report);
-    bool replaces;
-} formats[] = {
-    [FORMAT_TEXT] = {report_as_text, false}, [FORMAT_JSON] = {report_as_json, false},
-    [FORMAT_CSV] = {report_as_csv, false},   [FORMAT_PROMETHEUS] = {report_as_prometheus, true},
-    [FORMAT_SVG] = {report_as_svg, true},
-};
+extern const struct format csv_format, prometheus_format;
 
-bool format_replaces_its_file(enum format format)
+const struct format *const formats[] = {&text_format,       &json_format, &csv_format,
+                                        &prometheus_format, &svg_format,  NULL};
+
+const char *format_names(void)
 {
-    return formats[format].replaces;
+    static struct buffer names;
+    buffer_clear(&names);
+    for (int i = 0; formats[i]; i++)
+        buffer_printf(&names, "%s%s", i ? "|" : "", formats[i]->name);
+    return names.data;
 }
 
 const char *report_status_name(enum status status)
@@ -31,13 +31,13 @@ int exit_code_of(enum status status)
     return codes[status];
 }
 
-int report_render(struct buffer *out, enum format format, struct report report)
+int report_render(struct buffer *out, const struct format *format, struct report report)
 {
     report.unseen = model_unseen(report.model);
     report.status = model_status(report.model, &report.unseen);
     report.channels = model_channels(report.model, &report.channel_count);
     size_t start = out->length;
-    formats[format].write(out, &report);
+    format->write(out, &report);
     lines_repair(out, start);
     strings_free(&report.unseen);
     free(report.channels);

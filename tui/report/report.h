@@ -4,9 +4,6 @@
 #include "analysis/triage/triage.h"
 #include "tui/options/options.h"
 
-/* In the order of --format's choices. */
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_PROMETHEUS, FORMAT_SVG };
-
 enum { LARGEST_MATRIX = 256 }; /* without --matrix */
 
 struct report {
@@ -20,17 +17,23 @@ struct report {
     int channel_count;
 };
 
+struct format {
+    const char *name;
+    void (*write)(struct buffer *out, const struct report *report);
+    const char *separator;  /* between two reports; may be NULL */
+    bool replaces_its_file; /* two of them in one file would be neither */
+    bool shows_liveness;    /* its reader takes silence for a dead monitor */
+};
+
+extern const struct format text_format, json_format, svg_format;
+extern const struct format *const formats[]; /* as options->format counts them; ends with NULL */
+const char *format_names(void);              /* with '|' between */
+
 /* Fills in what follows `is_first`, appends the report, and returns the exit code. */
-int report_render(struct buffer *out, enum format format, struct report report);
-bool format_replaces_its_file(enum format format); /* two of them in one file would be neither */
+int report_render(struct buffer *out, const struct format *format, struct report report);
 const char *report_status_name(enum status status);
 int exit_code_of(enum status status);
 
-void report_as_text(struct buffer *out, const struct report *report);
-void report_as_json(struct buffer *out, const struct report *report);
-void report_as_csv(struct buffer *out, const struct report *report);
-void report_as_prometheus(struct buffer *out, const struct report *report);
-void report_as_svg(struct buffer *out, const struct report *report);
 void report_triage(struct buffer *out, const struct report *report); /* triage.c: its text */
 double report_cell(const struct model *model, const struct channel *channel, int row, int column,
                    bool loss); /* json.c */

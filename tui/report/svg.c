@@ -3,7 +3,7 @@
 
 #include "probes/common/text.h"
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 enum { WIDTH = 900, LEFT = 20, LINE = 18, LINE_BYTES = 108, MAP_LEFT = 190, MAP_SIDE = 448 };
 enum { MOST_BLOCKS = 64, MOST_MAPS = 2, MOST_FINDINGS = 12, MOST_UNSEEN = 4 };
@@ -153,7 +153,7 @@ static void write_map(struct page *page, const struct model *model, const struct
     grid_free(&grid);
 }
 
-void report_as_svg(struct buffer *out, const struct report *report)
+static void write_report(struct buffer *out, const struct report *report)
 {
     const struct model *model = report->model;
     struct page page = {.top = 8};
@@ -187,3 +187,5 @@ void report_as_svg(struct buffer *out, const struct report *report)
     buffer_free(&page.body);
     buffer_free(&text);
 }
+
+const struct format svg_format = {.name = "svg", .write = write_report, .replaces_its_file = true};

@@ -1,9 +1,9 @@
 /* The report for people: the verdict first, then why, then the pictures. */
 #include <stdlib.h>
 
-#include "tui/device_table.h"
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/device_table.h"
+#include "tui/words/wording.h"
 
 enum { MOST_FINDINGS = 40, MOST_EVENTS = 20, MOST_HOSTS = 32, MOST_HEATMAPS = 4 };
 
@@ -122,7 +122,7 @@ void report_headline(struct buffer *out, const struct report *report)
     buffer_free(&scope);
 }
 
-void report_as_text(struct buffer *out, const struct report *report)
+static void write_report(struct buffer *out, const struct report *report)
 {
     const struct model *model = report->model;
     report_headline(out, report);
@@ -151,3 +151,5 @@ void report_as_text(struct buffer *out, const struct report *report)
     if (!model->job_count && model->host_count)
         buffer_printf(out, "\n%s\n", NO_JOB_HINT);
 }
+
+const struct format text_format = {.name = "text", .write = write_report, .separator = "\n"};

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 enum { MOST_BLOCKS = 32, LONGEST_LABEL = 20 };
 

@@ -1,7 +1,7 @@
 /* Triage's verdict: as one screen of text, and in JSON. */
 #include "tui/report/json.h"
 #include "tui/report/report.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 enum { MOST_SUSPECTS = 4, MOST_LINES = 5 };
 

@@ -1,7 +1,7 @@
 /* The rows around a view: the header, the tabs, the time bar and the footer. */
 #include <string.h>
 
-#include "tui/screen/state.h"
+#include "tui/screen/parts.h"
 
 enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 66 };
 

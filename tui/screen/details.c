@@ -1,42 +1,21 @@
 /* All that is known of the selection: its findings, path, rank, device, port and host. */
 #include "analysis/model/rank_totals.h"
 #include "probes/common/memory.h"
-#include "tui/screen/state.h"
+#include "tui/screen/parts.h"
 #include "tui/views/widgets.h"
 
-enum { INDENT = 3, METRIC_WIDTH = 38, MOST_FINDINGS = 8 };
-
-int details_draw_finding(struct area area, int row, const struct finding *finding, bool has_ended)
-{
-    int end = draw_text(area, row, 1, finding_role(finding, has_ended), "%s",
-                        finding_label(finding).text);
-    end = draw_text(area, row, end, ROLE_DIM, "  %s%s", finding->critical ? "critical" : "warning",
-                    finding->is_muted ? ", muted" : "");
-    if (finding->channel)
-        end = draw_text(area, row, end, ROLE_DIM, ", on %s", finding->channel);
-    if (finding->since)
-        end = draw_text(area, row, end, ROLE_DIM, ", since %s",
-                        clock_phrase(finding->since, "%T").text);
-    if (has_ended && finding->until)
-        draw_text(area, row, end, ROLE_DIM, ", until %s", clock_phrase(finding->until, "%T").text);
-    row += 1 + draw_wrapped(area, row + 1, INDENT, ROLE_TITLE, finding->summary);
-    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
-        row += draw_wrapped(area, row, INDENT, ROLE_TEXT, finding->evidence.items[i]);
-    if (finding->advice)
-        row += draw_wrapped(area, row, draw_text(area, row, INDENT, ROLE_KEY, "next: "), ROLE_TEXT,
-                            finding->advice);
-    return row;
-}
+enum { METRIC_WIDTH = 38, MOST_FINDINGS = 8 };
 
 static int draw_findings(const struct frame *frame, struct area area, int row, bool have_ended)
 {
-    const struct spot *spot = &frame->screen->selection;
+    const struct selection *selection = &frame->screen->selection;
     const struct findings *list = have_ended ? &frame->model->events : &frame->model->findings;
     for (int i = 0, drawn = 0; i < list->count; i++) {
         const struct finding *finding = &list->items[i];
-        if (spot_key_of(finding, have_ended) == spot->finding ||
-            (!have_ended && spot_is_in(frame->model, spot, finding) && drawn++ < MOST_FINDINGS))
-            row = details_draw_finding(area, row, finding, have_ended) + 1;
+        if (selection_key_of(finding, have_ended) == selection->finding ||
+            (!have_ended && selection_is_in(frame->model, selection, finding) &&
+             drawn++ < MOST_FINDINGS))
+            row = draw_finding(area, row, finding, have_ended) + 1;
     }
     return row;
 }
@@ -90,12 +69,14 @@ static int draw_rank(const struct frame *frame, struct area area, int row, const
     return rank->process ? draw_metrics(frame, area, row + 1, rank->process) : row + 2;
 }
 
-static int draw_host(const struct frame *frame, struct area area, int row, const struct spot *spot,
-                     const struct part *process)
+static int draw_host(const struct frame *frame, struct area area, int row,
+                     const struct selection *selection, const struct part *process)
 {
-    const struct host *host = &frame->model->hosts[spot->host];
-    const struct part *device = part_find(frame->model, spot->host, PART_GPU, spot->device);
-    device = device ? device : part_find(frame->model, spot->host, PART_NPU, spot->device);
+    const struct host *host = &frame->model->hosts[selection->host];
+    const struct part *device =
+        part_find(frame->model, selection->host, PART_GPU, selection->device);
+    device =
+        device ? device : part_find(frame->model, selection->host, PART_NPU, selection->device);
     row = draw_part(frame, area, row, device);
     row = draw_part(frame, area, row, process ? process->port : device ? device->port : NULL);
     int end = draw_text(area, row, 1, ROLE_TITLE, "%s", host->name);
@@ -103,26 +84,27 @@ static int draw_host(const struct frame *frame, struct area area, int row, const
               host->architecture, host->node ? " on " : "", host->node ? host->node : "");
     if (host->error)
         row += draw_wrapped(area, row, INDENT, ROLE_WARNING, host->error);
-    const struct part *own = part_find(frame->model, spot->host, PART_HOST, 0);
+    const struct part *own = part_find(frame->model, selection->host, PART_HOST, 0);
     return own && host->state == HOST_UP ? draw_metrics(frame, area, row, own) : row;
 }
 
 static int draw_sections(const struct frame *frame, struct area area, int row)
 {
-    const struct spot *spot = &frame->screen->selection;
-    const struct job *job = model_job(frame->model, spot->job_id);
-    const struct channel *channel = model_channel(frame->model, spot->channel_id);
-    bool has_rank = job && spot->rank >= 0 && spot->rank < job->rank_count;
+    const struct selection *selection = &frame->screen->selection;
+    const struct job *job = model_job(frame->model, selection->job_id);
+    const struct channel *channel = model_channel(frame->model, selection->channel_id);
+    bool has_rank = job && selection->rank >= 0 && selection->rank < job->rank_count;
     row = draw_findings(frame, area, draw_findings(frame, area, row, true), false);
-    if (channel && spot->row >= 0 && spot->row != spot->column &&
-        MAX(spot->row, spot->column) < channel->size)
+    if (channel && selection->row >= 0 && selection->row != selection->column &&
+        MAX(selection->row, selection->column) < channel->size)
         row = draw_cell_facts(frame, area_column(area, 1, 62), row, channel,
-                              cell_at(frame->model, channel, spot->row, spot->column)) +
+                              cell_at(frame->model, channel, selection->row, selection->column)) +
               1;
     if (has_rank)
-        row = draw_rank(frame, area, row, job, spot->rank);
-    if (spot->host >= 0 && spot->host < frame->model->host_count)
-        row = draw_host(frame, area, row, spot, has_rank ? job->ranks[spot->rank].process : NULL);
+        row = draw_rank(frame, area, row, job, selection->rank);
+    if (selection->host >= 0 && selection->host < frame->model->host_count)
+        row = draw_host(frame, area, row, selection,
+                        has_rank ? job->ranks[selection->rank].process : NULL);
     return row;
 }
 

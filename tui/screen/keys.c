@@ -1,7 +1,7 @@
 /* One table of keys feeds the key handler and the help. */
 #include <string.h>
 
-#include "tui/screen/state.h"
+#include "tui/screen/parts.h"
 
 static void show_view(struct screen *screen, int view)
 {
@@ -45,7 +45,7 @@ static void next_finding(struct screen *screen, int step)
     const struct findings *findings = &time_cursor_model(&screen->time)->findings;
     int at = step > 0 ? -1 : findings->count;
     for (int i = 0; screen->has_chosen && i < findings->count; i++)
-        at = spot_key_of(&findings->items[i], false) == screen->selection.finding ? i : at;
+        at = selection_key_of(&findings->items[i], false) == screen->selection.finding ? i : at;
     at += step;
     if ((at < 0 || at >= findings->count) && (!screen->time.live || !findings->count)) {
         if (!time_cursor_find(&screen->time, step) && !findings->count)
@@ -54,9 +54,9 @@ static void next_finding(struct screen *screen, int step)
         at = 0;
     }
     if (findings->count)
-        screen_choose(screen,
-                      spot_of_finding(time_cursor_model(&screen->time),
-                                      &findings->items[(at + findings->count) % findings->count]));
+        screen_choose(screen, selection_of_finding(
+                                  time_cursor_model(&screen->time),
+                                  &findings->items[(at + findings->count) % findings->count]));
 }
 
 static void switch_scale(struct screen *screen, int unused)

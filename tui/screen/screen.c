@@ -3,8 +3,8 @@
 
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
-#include "remote/loop.h"
-#include "tui/screen/state.h"
+#include "remote/system/loop.h"
+#include "tui/screen/parts.h"
 
 #define CONNECTING_REDRAW (250 * MILLISECOND)
 #define KEYS_TIME (20 * MILLISECOND)
@@ -36,17 +36,12 @@ struct screen *screen_open(const struct model *live, const struct history *histo
         return NULL;
     }
     struct screen *screen = NEW(struct screen, 1);
-    *screen = (struct screen){.selection = NO_SPOT, .shown = NO_SPOT, .is_outdated = true};
+    *screen =
+        (struct screen){.selection = NO_SELECTION, .shown = NO_SELECTION, .is_outdated = true};
     time_cursor_start(&screen->time, history, live);
     if (extension)
         screen->extension = *extension;
     return screen;
-}
-
-void screen_choose(struct screen *screen, struct spot spot)
-{
-    screen->selection = screen->shown = spot;
-    screen->has_chosen = true;
 }
 
 /* The verdict takes what it needs, up to a fifth of the screen and whatever the view leaves. */
@@ -84,8 +79,9 @@ static void draw(struct screen *screen, struct request request)
         bars_click(screen, all, request.row, request.column);
     const struct model *model = time_cursor_model(&screen->time);
     if (!screen->has_chosen)
-        screen->selection =
-            model->findings.count ? spot_of_finding(model, model->findings.items) : NO_SPOT;
+        screen->selection = model->findings.count
+                                ? selection_of_finding(model, model->findings.items)
+                                : NO_SELECTION;
     struct frame frame = {screen, model, &screen->states[screen->view], request,
                           model_unseen(model)};
     screen->is_outdated = false;

@@ -1,5 +1,6 @@
 /* The verdict in words. What matters most comes first, and details only where there is room. */
 #include "probes/common/memory.h"
+#include "tui/screen/parts.h"
 #include "tui/views/widgets.h"
 
 enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200 };

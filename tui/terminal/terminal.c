@@ -11,8 +11,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "remote/loop.h"
-#include "remote/subprocess.h"
+#include "remote/system/loop.h"
+#include "remote/system/subprocess.h"
 #include "tui/terminal/palette.h"
 
 #define MOUSE_ON "\033[?1006;1000h"

@@ -5,8 +5,8 @@
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/embedded.h"
-#include "remote/readers/lines.h"
+#include "remote/readers/input/lines.h"
+#include "remote/system/embedded.h"
 #include "tui/options/config.h"
 
 #define FIRST_LINE "ranktop-theme 1"

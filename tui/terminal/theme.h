@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probes/common/buffer.h"
-#include "tui/wording.h"
+#include "tui/words/wording.h"
 
 enum role {
     ROLE_TEXT,

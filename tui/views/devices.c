@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "tui/device_table.h"
 #include "tui/views/widgets.h"
+#include "tui/words/device_table.h"
 
 enum { NAME_WIDTH = 14, GRAPH_ROWS = 5, LONGEST_GRAPH = 250 };
 
@@ -80,13 +80,13 @@ static struct list list_equipment(const struct frame *frame, struct area heading
     const struct part **devices = device_table_rows(model, &count);
     for (int i = 0; i < count; i++)
         list_offer(&list, frame,
-                   (struct row){.spot = spot_of_device(devices[i]), .item = devices[i]},
+                   (struct row){.selection = selection_of_device(devices[i]), .item = devices[i]},
                    part_label(devices[i], LABEL_NAME));
     free(devices);
     for (int state = HOST_DOWN; !count && state >= HOST_CONNECTING; state--)
         for (int h = 0; h < model->host_count; h++)
             if (model->hosts[h].state == (enum host_state)state)
-                list_offer(&list, frame, (struct row){.spot = spot_of_host(h)},
+                list_offer(&list, frame, (struct row){.selection = selection_of_host(h)},
                            host_state_name(&model->hosts[h]));
     if (count)
         draw_text(heading, 0, 2, ROLE_DIM, "%-*s device  rank %-*s%-*s  C    W  MHz", NAME_WIDTH,
@@ -103,7 +103,7 @@ static void draw_rows(const struct frame *frame, struct area area, const struct 
         if (list->rows[i].item)
             draw_device(frame, area, i - list->first, list->rows[i].item);
         else
-            draw_host(frame, area, i - list->first, list->rows[i].spot.host);
+            draw_host(frame, area, i - list->first, list->rows[i].selection.host);
     }
 }
 

@@ -11,9 +11,9 @@ static void add_findings(struct list *list, const struct frame *frame, enum kind
     for (int i = 0; i < findings->count; i++) {
         const struct finding *finding =
             &findings->items[kind == ENDED ? findings->count - 1 - i : i];
-        struct spot spot = spot_of_finding(frame->model, finding);
-        spot.finding = spot_key_of(finding, kind == ENDED);
-        list_offer(list, frame, (struct row){spot, finding, kind, 0}, finding->summary);
+        struct selection selection = selection_of_finding(frame->model, finding);
+        selection.finding = selection_key_of(finding, kind == ENDED);
+        list_offer(list, frame, (struct row){selection, finding, kind, 0}, finding->summary);
     }
 }
 
@@ -23,16 +23,16 @@ static struct list list_all(const struct frame *frame)
     struct list list = {0};
     add_findings(&list, frame, PRESENT);
     for (int i = 0; i < frame->unseen.count; i++) {
-        struct spot spot = NO_SPOT;
-        spot.finding = hash_number(HASH_START, (uint64_t)i);
-        list_offer(&list, frame, (struct row){spot, frame->unseen.items[i], UNSEEN, 0},
+        struct selection selection = NO_SELECTION;
+        selection.finding = hash_number(HASH_START, (uint64_t)i);
+        list_offer(&list, frame, (struct row){selection, frame->unseen.items[i], UNSEEN, 0},
                    frame->unseen.items[i]);
     }
     for (int h = 0; h < model->host_count; h++) {
-        struct spot spot = spot_of_host(h);
-        spot.finding = hash_number(~HASH_START, (uint64_t)h);
+        struct selection selection = selection_of_host(h);
+        selection.finding = hash_number(~HASH_START, (uint64_t)h);
         if (model->hosts[h].error)
-            list_offer(&list, frame, (struct row){spot, &model->hosts[h], HOST, 0},
+            list_offer(&list, frame, (struct row){selection, &model->hosts[h], HOST, 0},
                        model->hosts[h].error);
     }
     add_findings(&list, frame, ENDED);
@@ -66,7 +66,7 @@ static int draw_selected(struct area area, const struct row *row)
     area.width--;
     draw_repeated(area, 0, 1, ROLE_DIM, symbols_for_locale()->rule, area.width);
     if (kind == PRESENT || kind == ENDED)
-        return details_draw_finding(area, 1, row->item, kind == ENDED);
+        return draw_finding(area, 1, row->item, kind == ENDED);
     return 1 + draw_wrapped(area, 1, 1, ROLE_TEXT,
                             kind == HOST ? ((const struct host *)row->item)->error : row->item);
 }

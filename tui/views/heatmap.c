@@ -23,12 +23,12 @@ struct showing {
 static int suitability(const struct frame *frame, const struct channel *channel)
 {
     const struct screen *screen = frame->screen;
-    const struct spot *spot = &screen->selection;
-    bool has_rank = channel->job && channel->job->id == spot->job_id && spot->rank >= 0 &&
-                    channel_position(channel, spot->rank) >= 0;
-    if (!screen->has_chosen && has_rank && channel->overview && spot->row < 0)
+    const struct selection *selection = &screen->selection;
+    bool has_rank = channel->job && channel->job->id == selection->job_id && selection->rank >= 0 &&
+                    channel_position(channel, selection->rank) >= 0;
+    if (!screen->has_chosen && has_rank && channel->overview && selection->row < 0)
         return 8; /* it shows all the ranks */
-    return 4 * (channel->id == spot->channel_id) + 2 * has_rank +
+    return 4 * (channel->id == selection->channel_id) + 2 * has_rank +
            (screen->has_chosen && channel->id == frame->state->channel_id);
 }
 
@@ -45,10 +45,10 @@ static struct showing choose_channel(struct frame *frame, int step)
         showing.channel =
             channels[showing.index = (showing.index + step + showing.count) % showing.count];
     if (showing.count && step) {
-        struct spot spot = frame->screen->selection;
-        spot.channel_id = showing.channel->id;
-        spot.row = spot.column = -1;
-        screen_choose(frame->screen, spot);
+        struct selection selection = frame->screen->selection;
+        selection.channel_id = showing.channel->id;
+        selection.row = selection.column = -1;
+        screen_choose(frame->screen, selection);
         frame->state->zoom = 0;
     }
     free(channels);
@@ -72,31 +72,32 @@ static const struct channel *partner_of(const struct channel *channel)
 static int selected_member(const struct frame *frame, const struct channel *channel)
 {
     const struct screen *screen = frame->screen;
-    const struct spot *spot = &screen->selection;
+    const struct selection *selection = &screen->selection;
     for (int i = 0; frame->request.focuses && *screen->filter && i < channel->size; i++) {
-        struct spot own = spot_of_cell(channel, i, i);
-        if (spot_matches(frame->model, &own, screen->filter, ""))
+        struct selection own = selection_of_cell(channel, i, i);
+        if (selection_matches(frame->model, &own, screen->filter, ""))
             return i;
     }
-    if (spot->row >= 0 && spot->channel_id == channel->id)
+    if (selection->row >= 0 && selection->channel_id == channel->id)
         return -1;
-    bool is_ours =
-        channel->job ? spot->rank >= 0 && spot->job_id == channel->job->id : spot->host >= 0;
-    return is_ours ? channel_position(channel, channel->job ? spot->rank : spot->host) : -1;
+    bool is_ours = channel->job ? selection->rank >= 0 && selection->job_id == channel->job->id
+                                : selection->host >= 0;
+    return is_ours ? channel_position(channel, channel->job ? selection->rank : selection->host)
+                   : -1;
 }
 
 /* Gives false where the selection has no place in this channel. */
 static bool find_cursor(const struct frame *frame, const struct channel *channel,
                         struct cell *cursor)
 {
-    const struct spot *spot = &frame->screen->selection;
+    const struct selection *selection = &frame->screen->selection;
     int member = selected_member(frame, channel);
     *cursor = (struct cell){.column = MIN(1, channel->size - 1)};
     if (member >= 0) /* a neighbour's wait for it, which stays in sight at any zoom */
         *cursor = (struct cell){.row = member ? member - 1 : cursor->column, .column = member};
-    else if (spot->row >= 0 && spot->channel_id == channel->id)
-        *cursor = (struct cell){.row = MIN(spot->row, channel->size - 1),
-                                .column = MIN(spot->column, channel->size - 1)};
+    else if (selection->row >= 0 && selection->channel_id == channel->id)
+        *cursor = (struct cell){.row = MIN(selection->row, channel->size - 1),
+                                .column = MIN(selection->column, channel->size - 1)};
     else
         return false;
     return true;
@@ -164,11 +165,11 @@ static struct cell move_cursor(struct map *map, struct frame *frame)
     map->cursor_column = grid_block_of(grid, grid->first_column, cursor.column);
     if (grid->block > 1 && (!is_placed || request->down || request->right))
         cursor = grid->cells[map->cursor_row * grid->size + map->cursor_column];
-    struct spot spot = spot_of_cell(map->channel, cursor.row, cursor.column);
-    screen->shown = spot;
+    struct selection selection = selection_of_cell(map->channel, cursor.row, cursor.column);
+    screen->shown = selection;
     screen->shown.finding = screen->selection.finding;
     if (clicked || request->down || request->right || (request->focuses && *screen->filter))
-        screen_choose(screen, spot);
+        screen_choose(screen, selection);
     else if (request->zoom)
         screen_choose(screen, screen->shown);
     return cell_at(frame->model, map->channel, cursor.row, cursor.column);

@@ -44,13 +44,14 @@ static void add_channel(struct list *list, const struct frame *frame, const stru
          cell++) {
         if (cell->state != CELL_READ || is_a_ranks_fault(frame->model, channel, *cell))
             continue;
-        struct row row = {spot_of_cell(channel, cell->row, cell->column), channel,
+        struct row row = {selection_of_cell(channel, cell->row, cell->column), channel,
                           cell->heat + (is_named(frame->model, channel, *cell) ? 1e12 : 0), 0};
-        struct spot back = spot_of_cell(channel, cell->column, cell->row);
+        struct selection back = selection_of_cell(channel, cell->column, cell->row);
         /* Either end may pass the filter. */
         list_offer(list, frame, row, channel->name);
-        if (!spot_matches(frame->model, &row.spot, frame->screen->filter, channel->name) &&
-            spot_matches(frame->model, &back, frame->screen->filter, ""))
+        if (!selection_matches(frame->model, &row.selection, frame->screen->filter,
+                               channel->name) &&
+            selection_matches(frame->model, &back, frame->screen->filter, ""))
             PUSH(list->rows, list->count, row);
     }
     grid_free(&grid);
@@ -66,18 +67,18 @@ static double draw_end(const struct frame *frame, struct area area, int line, en
                        const struct channel *channel, int member)
 {
     const struct model *model = frame->model;
-    struct spot spot = spot_of_cell(channel, member, member);
-    const struct part *process = channel->job ? channel->job->ranks[spot.rank].process : NULL;
+    struct selection selection = selection_of_cell(channel, member, member);
+    const struct part *process = channel->job ? channel->job->ranks[selection.rank].process : NULL;
     const struct part *port = process ? process->port : NULL;
-    const char *host = spot.host >= 0           ? model->hosts[spot.host].name
+    const char *host = selection.host >= 0      ? model->hosts[selection.host].name
                        : channel->topology.size ? topology_name_of(&channel->topology, member)
                                                 : NULL;
-    int end = channel->job ? draw_text(area, line, 0, role, "%d ", spot.rank) : 0;
+    int end = channel->job ? draw_text(area, line, 0, role, "%d ", selection.rank) : 0;
     end = draw_text(area, line, end, channel->job ? ROLE_DIM : role, "%s ", host ? host : "");
     if (port)
         draw_text(area, line, end, ROLE_DIM, "%s", part_name(port).text);
     const struct part *counted =
-        port || channel->job ? port : part_find(model, spot.host, PART_HOST, 0);
+        port || channel->job ? port : part_find(model, selection.host, PART_HOST, 0);
     return counted && !part_is_stale(model, counted) ? part_trouble(counted) : NAN;
 }
 
@@ -85,7 +86,7 @@ static void draw_row(const struct frame *frame, struct area area, int line, cons
                      int end_width)
 {
     const struct channel *channel = row->item;
-    struct cell cell = cell_at(frame->model, channel, row->spot.row, row->spot.column);
+    struct cell cell = cell_at(frame->model, channel, row->selection.row, row->selection.column);
     bool named = is_named(frame->model, channel, cell), is_ping = channel->basis == BASIS_PING;
     enum role role = named ? ROLE_CRITICAL : cell.heat >= 1 ? ROLE_WARNING : ROLE_TEXT;
     if (named)

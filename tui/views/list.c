@@ -4,7 +4,7 @@
 void list_offer(struct list *list, const struct frame *frame, struct row row, const char *words)
 {
     row.place = list->count;
-    if (spot_matches(frame->model, &row.spot, frame->screen->filter, words))
+    if (selection_matches(frame->model, &row.selection, frame->screen->filter, words))
         PUSH(list->rows, list->count, row);
 }
 
@@ -24,11 +24,11 @@ void list_sort(struct list *list, bool is_reversed)
         qsort(list->rows, (size_t)list->count, sizeof *list->rows, largest_first);
 }
 
-static int nearest_row(const struct list *list, const struct spot *spot, int among)
+static int nearest_row(const struct list *list, const struct selection *selection, int among)
 {
     int nearest = 0, best = 0;
     for (int i = 0; i < MIN(list->count, among); i++) {
-        int likeness = spot_likeness(&list->rows[i].spot, spot);
+        int likeness = selection_likeness(&list->rows[i].selection, selection);
         nearest = likeness > best ? i : nearest;
         best = MAX(best, likeness);
     }
@@ -49,9 +49,9 @@ void list_place(struct list *list, struct frame *frame, struct area area)
         is_clicked ? *first + request->row - area.top : before + rows_to_move(frame, area.height);
     list->selected = MAX(MIN(wanted, list->count - 1), 0);
     if (list->count && (is_clicked || request->down || (request->focuses && *screen->filter)))
-        screen_choose(screen, list->rows[list->selected].spot);
+        screen_choose(screen, list->rows[list->selected].selection);
     if (list->count)
-        screen->shown = list->rows[list->selected].spot;
+        screen->shown = list->rows[list->selected].selection;
     if (is_clicked && wanted == before) {
         screen->overlay = OVERLAY_DETAILS;
         screen->is_outdated = true;

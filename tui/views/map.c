@@ -187,11 +187,11 @@ static bool *blocks_in_filter(const struct map *map)
     const struct grid *grid = &map->grid;
     bool *matches = NEW(bool, 2 * (size_t)grid->size);
     for (int member = 0; member < map->channel->size; member++) {
-        struct spot spot = spot_of_cell(map->channel, member, member);
+        struct selection selection = selection_of_cell(map->channel, member, member);
         int i = grid_block_of(grid, grid->first_row, member),
             j = grid_block_of(grid, grid->first_column, member);
         if (MAX(i, j) < 0 ||
-            !spot_matches(map->frame->model, &spot, map->frame->screen->filter, ""))
+            !selection_matches(map->frame->model, &selection, map->frame->screen->filter, ""))
             continue;
         matches[MAX(i, 0)] |= i >= 0;
         matches[grid->size + MAX(j, 0)] |= j >= 0;

@@ -1,7 +1,7 @@
 /* One channel as a grid of cells with its axes. The heatmap view places one or two. */
 #pragma once
 
-#include "tui/screen/state.h"
+#include "tui/state/state.h"
 #include "tui/views/layout.h"
 
 struct map {

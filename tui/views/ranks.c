@@ -66,9 +66,9 @@ static const char *host_of(const struct model *model, const struct job *job, int
 static void draw_row(const struct frame *frame, struct area area, int line, const struct row *row,
                      double most)
 {
-    const struct job *job = model_job(frame->model, row->spot.job_id);
+    const struct job *job = model_job(frame->model, row->selection.job_id);
     const struct rank_totals *totals = row->item;
-    int number = row->spot.rank;
+    int number = row->selection.rank;
     const struct rank *rank = &job->ranks[number];
     const struct rank_total *total = &totals->items[number];
     struct phrase device = rank->process && rank->process->device ? part_name(rank->process->device)
@@ -118,7 +118,7 @@ static void draw(struct frame *frame, struct area area)
                 !total->is_named)
                 continue;
             list_offer(&list, frame,
-                       (struct row){spot_of_rank(job, r), &totals[j],
+                       (struct row){selection_of_rank(job, r), &totals[j],
                                     order_of(job, &totals[j], r, frame->state->sort), 0},
                        rank_state_name(model, &job->ranks[r]));
             most = fmax(most, total->caused);

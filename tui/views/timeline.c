@@ -24,7 +24,7 @@ static const struct job *choose_job(struct frame *frame)
     const struct job *job =
         model->jobs[(at + frame->request.channel + model->job_count) % model->job_count];
     if (frame->request.channel && job->rank_count)
-        screen_choose(frame->screen, spot_of_rank(job, 0));
+        screen_choose(frame->screen, selection_of_rank(job, 0));
     return job;
 }
 
@@ -97,9 +97,9 @@ static int select_row(const struct timeline *line, struct frame *frame, struct a
     row = is_clicked ? request->row - cells.top : row + rows_to_move(frame, line->rows);
     row = MAX(MIN(row, line->rows - 1), 0);
     if (is_clicked || request->down)
-        screen_choose(screen, spot_of_rank(line->job, worst_rank_in(line, row)));
+        screen_choose(screen, selection_of_rank(line->job, worst_rank_in(line, row)));
     else if (screen->selection.rank < 0)
-        screen->shown = spot_of_rank(line->job, worst_rank_in(line, row));
+        screen->shown = selection_of_rank(line->job, worst_rank_in(line, row));
     return row;
 }
 
@@ -178,8 +178,8 @@ static void draw(struct frame *frame, struct area area)
     struct timeline line = {.history = frame->screen->time.history,
                             .job = frame->model->job_count ? choose_job(frame) : NULL};
     for (int r = 0; line.job && r < line.job->rank_count; r++) {
-        struct spot spot = spot_of_rank(line.job, r);
-        if (spot_matches(frame->model, &spot, frame->screen->filter, ""))
+        struct selection selection = selection_of_rank(line.job, r);
+        if (selection_matches(frame->model, &selection, frame->screen->filter, ""))
             ids_add(&line.ranks, r);
     }
     struct area axis = area_take(&area, 2);

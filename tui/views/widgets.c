@@ -137,3 +137,25 @@ int draw_cell_facts(const struct frame *frame, struct area area, int row,
     draw_graph(area, ROLE_KEY, values, count, cell.usual + channel->noticeable);
     return row + 1;
 }
+
+int draw_finding(struct area area, int row, const struct finding *finding, bool has_ended)
+{
+    int end = draw_text(area, row, 1, finding_role(finding, has_ended), "%s",
+                        finding_label(finding).text);
+    end = draw_text(area, row, end, ROLE_DIM, "  %s%s", finding->critical ? "critical" : "warning",
+                    finding->is_muted ? ", muted" : "");
+    if (finding->channel)
+        end = draw_text(area, row, end, ROLE_DIM, ", on %s", finding->channel);
+    if (finding->since)
+        end = draw_text(area, row, end, ROLE_DIM, ", since %s",
+                        clock_phrase(finding->since, "%T").text);
+    if (has_ended && finding->until)
+        draw_text(area, row, end, ROLE_DIM, ", until %s", clock_phrase(finding->until, "%T").text);
+    row += 1 + draw_wrapped(area, row + 1, INDENT, ROLE_TITLE, finding->summary);
+    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
+        row += draw_wrapped(area, row, INDENT, ROLE_TEXT, finding->evidence.items[i]);
+    if (finding->advice)
+        row += draw_wrapped(area, row, draw_text(area, row, INDENT, ROLE_KEY, "next: "), ROLE_TEXT,
+                            finding->advice);
+    return row;
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/model/rank_totals.h"
-#include "tui/screen/state.h"
+#include "tui/state/state.h"
 
 enum role finding_role(const struct finding *finding, bool has_ended);
 const char *rank_state_name(const struct model *model, const struct rank *rank);
@@ -26,7 +26,7 @@ int draw_cell_facts(const struct frame *frame, struct area area, int row,
 
 /* list.c: rows of which one is selected. */
 struct row {
-    struct spot spot;
+    struct selection selection;
     const void *item;
     double order; /* the largest first, and NaN last */
     int place;    /* it settles ties */
@@ -44,3 +44,5 @@ void list_sort(struct list *list, bool is_reversed);
 void list_place(struct list *list, struct frame *frame, struct area area); /* acts on the request */
 void list_finish(struct list *list, const struct frame *frame,
                  struct area area); /* marks the selected row, and frees */
+enum { INDENT = 3 };                /* of details under their heading */
+int draw_finding(struct area area, int row, const struct finding *finding, bool has_ended);

@@ -4,10 +4,10 @@
 #include "analysis/diagnosis/diagnose.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/logs/job_log.h"
+#include "remote/readers/input/input.h"
+#include "remote/readers/logs/job_output.h"
 #include "remote/readers/logs/log_windows.h"
 #include "remote/readers/logs/mooncake_log.h"
-#include "remote/readers/reader.h"
 
 #define INSTANCE_HAS_ENDED (3600 * SECOND)
 
@@ -30,7 +30,7 @@ static void read_log(struct input *input)
     int first_job = model->job_count;
     struct mooncake_log mooncake = {.model = model};
     text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
-    struct job_log own = {.clues = &model->clues};
+    struct job_output own = {.clues = &model->clues};
     for (const char *line; (line = input_line(input));) {
         long rows = log.rows;
         if (!log_windows_take(&log, line, input->lines.unterminated))
@@ -38,7 +38,7 @@ static void read_log(struct input *input)
         if (log.rows > rows) /* these are long, and nearly all of a large log */
             continue;
         mooncake_log_take(&mooncake, line);
-        job_log_take(&own, line);
+        job_output_take(&own, line);
     }
     if (own.lines)
         input_claim_clues(input);
@@ -66,7 +66,7 @@ static bool is_log(const char *start)
     for (const char *one; !found && (one = strsep(&rest, "\r\n"));) {
         struct log_line line = log_parse_line(one);
         found = line.kind == LOGGED_HEADER || line.rank >= 0 || mooncake_log_knows(one) ||
-                job_log_knows(one);
+                job_output_knows(one);
     }
     free(text);
     return found;

@@ -4,7 +4,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/json_text.h"
+#include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
 
 enum { MOST_FAULTS = 8 };

@@ -4,8 +4,8 @@
 #include "probes/common/memory.h"
 #include "probes/common/settings.h"
 #include "probes/common/text.h"
+#include "remote/readers/input/input.h"
 #include "remote/readers/plans/plan_files.h"
-#include "remote/readers/reader.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 enum { MOST_VARIABLES = 4096 };

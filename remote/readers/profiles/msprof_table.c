@@ -5,8 +5,8 @@
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/input/table.h"
 #include "remote/readers/profiles/profiles.h"
-#include "remote/readers/table.h"
 
 /* Some share a header, and only their file's name tells them apart. */
 static const struct kind {

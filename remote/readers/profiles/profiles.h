@@ -1,7 +1,7 @@
 /* Ascend's profiles: msprof's PROF_* folders, and the PyTorch profiler's. */
 #pragma once
 
-#include "remote/readers/reader.h"
+#include "remote/readers/input/input.h"
 
 /* profile_folder.c: finds them at any depth. Returns false, with the cause in `error`. */
 bool read_profile_folders(struct model *model, const struct strings *paths, struct buffer *error);

@@ -9,9 +9,9 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/json_text.h"
+#include "remote/readers/input/json_text.h"
+#include "remote/readers/input/table.h"
 #include "remote/readers/profiles/profiles.h"
-#include "remote/readers/table.h"
 
 /* A smaller transfer shows latency, not bandwidth. */
 static const double LEAST_MEGABYTES = 1;

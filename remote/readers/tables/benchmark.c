@@ -5,7 +5,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/table.h"
+#include "remote/readers/input/table.h"
 
 static const struct title {
     const char *mark;

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "probes/common/bounds.h"
-#include "remote/readers/flight_dump.h"
-#include "remote/readers/json_text.h"
-#include "remote/readers/table.h"
+#include "remote/readers/input/json_text.h"
+#include "remote/readers/input/table.h"
+#include "remote/readers/logs/flight_dump.h"
 
 static bool holds_rows(const cJSON *item)
 {

@@ -6,7 +6,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/table.h"
+#include "remote/readers/input/table.h"
 
 enum column { STEP, RANK, COMPUTE, STAGE, HOST, WAIT, COLUMNS };
 static const char *const column_names[COLUMNS] = {"step",  "rank", "compute_s",

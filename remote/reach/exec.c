@@ -1,0 +1,29 @@
+/* Any command that gives a shell on the host: --exec. */
+#include <string.h>
+
+#include "remote/reach/reach.h"
+
+static bool has_template(const struct reach *reach)
+{
+    return reach->ways->settings->exec;
+}
+
+static struct transport *run_template(struct reach *reach)
+{
+    if (!gate_enter(&reach->place, GATE_PROGRAM))
+        return NULL;
+    const char *template = reach->ways->settings->exec;
+    struct buffer script = {0};
+    /* A host's name holds nothing that a shell would act on, even inside the user's quotes. */
+    for (const char *at; (at = strstr(template, "{}")); template = at + 2)
+        buffer_printf(&script, "%.*s%s", (int)(at - template), template,
+                      reach->target.name ? reach->target.name : "");
+    buffer_printf(&script, "%s sh", template);
+    struct transport *transport = transport_shell(script.data, transport_explain_end);
+    buffer_free(&script);
+    /* On standard input, since some programs parse their arguments again. */
+    buffer_printf(&transport->to_send, "%s\n", reach->ways->command);
+    return transport;
+}
+
+const struct way exec_way = {.leads_to = has_template, .open = run_template};

@@ -1,0 +1,14 @@
+/* This machine, where no host is named. */
+#include "remote/reach/reach.h"
+
+static bool is_here(const struct reach *reach)
+{
+    return !reach->target.name;
+}
+
+static struct transport *start_here(struct reach *reach)
+{
+    return transport_shell(reach->ways->command, NULL);
+}
+
+const struct way local_way = {.leads_to = is_here, .open = start_here};

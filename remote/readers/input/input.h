@@ -1,0 +1,30 @@
+/* One file as it is being read, and what a reader of a kind of file provides. */
+#pragma once
+
+#include "analysis/model/model.h"
+#include "remote/readers/input/lines.h"
+
+struct input {
+    struct model *model;
+    const char *name;
+    struct lines lines;
+    char *start; /* the first 64 KiB */
+    struct buffer *error;
+    int64_t progress_shown_at; /* bytes */
+};
+
+struct reader {
+    bool (*recognises)(const char *start);
+    void (*read)(struct input *input);
+};
+
+char *input_line(struct input *input); /* NULL at the end, and after a failure */
+/* Keeps the first failure. `line` is 0 where the fault is the whole file's. Returns false. */
+bool input_fail(struct input *input, long line, const char *format, ...) PRINTF_LIKE(3);
+/* Fails unless `value`, which was written as `text`, can be a wait. */
+bool input_check_wait(struct input *input, double value, const char *text);
+/* The file's name as a job's: a long path keeps its end. */
+const char *input_job(const struct input *input);
+void input_claim_clues(struct input *input); /* as those of a job named for the first such file */
+/* Adds a file's one matrix, which it takes over. `ranks` may be NULL. */
+void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks);

@@ -1,0 +1,157 @@
+#include "tui/report/job_summary.h"
+
+#include "probes/common/memory.h"
+#include "tui/report/json.h"
+#include "tui/words/wording.h"
+
+enum { MOST_ENTRIES = 1000, MOST_LISTED = 20 };
+
+static struct job_summary_entry *entry_for(struct job_summary *summary,
+                                           const struct finding *finding)
+{
+    for (int i = 0; i < summary->count; i++)
+        if (finding_same_cause(&summary->entries[i].finding, finding))
+            return &summary->entries[i];
+    if (summary->count == MOST_ENTRIES)
+        return NULL;
+    PUSH(summary->entries, summary->count,
+         (struct job_summary_entry){.finding = finding_copy(finding), .lost = NAN});
+    return &summary->entries[summary->count - 1];
+}
+
+/* What could not be seen is taken from when most ranks gave timings, not from the job's end. */
+static void note_scope(struct job_summary *summary, const struct model *model)
+{
+    int ranks = 0;
+    bool is_moving = false;
+    for (int j = 0; j < model->job_count; j++) {
+        const struct job *job = model->jobs[j];
+        for (int c = 0; c < job->channel_count; c++)
+            is_moving |= job->channels[c]->window.end == model->now;
+        for (int r = 0; job->channel_count && r < job->rank_count; r++)
+            ranks += job->ranks[r].host >= 0 && job->ranks[r].state < PROCESS_CLOSED;
+    }
+    if (ranks < summary->ranks || (ranks && !is_moving))
+        return;
+    summary->ranks = ranks;
+    summary->hosts = model_count_hosts(model);
+    strings_free(&summary->unseen);
+    summary->unseen = model_unseen(model);
+}
+
+void job_summary_note(struct job_summary *summary, const struct model *model)
+{
+    double worst_loss = 0;
+    summary->began = summary->began ? summary->began : model->now;
+    for (const struct finding *own = model->findings.items;
+         own && own < model->findings.items + model->findings.count; own++) {
+        struct job_summary_entry *entry = entry_for(summary, own);
+        if (!entry)
+            continue;
+        int64_t until = own->until ? MIN(own->until, model->now) : model->now;
+        int64_t span = MAX(until - MAX(MAX(entry->counted_until, summary->began), own->since), 0);
+        double lost = (double)span * (own->kind == FINDING_HANG ? 1 : own->share);
+        entry->counted_until = MAX(entry->counted_until, until);
+        entry->slow += span;
+        entry->lost = isnan(entry->lost) ? lost : entry->lost + fmax(lost, 0);
+        worst_loss = fmax(worst_loss, lost); /* the job waits for several at once, not in turn */
+        if (own->share > entry->finding.share) {
+            int64_t since = entry->finding.since;
+            finding_free(&entry->finding);
+            entry->finding = finding_copy(own);
+            entry->finding.since = since;
+        }
+        entry->finding.until = until;
+    }
+    summary->lost += worst_loss;
+    summary->now = model->now;
+    note_scope(summary, model);
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct job_summary_entry *a = left, *b = right;
+    double first = fmax(a->lost, 0), second = fmax(b->lost, 0);
+    return first != second ? (first < second) - (first > second)
+                           : (a->slow < b->slow) - (a->slow > b->slow);
+}
+
+static double seconds(double time)
+{
+    return round(time / SECOND * 10) / 10;
+}
+
+static void write_json(struct buffer *out, const struct job_summary *summary,
+                       const struct model *model, bool has_ended)
+{
+    cJSON *root = json_start(summary->now);
+    json_add_text(root, "status",
+                  report_status_name(summary->count          ? STATUS_FINDINGS
+                                     : summary->unseen.count ? STATUS_INCOMPLETE
+                                                             : STATUS_OK));
+    cJSON_AddBoolToObject(root, "ended", has_ended);
+    json_add_known(root, "seconds", seconds((double)(summary->now - summary->began)));
+    json_add_known(root, "lost_seconds", summary->ranks ? seconds(summary->lost) : NAN);
+    cJSON *findings = cJSON_AddArrayToObject(root, "findings");
+    for (int i = 0; i < summary->count; i++) {
+        cJSON *object = json_add_item(findings);
+        json_describe_finding(object, model, &summary->entries[i].finding, true);
+        json_add_known(object, "slow_seconds", seconds((double)summary->entries[i].slow));
+        json_add_known(object, "lost_seconds", seconds(summary->entries[i].lost));
+    }
+    json_add_strings(root, "unseen", &summary->unseen);
+    json_finish(out, root);
+}
+
+static void write_entry(struct buffer *out, const struct job_summary_entry *entry)
+{
+    const struct finding *finding = &entry->finding;
+    buffer_printf(out, "\n%-10s  for %s", finding_label(finding).text,
+                  phrase_time((double)entry->slow).text);
+    if (finding->since)
+        buffer_printf(out, " from %s", clock_phrase(finding->since, "%T").text);
+    if (!isnan(entry->lost))
+        buffer_printf(out, ", which cost %s", phrase_time(entry->lost).text);
+    buffer_printf(out, "\n            at its worst: %s\n", finding->summary);
+    for (int i = finding->rule != NULL; i < MIN(finding->evidence.count, 3); i++)
+        buffer_printf(out, "            %s\n", finding->evidence.items[i]);
+}
+
+void job_summary_write(struct buffer *out, struct job_summary *summary, const struct model *model,
+                       bool as_json, bool has_ended)
+{
+    if (!summary->ranks)
+        strings_add_once(
+            &summary->unseen,
+            "no rank gave timings: the job was too short, or is of a kind that is not timed");
+    if (summary->count)
+        qsort(summary->entries, (size_t)summary->count, sizeof *summary->entries, costliest_first);
+    if (as_json) {
+        write_json(out, summary, model, has_ended);
+        return;
+    }
+    double ran = (double)(summary->now - summary->began);
+    buffer_printf(out, "%s  %s for %s  %d ranks  %d host%s  %s\n",
+                  summary->count          ? "FINDINGS"
+                  : summary->unseen.count ? "INCOMPLETE: no findings"
+                                          : "HEALTHY: no findings",
+                  has_ended ? "the job ran" : "the job has run", phrase_time(ran).text,
+                  summary->ranks, summary->hosts, summary->hosts == 1 ? "" : "s",
+                  clock_phrase(summary->now, "%F %T UTC").text);
+    if (summary->lost > 0)
+        buffer_printf(out, "They cost %s, or %.0f%% of that time.\n",
+                      phrase_time(summary->lost).text, 100 * summary->lost / ran);
+    for (int i = 0; i < MIN(summary->count, MOST_LISTED); i++)
+        write_entry(out, &summary->entries[i]);
+    if (summary->count > MOST_LISTED)
+        buffer_printf(out, "\n(%d more: see --format json)\n", summary->count - MOST_LISTED);
+    report_list(out, "Could not be seen", &summary->unseen);
+}
+
+void job_summary_free(struct job_summary *summary)
+{
+    for (int i = 0; i < summary->count; i++)
+        finding_free(&summary->entries[i].finding);
+    free(summary->entries);
+    strings_free(&summary->unseen);
+}
