@@ -24,7 +24,7 @@ else
 .SECONDARY:
 
 COMMON_FLAGS = -std=c11 -D_GNU_SOURCE -I. -Wall -Wextra $(WERROR)
-LIBRARIES = ncursesw libssh2 libcurl libcjson
+LIBRARIES = ncursesw libssh2 libcurl libcjson zlib
 SANITIZE_FLAGS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 CONSOLE_FLAGS = $(COMMON_FLAGS) -DRANKTOP_VERSION='"$(VERSION)"' $(SANITIZE_FLAGS) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))

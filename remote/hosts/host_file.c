@@ -1,4 +1,5 @@
 /* Host files, as Open MPI, MPICH, DeepSpeed, Slurm and pdsh have them. */
+#include <stdio.h>
 #include <string.h>
 
 #include "probes/common/text.h"
@@ -21,6 +22,14 @@ static void drop_settings(char *line)
         at[-1] = '\0';
 }
 
+/* Open MPI's rankfile: "rank 3=n1 slot=0". Gives what follows the rank. */
+static char *after_rank(char *line)
+{
+    int length = 0;
+    sscanf(line, "rank %*[0-9] = %n", &length);
+    return line + length;
+}
+
 /* To MPICH "n1:4" is four ranks, and to Slurm "n1*4". A port has a user or is a high one. */
 static void drop_count(char *word)
 {
@@ -40,9 +49,13 @@ bool hostlist_read(struct hostlist *list, const char *path, struct buffer *error
     lines_open(&lines, path);
     for (char *line; !cause.length && (line = lines_next(&lines));) {
         line[strcspn(line, "#")] = '\0';
-        line = text_trim(text_tidy(line));
+        line = after_rank(text_trim(text_tidy(line)));
         drop_settings(line);
+        const char *first = line;
         for (char *word; !cause.length && (word = strsep(&line, " \t"));) {
+            int count;
+            if (word != first && text_to_int(word, 0, MOST_SLOTS, &count)) /* "n1 8" */
+                continue;
             drop_count(word);
             if (*word == '^') /* Open MPI's exclusion */
                 hostlist_add(&unwanted, word + 1, &cause);

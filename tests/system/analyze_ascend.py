@@ -123,6 +123,22 @@ class TorchProfile(Test):
             (device,) = report_of("analyze", self.write("saved.csv", text))["measurements"]
             self.assertEqual(sorted(device["metrics"].values()), [3, 12.5])
 
+    def test_tables_in_plain_folders_stay_apart(self):
+        for host, speed in ("a", 10), ("b", 30):
+            self.write(f"all/{host}/hbm.csv", f"Device_id,Metric,Read(MB/s),Write(MB/s)\n0,Average,{speed},3\n")
+            self.write(f"deep/{host}/out/hbm.csv", f"Device_id,Metric,Read(MB/s),Write(MB/s)\n0,Average,{speed},3\n")
+        folder = self.folder
+        for paths in [folder / "all"], [folder / "deep"], [folder / "all/a/hbm.csv", folder / "all/b/hbm.csv"]:
+            devices = report_of("analyze", *paths)["measurements"]
+            self.assertEqual([max(device["metrics"].values()) for device in devices], [10, 30])
+
+    def test_msprofs_copy_is_skipped_and_a_database_is_explained(self):
+        folder = self.write_profile(late=7)
+        self.write("job/w1_ascend_pt/PROF_1/analyze/communication.json", "{}")
+        self.assert_blames(report_of("analyze", folder), ("comp-slow", [7]))
+        self.write("db/w_ascend_pt/ASCEND_PROFILER_OUTPUT/analysis.db", b"SQLite format 3\0")
+        self.assert_refused(["analyze", self.folder / "db"], "export_type=Text")
+
     def test_a_damaged_file_is_named(self):
         folder = self.write_profile()
         self.write("job/w1_ascend_pt/ASCEND_PROFILER_OUTPUT/communication.json", '{"step3": {')

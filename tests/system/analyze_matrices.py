@@ -1,6 +1,9 @@
 """One matrix, however it was saved; and the GPU benchmarks' tables."""
 
+import gzip
 import json
+import math
+import random
 
 from tests.support.product import RANKTOP, Test, report_of, run
 from tests.support.samples import table, waits
@@ -44,6 +47,9 @@ FORMS = {
     "JSON": json.dumps(MATRIX),
     "JSON indented": json.dumps(MATRIX, indent=2),
     "JSON object": json.dumps({"title": "[[", "matrix": MATRIX}),
+    "gzipped": gzip.compress(table(MATRIX).encode()),
+    "a column added": table([[*row[:3], "note", *row[3:]] for row in labelled(INDEXES)]),
+    "the labels last": table([[*row[1:], row[0]] for row in labelled(INDEXES, "rank")]),
     "numpy print": "waits [ns]:\n" + printed_by_numpy(" "),
     "numpy repr": f"array({printed_by_numpy(', ')}, dtype=float32)",
 }
@@ -80,6 +86,31 @@ class Matrices(Test):
     def test_labels_are_the_ranks(self):
         self.assert_blames(self.analyze(table(labelled([str(16 + i) for i in range(8)]))), ("comp-slow", [21]))
 
+    def test_labels_hold_in_any_order(self):
+        for seed in range(6):
+            chance = random.Random(seed)
+            rows, columns = chance.sample(range(8), 8), chance.sample(range(8), 8)
+            name = (lambda rank: 16 + rank) if seed % 2 else (lambda rank: f"rank{16 + rank}")
+            cells = [[MATRIX[i][j] for j in columns] for i in rows]
+            split = {"columns": list(map(name, columns)), "index": list(map(name, rows)), "data": cells}
+            sheet = [["", *split["columns"]], *([label, *row] for label, row in zip(split["index"], cells))]
+            for content in table(sheet), json.dumps(split):
+                report = self.analyze(content)
+                self.assertEqual(report["channels"][0]["matrix"], MATRIX)
+                self.assert_blames(report, ("comp-slow", [21]))
+
+    def test_every_matrix_of_a_json_file_is_judged(self):
+        holed = [[math.nan if i == j else v for j, v in enumerate(row)] for i, row in enumerate(MATRIX)]
+        report = self.analyze(json.dumps({"NaN": waits(), "pairs": [[0, 1]], "combine": holed}))
+        self.assertEqual([(f["channel"], f["ranks"]) for f in report["findings"]], [("combine", [5])])
+        self.assertEqual([channel["name"] for channel in report["channels"]], ["NaN", "combine"])
+        self.assertIn("1 of its lists", report["notes"][0])
+
+    def test_a_rank_without_a_usable_value_is_unseen(self):
+        for is_lost, words in (lambda i, j: i != j, "ranks 0-7"), (lambda i, j: j == 2, "waited for rank 2"):
+            rows = [["nan" if is_lost(i, j) else v for j, v in enumerate(row)] for i, row in enumerate(waits())]
+            self.assertIn(words, self.analyze(table(rows))["unseen"][0])
+
     def test_a_doubtful_decimal_mark_is_not_guessed_in_silence(self):
         self.assertIn("decimal mark", self.analyze(table(MATRIX, ";", lambda v: f"{v:,}"))["notes"][0])
 
@@ -102,7 +133,11 @@ class Matrices(Test):
             ('{"a":' * 100, ": it is over the limit of 64 levels"),
             ("1," * 9000 + "1\n", ":1: the matrix is over the limit of 8192"),
             ("\n \n", ": it is empty"),
-            (b"\x1f\x8b\x08", ": it is compressed"),
+            (b"\xfd7zXZ", ": it is compressed"),
+            (gzip.compress(b"1,2")[:10] + b"\xff" * 9, ": its compressed data is damaged"),
+            (table(labelled([f"rank {7 - i}" for i in range(8)])[1:]), ": its rows are out of order"),
+            (table([[f"rank {7 - i}" for i in range(8)], *MATRIX]), ": its columns are out of order"),
+            (table([*labelled(INDEXES), ["3", *MATRIX[3]]]), ":10: this row is one too many"),
             ("Dear diary,\nnothing today.\n", ":1: unknown kind of file"),
         ]
         for content, message in cases:

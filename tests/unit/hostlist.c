@@ -39,13 +39,13 @@ TEST(the_host_files_of_each_launcher)
 {
     static const char text[] =
         "a slots = 4 max_slots=8\nb:4\nc:2:ifhn=c-ib\nd:2 binding=rr\n\te*2\n"
-        "f:2222\nme@g:22\nh\n^h\na\n";
+        "f:2222\nme@g:22\nh\n^h\na\nrank 0=i slot=0:1-2\nrank 12 = j slot=1\nk 8\nrank1\n";
     struct hostlist list = {0};
     struct buffer labels = {0};
     assert_true(hostlist_read(&list, file_holding(text, sizeof text - 1), &labels));
     for (int i = 0; i < list.count; i++)
         buffer_printf(&labels, "%s ", list.items[i].label);
-    assert_string_equal(labels.data, "a b c d e f:2222 me@g:22 ");
+    assert_string_equal(labels.data, "a b c d e f:2222 me@g:22 i j k rank1 ");
     hostlist_free(&list);
     buffer_free(&labels);
 }

@@ -47,11 +47,29 @@ static bool has_long_row(const char *text)
     return commas == LIMIT_MEASURED_MEMBERS;
 }
 
+/* Python writes NaN, which JSON lacks. A string cannot span lines. */
+static void append_line(struct buffer *text, const char *line)
+{
+    const char *done = line;
+    bool quoted = false;
+    for (const char *at = strstr(line, "NaN") ? line : ""; *at; at++) {
+        if (quoted && *at == '\\' && at[1]) {
+            at++;
+        } else if (*at == '"') {
+            quoted = !quoted;
+        } else if (!quoted && text_starts_with(at, "NaN")) {
+            buffer_printf(text, "%.*snull", (int)(at - done), done);
+            done = at + strlen("NaN");
+        }
+    }
+    buffer_printf(text, "%s\n", done);
+}
+
 static cJSON *parse_input(struct input *input, bool is_matrix)
 {
     struct buffer text = {0};
     for (const char *line; (line = input_line(input));)
-        buffer_printf(&text, "%s\n", line);
+        append_line(&text, line);
     if (is_matrix && has_long_row(buffer_text(&text)))
         input_fail(input, 0, "the matrix is over the limit of 8192 members");
     cJSON *root = json_of_text(input, buffer_text(&text));

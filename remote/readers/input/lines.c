@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "probes/common/bounds.h"
 
@@ -28,14 +29,18 @@ static void decode(struct lines *lines)
 static void read_more(struct lines *lines)
 {
     char bytes[CHUNK];
-    ssize_t got = read(lines->fd, bytes, sizeof bytes);
-    if (got < 0)
-        lines->problem = errno == EISDIR ? "it is a folder: name the files in it" : strerror(errno);
+    int got = gzread(lines->file, bytes, sizeof bytes), code;
     if (got <= 0) {
+        gzerror(lines->file, &code);
+        lines->is_cut = code == Z_BUF_ERROR;
+        if (got < 0 && !lines->is_cut)
+            lines->problem = code != Z_ERRNO   ? "its compressed data is damaged"
+                             : errno == EISDIR ? "it is a folder: name the files in it"
+                                               : strerror(errno);
         lines->ended = true;
         return;
     }
-    lines->bytes_read += got;
+    lines->bytes_read = MAX(gzoffset(lines->file), 0);
     buffer_append(lines->converter ? &lines->undecoded : &lines->text, bytes, (size_t)got);
     if (lines->converter)
         decode(lines);
@@ -73,7 +78,8 @@ void lines_open(struct lines *lines, const char *path)
 {
     *lines = (struct lines){0};
     lines->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (lines->fd < 0)
+    lines->file = lines->fd < 0 ? NULL : gzdopen(lines->fd, "rb");
+    if (!lines->file)
         lines->problem = strerror(errno);
     else
         find_encoding(lines);
@@ -125,8 +131,8 @@ const char *lines_peek(struct lines *lines)
 
 void lines_close(struct lines *lines)
 {
-    if (lines->fd >= 0)
-        close(lines->fd);
+    if (lines->file)
+        gzclose(lines->file);
     if (lines->converter)
         iconv_close(lines->converter);
     buffer_free(&lines->text);

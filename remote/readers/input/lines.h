@@ -1,6 +1,6 @@
 /*
  * A text file, a line at a time, in bounded memory. It takes files as people save them: with any
- * line ending, a byte-order mark, or as UTF-16.
+ * line ending, a byte-order mark, as UTF-16, or gzipped.
  */
 #pragma once
 
@@ -10,11 +10,13 @@
 
 struct lines {
     int fd;
+    struct gzFile_s *file;
     struct buffer text, undecoded;
     size_t next;       /* where in `text` the next line begins */
     iconv_t converter; /* NULL for UTF-8 */
     bool ended;
-    int64_t bytes_read;
+    bool is_cut;         /* its compressed data stops short */
+    int64_t bytes_read;  /* of the file as it is stored; 0 for a pipe */
     long number;         /* of the line last returned */
     bool unterminated;   /* the line last returned had no line ending */
     const char *problem; /* why lines_next gave NULL, unless the file ended */

@@ -1,5 +1,6 @@
 /* msprof's CSV files. A measure is named for its table, row and column; a series gives its mean. */
 #include <ctype.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -165,7 +166,9 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
 
 static void read_alone(struct input *input)
 {
-    read_msprof_table(input, "", "");
+    char *folder = duplicate_text(input->name); /* which tells one host's device 0 from another's */
+    read_msprof_table(input, "", dirname(folder));
+    free(folder);
     if (!input->model->measured_count)
         input_fail(input, 0, "this table of msprof has no device's row");
 }

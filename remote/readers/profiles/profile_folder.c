@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
@@ -12,7 +13,7 @@ struct search {
     struct model *model;
     struct buffer *error;
     struct strings rank_folders;
-    int tables, runs;
+    int tables, runs, databases;
 };
 
 static void read_table_at(struct search *search, const char *path, const char *source,
@@ -23,6 +24,16 @@ static void read_table_at(struct search *search, const char *path, const char *s
     read_msprof_table(&input, source, run);
     lines_close(&input.lines);
     search->tables++;
+}
+
+/* msprof --analyze leaves a copy in PROF_*. */
+static void add_rank_folder(struct search *search, const char *folder)
+{
+    struct buffer original = {0};
+    buffer_printf(&original, "%s/../../ASCEND_PROFILER_OUTPUT/communication.json", folder);
+    if (!text_ends_with(folder, "/analyze") || access(original.data, F_OK) != 0)
+        strings_add(&search->rank_folders, folder);
+    buffer_free(&original);
 }
 
 /* `source` is the folder that holds the PROF_* folder `run`, which `profile` names for the host. */
@@ -49,9 +60,11 @@ static void walk(struct search *search, const char *folder, const char *source, 
             walk(search, path.data, keeps_source ? source : name, starts_run ? name : run,
                  depth + 1);
         else if (is_there && S_ISREG(status.st_mode) && strcmp(name, "communication.json") == 0)
-            strings_add(&search->rank_folders, folder);
+            add_rank_folder(search, folder);
+        else if (is_there && strcmp(name, "analysis.db") == 0)
+            search->databases++;
         else if (is_there && S_ISREG(status.st_mode) && is_msprof_table(name))
-            read_table_at(search, path.data, source, run);
+            read_table_at(search, path.data, source, *run ? run : folder);
         buffer_free(&path);
     }
     free(entries);
@@ -78,10 +91,14 @@ bool read_profile_folders(struct model *model, const struct strings *paths, stru
         walk_from(&search, paths->items[i], paths->count > 1);
         if (search.tables + search.rank_folders.count == before && !error->length)
             buffer_printf(error,
-                          search.runs ? "%s has no tables of system data: export them with msprof "
-                                        "--export=on --output=PROF_FOLDER"
-                                      : "%s: it is a folder with no tables of msprof and no "
-                                        "communication.json: name the files to read",
+                          search.databases ? "%s holds its profile only as SQLite: profile with "
+                                             "export_type=Text, or export it as text with "
+                                             "torch_npu.profiler.profiler.analyse"
+                          : search.runs
+                              ? "%s has no tables of system data: export them with msprof "
+                                "--export=on --output=PROF_FOLDER"
+                              : "%s: it is a folder with no tables of msprof and no "
+                                "communication.json: name the files to read",
                           paths->items[i]);
     }
     if (search.rank_folders.count && !error->length)

@@ -4,7 +4,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/input/table.h"
+#include "remote/readers/tables/matrices.h"
 
 #define BETWEEN " \t,\"'"
 
@@ -123,7 +123,7 @@ static void read_array(struct input *input)
     if (input->error->length)
         matrix_free(&array.matrix);
     else
-        input_add_matrix(input, array.matrix, NULL);
+        matrix_add(input, "matrix", array.matrix, NULL, NULL);
     free(array.cells);
 }
 

@@ -7,8 +7,7 @@
 
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
-#include "probes/common/text.h"
-#include "remote/readers/input/table.h"
+#include "remote/readers/tables/matrices.h"
 
 struct row {
     long line;
@@ -25,30 +24,6 @@ struct sheet {
     int first, width;  /* the columns that are left once labels and empty edges are dropped */
     struct row header; /* the ranks in the last line of labels such as "rank 4" */
 };
-
-/* The rank in a label such as "rank 4" or "GPU4", or NaN. */
-static double rank_in_label(const char *label)
-{
-    static const char *const nouns[] = {"rank", "gpu", "npu", "r"};
-    for (size_t i = 0; i < COUNT_OF(nouns); i++) {
-        size_t length = strlen(nouns[i]);
-        int rank;
-        if (strncasecmp(label, nouns[i], length) == 0 &&
-            text_to_int(label + length + strspn(label + length, " _-=#"), 0, LIMIT_RANKS - 1,
-                        &rank))
-            return rank;
-    }
-    return NAN;
-}
-
-static bool is_summary(const char *label)
-{
-    static const char *const words[] = {"total", "sum", "mean", "average", "avg", "max", "min"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(label, words[i]) == 0)
-            return true;
-    return false;
-}
 
 static void add_row(struct sheet *sheet, struct row row)
 {
@@ -72,7 +47,8 @@ static void read_row(struct sheet *sheet, const struct fields *fields)
         numbers += kind == FIELD_NUMBER;
         if (kind != FIELD_TEXT)
             continue;
-        row.values[i] = rank_in_label(fields->items[i]);
+        int rank = matrix_label(fields->items[i], false);
+        row.values[i] = rank < 0 ? NAN : (double)rank;
         if (i == row.label_column)
             row.has_text_label = true;
         else if (!texts++)
@@ -82,7 +58,7 @@ static void read_row(struct sheet *sheet, const struct fields *fields)
     bool is_among_rows = sheet->filled > 0 && fields->count == sheet->rows[sheet->count - 1].count;
     bool is_data = texts ? numbers > texts + 1 || (numbers && is_among_rows)
                          : numbers || sheet->filled || !row.has_text_label;
-    if (is_data && fields->count > 1 && !is_summary(fields->items[row.label_column])) {
+    if (is_data && fields->count > 1 && !matrix_label_is_summary(fields->items[row.label_column])) {
         if (texts)
             input_fail(sheet->input, row.line,
                        "'%.40s' is not a number: give every cell in one unit, or leave it empty",
@@ -213,6 +189,17 @@ static bool check_widths(struct sheet *sheet)
     return true;
 }
 
+static bool are_distinct_ranks(const double *values, int count)
+{
+    struct ids ranks = {0};
+    for (int i = 0; i < count; i++)
+        if (values[i] == floor(values[i]) && values[i] < LIMIT_RANKS)
+            ids_add(&ranks, (int)values[i]);
+    bool are_distinct = ranks.count == count;
+    ids_free(&ranks);
+    return are_distinct;
+}
+
 /* Returns the columns' ranks, or NULL where the sheet does not label them with numbers. */
 static int *take_labels(struct sheet *sheet)
 {
@@ -243,7 +230,12 @@ static int *take_labels(struct sheet *sheet)
                     : labelled && r < sheet->count ? sheet->rows[r].values[sheet->first - 1]
                                                    : NAN;
     }
-    int *ranks = are_labels(labels, sheet->width) ? NEW(int, (size_t)sheet->width) : NULL;
+    if (header->count < sheet->width && !are_labels(labels, sheet->width) &&
+        are_distinct_ranks(labels, sheet->width) && sheet->width > 1)
+        input_fail(sheet->input, 0,
+                   "its rows are out of order, and nothing says whether its columns are too: add "
+                   "a header with each column's rank");
+    int *ranks = are_distinct_ranks(labels, sheet->width) ? NEW(int, (size_t)sheet->width) : NULL;
     for (int i = 0; ranks && i < sheet->width; i++)
         ranks[i] = (int)labels[i];
     free(labels);
@@ -290,13 +282,16 @@ static void add_matrix(struct sheet *sheet, const int *ranks)
             input_fail(sheet->input, row->line,
                        "the first cell is not a number: label every row or none");
     }
-    input_add_matrix(sheet->input, matrix, ranks);
+    matrix_add(sheet->input, "matrix", matrix, ranks, ranks);
 }
 
 static void read_matrix(struct input *input)
 {
     struct sheet sheet = {.input = input, .dialect = table_dialect(input->start)};
     struct fields fields = {0};
+    table_note_doubt(input, &sheet.dialect);
+    if (read_labelled_matrix(input, &sheet.dialect))
+        return;
     for (char *line; (line = input_line(input));) {
         table_split(&fields, line, sheet.dialect.separator);
         if (fields.count > MOST_FIELDS)
@@ -315,7 +310,6 @@ static void read_matrix(struct input *input)
         if (!input->error->length)
             add_matrix(&sheet, ranks);
     }
-    table_note_doubt(input, &sheet.dialect);
     for (int i = 0; i < sheet.count; i++)
         free(sheet.rows[i].values);
     free(sheet.rows);
