@@ -28,6 +28,9 @@ enum record_type {
     RECORD_FILE = 15,
     RECORD_TASK_END = 16,
     RECORD_MEASURES = 17, /* made of an exporter's page */
+    RECORD_NAMES = 18,
+    RECORD_STACKS = 19,
+    RECORD_STACK_COUNTS = 20,
     /* From the console */
     RECORD_SETTINGS = 64,
     RECORD_SAMPLE = 65,
@@ -35,6 +38,7 @@ enum record_type {
     RECORD_FOLLOW_LOG = 67,
     RECORD_WATCH_PARTS = 68,
     RECORD_TASK = 69,
+    RECORD_WATCH_STACKS = 70,
 };
 
 enum task_kind {

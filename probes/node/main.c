@@ -20,6 +20,7 @@
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping/ping.h"
+#include "probes/node/stacks/sampler.h"
 #include "probes/node/step_relay.h"
 #include "probes/node/tasks/tasks.h"
 
@@ -28,7 +29,7 @@ enum { BACKLOG_BYTES = 8 << 20 };
 static const struct collector *const collectors[] = {&host_collector, &rank_collector,
                                                      &log_collector};
 
-static struct worker *const workers[] = {&device_worker, &process_worker};
+static struct worker *const workers[] = {&device_worker, &process_worker, &stack_worker};
 
 /* The first sample's end waits a little for the workers, so that a short snapshot is whole. */
 #define FIRST_SAMPLE_PATIENCE (2 * SECOND)
@@ -130,6 +131,9 @@ static void obey(struct probe *probe, struct record *record)
     case RECORD_WATCH_PARTS:
         watch_parts(&record->payload);
         break;
+    case RECORD_WATCH_STACKS:
+        sampler_configure(&record->payload);
+        break;
     case RECORD_TASK:
         tasks_request(&record->payload);
         break;
@@ -216,6 +220,7 @@ int main(int count, char **arguments)
             {.fd = probe.out.length ? STDOUT_FILENO : -1, .events = POLLOUT},
             {.fd = device_worker.socket ? device_worker.socket : -1, .events = POLLIN},
             {.fd = process_worker.socket ? process_worker.socket : -1, .events = POLLIN},
+            {.fd = stack_worker.socket ? stack_worker.socket : -1, .events = POLLIN},
             {.fd = task_worker.socket && !holds_task_back ? task_worker.socket : -1,
              .events = POLLIN},
         };
@@ -224,7 +229,7 @@ int main(int count, char **arguments)
         for (size_t i = 0; i < COUNT_OF(workers); i++)
             if (watched[3 + i].revents)
                 worker_receive(workers[i], &probe);
-        if (watched[5].revents)
+        if (watched[3 + COUNT_OF(workers)].revents)
             worker_receive(&task_worker, &probe);
         if (watched[1].revents)
             ping_receive();

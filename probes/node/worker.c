@@ -71,6 +71,8 @@ static _Noreturn void serve(const struct worker *worker, int socket)
     for (char costly; read(socket, &costly, 1) == 1;) {
         worker->read(&probe, costly);
         probe_send(&probe, RECORD_SAMPLE_END);
+        if (worker->meanwhile)
+            worker->meanwhile(socket);
     }
     _exit(0);
 }
@@ -97,6 +99,8 @@ static void start(struct worker *worker)
 void worker_tell(const struct worker *worker, struct probe *probe, const char *trouble)
 {
     char text[160];
+    if (!worker->trouble)
+        return;
     snprintf(text, sizeof text, worker->trouble, trouble);
     probe_notice(probe, worker->topic, text);
 }
@@ -169,7 +173,8 @@ static void finish_round(struct worker *worker, struct probe *probe)
     /* From its end, so that slow tools get a rest; a little early, so that it meets a sample. */
     if (worker->is_costly)
         worker->next_costly = clock_now() + worker->costly_period / 10 * 9;
-    probe_notice(probe, worker->topic, "");
+    if (worker->trouble)
+        probe_notice(probe, worker->topic, "");
 }
 
 void worker_receive(struct worker *worker, struct probe *probe)

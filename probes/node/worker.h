@@ -19,6 +19,9 @@ struct pid_list {
 struct board {
     struct pid_list counting;                    /* processes that have a counter file */
     struct pid_list holding;                     /* processes on a device */
+    struct pid_list ranks;                       /* with or without a counter file */
+    _Atomic bool has_scanned;                    /* for them */
+    _Atomic int stack_rate;                      /* samples in a second */
     struct pid_list npus;                        /* physical ids */
     _Atomic int device_in_hand;                  /* 1 + its place in the order of reading, or 0 */
     _Atomic int64_t avoided_until[MOST_DEVICES]; /* for a device whose calls have hung */
@@ -29,7 +32,8 @@ extern struct board *board;
 
 struct worker {
     void (*read)(struct probe *probe, bool costly_too);
-    const char *trouble; /* its notice, with %s for what happened */
+    void (*meanwhile)(int socket); /* may be NULL: works until the socket can be read */
+    const char *trouble; /* its notice, with %s for what happened; NULL where silence says it */
     enum notice_topic topic;
     void (*before_restart)(void); /* may be NULL */
 

@@ -11,6 +11,7 @@
 #include "probes/node/files.h"
 #include "probes/node/ping/ping_packet.h"
 #include "probes/node/ranks/counter_file.h"
+#include "probes/node/stacks/inferior.h"
 #include "remote/exporter/page.h"
 #include "remote/history/history.h"
 #include "remote/readers/logs/flight_dump.h"
@@ -85,6 +86,27 @@ static void take_counters(struct buffer *input)
     }
     buffer_free(&probe.out);
     buffer_free(&probe.payload);
+}
+
+/* The input is a process's memory from address 0, where an ELF object starts. */
+static void take_memory(struct buffer *input)
+{
+    static struct walk walk;
+    struct inferior inferior = inferior_new(0);
+    struct buffer pages = {0};
+    buffer_append(&pages, input->data, input->length);
+    buffer_append(&pages, (char[4096]){0}, 4096);
+    inferior.python.remote.fd = open(file_holding(pages.data, pages.length), O_RDONLY);
+    if (cpython_attach_at(&inferior.python, 0, inferior.problem) == ATTACHED &&
+        threads_update(&inferior.threads, &inferior.python)) {
+        for (int thread = 0; thread < inferior.threads.count; thread++)
+            inferior_walk(&inferior, thread, 0, &walk);
+        inferior_walk_main(&inferior, 60 * SECOND, &walk);
+    }
+    if (names_make_room())
+        code_forget();
+    inferior_free(&inferior);
+    buffer_free(&pages);
 }
 
 static void take_packet(struct buffer *input)
@@ -191,17 +213,12 @@ static void take_settings(struct buffer *input)
 }
 
 const struct parser parsers[] = {
-    {"records", take_records},
-    {"recordings", take_recording},
-    {"counters", take_counters},
-    {"packets", take_packet},
-    {"hosts", take_hosts},
-    {"logs", take_file},
-    {"tables", take_file},
-    {"dumps", take_dump},
-    {"tools", take_tool_output},
-    {"pages", take_page},
-    {"themes", take_theme},
-    {"settings", take_settings},
-    {0},
+    /* Each has seeds in tests/fixtures/fuzz. */
+    {"records", take_records},   {"recordings", take_recording},
+    {"counters", take_counters}, {"memory", take_memory},
+    {"packets", take_packet},    {"hosts", take_hosts},
+    {"logs", take_file},         {"tables", take_file},
+    {"dumps", take_dump},        {"tools", take_tool_output},
+    {"pages", take_page},        {"themes", take_theme},
+    {"settings", take_settings}, {0},
 };

@@ -1,7 +1,5 @@
 """Triage of PyTorch jobs that were not started under ranktop run."""
 
-import pathlib
-
 from tests.support.incidents import IncidentTest
 from tests.support.jobs import TORCH_PYTHON, need_torch
 from tests.support.product import ROOT, report_of, wait_for
@@ -13,8 +11,7 @@ RUNS_ALONE = True
 class Uninstrumented(IncidentTest):
     def launch(self, script, *arguments, variables=()):
         need_torch()
-        tools = pathlib.Path(TORCH_PYTHON).parent
-        self.bed = Testbed(self, 2, f"SetEnv PATH={tools}:/usr/bin:/bin\n")
+        self.bed = Testbed(self, 2)
         self.ranks = []
         for rank in range(4):
             own = f"RANK={rank} WORLD_SIZE=4 MASTER_ADDR=10.77.0.1 MASTER_PORT=29500"
@@ -32,8 +29,6 @@ class Uninstrumented(IncidentTest):
         self.assert_first("hang", ["node2"], [2])
 
     def test_stacks_tell_apart_ranks_that_all_wait(self):
-        if not (pathlib.Path(TORCH_PYTHON).parent / "py-spy").exists():
-            self.skipTest("py-spy is not installed beside TORCH_PYTHON")
         self.launch_skipper("waits")
         self.triage("--stacks")
         self.assertRegex(str(self.assert_first("hang", ["node2"], [2])["evidence"]), "threading.py.*all_reduce")

@@ -108,7 +108,7 @@ const struct option option_table[] = {
     {"--bundle", "PATH", OPTION_TEXT, FOR_TRIAGE, AT(triage.bundle),
      .help = "save the bundle in this new folder"},
     {"--stacks", NULL, OPTION_FLAG, FOR_TRIAGE, AT(triage.with_stacks),
-     .help = "compare the ranks' Python stacks, with py-spy"},
+     .help = "compare the ranks' Python stacks"},
     {"--suspects", NULL, OPTION_FLAG, FOR_TRIAGE, AT(triage.only_suspects),
      .help = "print only the hosts, for sbatch --exclude"},
     {"--report", "FILE", OPTION_TEXT, FOR_RUN, AT(run.report),

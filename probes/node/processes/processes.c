@@ -109,12 +109,24 @@ static bool belongs_to_a_job(const struct process *process)
            pid_list_has(&board->holding, process->pid);
 }
 
+static void post_ranks(void)
+{
+    int count = 0;
+    for (const struct process *process = table.items; process < table.items + table.count;
+         process++)
+        if (process->is_rank || pid_list_has(&board->counting, process->pid))
+            pid_list_add(&board->ranks, &count, process->pid);
+    board->ranks.count = count;
+    board->has_scanned = true;
+}
+
 static void choose_watched(struct probe *probe)
 {
     struct process *end = table.items + table.count;
     int watched = 0;
     bool some_are_hidden = false;
     claims_choose_ranks(&table);
+    post_ranks();
     for (struct process *process = table.items; process < end; process++) {
         process->is_watched =
             !process->stat.is_kernel && belongs_to_a_job(process) && watched++ < MOST_WATCHED;

@@ -1,55 +1,40 @@
-/* The ranks' Python stacks, from py-spy, which does not pause them. */
-#include <stdio.h>
-#include <stdlib.h>
+/* Where each rank stands at this moment, as a line of text. */
 #include <string.h>
 
 #include "probes/common/clock.h"
-#include "probes/common/text.h"
-#include "probes/node/devices/tool.h"
+#include "probes/node/stacks/inferior.h"
 #include "probes/node/tasks/tasks.h"
 
-enum { MOST_FRAMES = 24 };
+enum { MOST_FRAMES = 24, ATTEMPTS = 3 };
 
-/* Only the main thread's frames leave the node: the rest has the command line. */
-static void send_stack(struct probe *probe, pid_t pid, char *output)
+static void send_stack(struct probe *probe, pid_t pid, const struct walk *walk)
 {
-    char *thread = strstr(output, "\"MainThread\"");
-    char *rest = thread ? thread : strstr(output, "\nThread ");
-    struct buffer frames = {0};
-    if (rest++)
-        strsep(&rest, "\n");
-    for (int left = MOST_FRAMES; left > 0 && rest && *rest == ' '; left--)
-        buffer_printf(&frames, "%s%.150s", frames.length ? " < " : "",
-                      text_trim(strsep(&rest, "\n")));
-    if (frames.length)
-        fact_send(probe, pid, "stack", "%s", frames.data);
-    else
-        fact_send(probe, pid, "no stack",
-                  strstr(output, "ermission") ? "py-spy may not look: add --sudo"
-                                              : "py-spy found no Python");
-    buffer_free(&frames);
+    struct buffer text = {0};
+    for (int i = 0; i < MIN(walk->depth, MOST_FRAMES); i++) {
+        const struct frame *frame = &walk->frames[i];
+        const char *file = names_text(frame->file), *base = strrchr(file, '/');
+        buffer_printf(&text, "%s%s", i ? " < " : "", names_text(frame->function));
+        if (*file)
+            buffer_printf(&text, " (%s:%u)", base ? base + 1 : file, frame->line);
+    }
+    fact_send(probe, pid, "stack", "%s", buffer_text(&text));
+    buffer_free(&text);
 }
 
 void send_stacks(struct probe *probe, const pid_t *pids, int count)
 {
-    char *spy = tool_find("py-spy");
-    struct tool tools[MOST_DEVICES];
-    count = MIN(count, MOST_DEVICES);
+    static struct walk walk;
     for (int i = 0; i < count; i++) {
-        char words[64];
-        snprintf(words, sizeof words, "dump --nonblocking --pid %d", (int)pids[i]);
-        if (spy)
-            tools[i] = tool_start_with(spy, words);
+        struct inferior inferior = inferior_new(pids[i]);
+        bool is_read = false;
+        inferior_update(&inferior);
+        for (int attempt = 0; attempt < ATTEMPTS && !is_read; attempt++)
+            is_read = inferior_walk_main(&inferior, clock_now(), &walk) && walk.depth;
+        if (is_read)
+            send_stack(probe, pids[i], &walk);
         else
-            fact_send(probe, pids[i], "no stack", "py-spy is not installed, or not on PATH");
+            fact_send(probe, pids[i], "no stack", "%s",
+                      *inferior.problem ? inferior.problem : "it runs no Python code now");
+        inferior_free(&inferior);
     }
-    if (!spy)
-        return;
-    tool_wait(tools, count, clock_now() + 5 * SECOND);
-    for (int i = 0; i < count; i++) {
-        buffer_printf(&tools[i].output, "\n");
-        send_stack(probe, pids[i], tools[i].output.data);
-        tool_end(&tools[i]);
-    }
-    free(spy);
 }
