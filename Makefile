@@ -70,7 +70,7 @@ $(BUILD)/objects/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(CC) $(CONSOLE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/objects/analysis/diagnosis/baseline.o: CONSOLE_FLAGS += -ftree-vectorize -fno-trapping-math
+$(BUILD)/objects/analysis/rules/method/baseline.o: CONSOLE_FLAGS += -ftree-vectorize -fno-trapping-math
 
 $(BUILD)/libraries-found:
 	@pkg-config --exists $(LIBRARIES) || \

@@ -4,8 +4,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 
-#include "analysis/diagnosis/diagnose.h"
-#include "analysis/model/intake/mesh.h"
+#include "analysis/engine.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "remote/fleet.h"
@@ -185,12 +184,12 @@ static bool advance_sample(struct cluster *cluster, int64_t now)
     if (cluster->phase == PHASE_SAMPLING &&
         (!cluster->context.samples_awaited || now >= sample_deadline(cluster))) {
         cluster->phase = PHASE_DIAGNOSING;
-        model_tick(model);
+        engine_tick(model);
         followed_logs_note_gaps(cluster->context.logs);
         fleet_note_gaps(&cluster->fleet);
     }
     while (cluster->phase == PHASE_DIAGNOSING && clock_now() < now + DIAGNOSIS_SLICE) {
-        if (model->settings.ignores_jobs || !diagnose_step(model)) {
+        if (model->settings.ignores_jobs || !engine_step(model)) {
             cluster->phase = PHASE_IDLE;
             cluster->finished = cluster->sampled_at >= cluster->finish_at - MILLISECOND;
             return true;

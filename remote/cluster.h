@@ -1,7 +1,7 @@
 /* All the hosts at once: it keeps their sessions, asks for samples, and feeds the model. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 #include "remote/exporter/exporters.h"
 #include "remote/session.h"
 

@@ -61,7 +61,7 @@ void downloads_take(void *context, int host, const struct file_piece *piece)
     buffer_clear(&text);
     if (problem) {
         buffer_printf(&text, "%s: some files were not saved: %s", name, problem);
-        strings_add_once(&downloads->model->unchecked, text.data);
+        strings_add_once(&downloads->model->gaps, text.data);
     }
     buffer_free(&text);
 }

@@ -50,12 +50,12 @@ static void update_host(struct fleet *fleet, int index, const struct target *lis
         if (session)
             session_unshelve(session);
         else if (host->state == HOST_GONE)
-            model_set_host_state(model, index, HOST_CONNECTING, NULL);
+            intake_host_state(model, index, HOST_CONNECTING, NULL);
     } else if (listed ? differs(listed->problem, host->error) : host->state != HOST_GONE) {
         if (session)
             session_shelve(session);
-        model_set_host_state(model, index, listed ? HOST_DOWN : HOST_GONE,
-                             listed ? listed->problem : NULL);
+        intake_host_state(model, index, listed ? HOST_DOWN : HOST_GONE,
+                          listed ? listed->problem : NULL);
     }
 }
 
@@ -170,7 +170,7 @@ void fleet_update(struct fleet *fleet)
 
 void fleet_note_gaps(const struct fleet *fleet)
 {
-    struct strings *gaps = &fleet->context->model->gaps;
+    struct strings *gaps = &fleet->context->model->outages;
     const char *gap = fleet->trouble ? fleet->trouble : buffer_text(&fleet->roster.gap);
     if (!*gap)
         return;

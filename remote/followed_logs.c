@@ -97,7 +97,7 @@ static void add_stream(struct followed_logs *logs, struct stream stream, const c
     const char *host = model->hosts[stream.host].name;
     stream.windows = (struct log_windows){.model = model, .name = host, .may_repeat = true};
     stream.mooncake = (struct mooncake_log){.model = model, .may_repeat = true};
-    stream.own.clues = &model->clues;
+    stream.own.model = model;
     char *name = stream.mooncake.name;
     snprintf(name, sizeof stream.mooncake.name, "%.60s%s%.60s", host, *file ? ":" : "", file);
     text_copy(name, sizeof stream.mooncake.name, name);
@@ -157,23 +157,23 @@ static void note_stream(struct model *model, const char *path, const struct stre
     const char *host = model->hosts[stream->host].name;
     const struct log_windows *windows = &stream->windows;
     for (int i = 0; i < windows->gaps.count; i++)
-        strings_addf(&model->gaps, "%s on %s: %s", path, host, windows->gaps.items[i]);
+        strings_addf(&model->outages, "%s on %s: %s", path, host, windows->gaps.items[i]);
     if (windows->problem.length)
-        strings_addf(&model->gaps, "%s on %s: a line was skipped: %s", path, host,
+        strings_addf(&model->outages, "%s on %s: a line was skipped: %s", path, host,
                      windows->problem.data);
     if (stream->age > STORED_QUIET_AFTER)
-        strings_addf(&model->gaps,
+        strings_addf(&model->outages,
                      "%s on %s has not been written for %lld minutes: the job has ended or hangs",
                      path, host, (long long)(stream->age / (60 * SECOND)));
     else if (!windows->windows && !stream->mooncake.lines && !stream->own.lines)
-        strings_addf(&model->gaps,
+        strings_addf(&model->outages,
                      "%s on %s holds no DeepXTrace window, or other line that ranktop reads, yet",
                      path, host);
 }
 
 void followed_logs_note_gaps(struct followed_logs *logs)
 {
-    strings_free(&logs->model->gaps);
+    strings_free(&logs->model->outages);
     for (int path = 0; path < logs->asked_for; path++) {
         bool found = false;
         for (int i = 0; i < logs->count; i++) {
@@ -183,13 +183,13 @@ void followed_logs_note_gaps(struct followed_logs *logs)
             }
         }
         if (!found)
-            strings_addf(&logs->model->gaps,
+            strings_addf(&logs->model->outages,
                          "no watched host has the log %s: give its full path on rank 0's host",
                          logs->paths->items[path]);
     }
-    for (int i = 0; i < logs->model->gaps.count; i++)
-        text_copy(logs->model->gaps.items[i], strlen(logs->model->gaps.items[i]) + 1,
-                  logs->model->gaps.items[i]);
+    for (int i = 0; i < logs->model->outages.count; i++)
+        text_copy(logs->model->outages.items[i], strlen(logs->model->outages.items[i]) + 1,
+                  logs->model->outages.items[i]);
 }
 
 void followed_logs_close(struct followed_logs *logs)

@@ -1,7 +1,7 @@
 /* The console's side of --follow-log: picks a host for each file, and parses what it sends. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 struct followed_logs;
 

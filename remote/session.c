@@ -67,7 +67,7 @@ void session_unshelve(struct session *session)
         return;
     session->failures = 0;
     enter_state(session, SESSION_RESTING, 0);
-    model_set_host_state(session->context->model, session->host, HOST_CONNECTING, NULL);
+    intake_host_state(session->context->model, session->host, HOST_CONNECTING, NULL);
 }
 
 static int64_t jittered(int64_t time)
@@ -88,8 +88,8 @@ static int64_t go_down(struct session *session)
 {
     if (session->state == SESSION_STREAMING && clock_now() - session->streaming_since > LOST_AFTER)
         session->failures = 0;
-    model_set_host_state(session->context->model, session->host, HOST_DOWN,
-                         session->transport->reason);
+    intake_host_state(session->context->model, session->host, HOST_DOWN,
+                      session->transport->reason);
     settle(session);
     session->failures = MIN(session->failures + 1, 8);
     /* A refused login that is repeated quickly can get the user locked out. */
@@ -108,8 +108,7 @@ static void fail(struct session *session)
                    ? jittered(100 * MILLISECOND * ++session->busy_failures)
                    : go_down(session);
     if (session->context->model->hosts[session->host].state == HOST_UP)
-        model_set_host_state(session->context->model, session->host, HOST_STALE,
-                             "connecting again");
+        intake_host_state(session->context->model, session->host, HOST_STALE, "connecting again");
     end_attempt(session);
     enter_state(session, SESSION_RESTING, rest);
     loop_nudge();
@@ -150,11 +149,11 @@ static const char *take_record(struct session *session, struct record *record)
     if (is_answer(session, record)) {
         session->heard_at = clock_now();
         if (context->model->hosts[session->host].state != HOST_UP)
-            model_set_host_state(context->model, session->host, HOST_UP, NULL);
+            intake_host_state(context->model, session->host, HOST_UP, NULL);
     } else if ((session->load += LOAD_OF_RECORD + cursor_left(&record->payload)) > MOST_LOAD) {
         return "a flood, over the limit of 48 MiB a second";
     }
-    const char *problem = model_ingest(context->model, session->host, record);
+    const char *problem = intake_record(context->model, session->host, record);
     followed_logs_take(context->logs, session->host, record, &session->transport->to_send);
     if (record->type == RECORD_SAMPLE_END)
         note_sample_end(session);
@@ -245,7 +244,7 @@ static void watch_stream(struct session *session, int64_t now, int64_t patience)
     else if (!session->settled && now - session->streaming_since > patience)
         time_out(session, "no sample from the probe", patience);
     else if (now - session->heard_at > STALE_AFTER && model->hosts[session->host].state == HOST_UP)
-        model_set_host_state(model, session->host, HOST_STALE, "the probe has stopped answering");
+        intake_host_state(model, session->host, HOST_STALE, "the probe has stopped answering");
 }
 
 void session_service(struct session *session)

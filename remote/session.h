@@ -1,7 +1,7 @@
 /* One host's life: reach it, start the probe, stream, and on failure start again. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 #include "remote/followed_logs.h"
 #include "remote/reach/reach.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/causes/symptoms.h"
+#include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/text.h"
 #include "remote/ssh/secrets.h"
 #include "remote/system/embedded.h"
@@ -34,10 +34,10 @@ static void print_metrics(void)
 
 static void print_causes(void)
 {
-    static const char *const standings[] = {
+    static const char *const weights[] = {
         [STANDS_ALONE] = "fault", [STANDS_UNTIMED] = "untimed", [ONLY_EXPLAINS] = "evidence"};
     for (const struct symptom_rule *rule = symptom_rules; rule->id; rule++)
-        printf("%-16s  %-8s  %s\n", rule->id, standings[rule->standing], rule->advice);
+        printf("%-16s  %-8s  %s\n", rule->id, weights[rule->weight], rule->advice);
 }
 
 int main(int count, char **arguments)

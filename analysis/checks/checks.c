@@ -134,30 +134,6 @@ static int worst_first(const void *left, const void *right)
     return order ? order : strcmp(a->seen, b->seen);
 }
 
-static void report(struct model *model, const struct verdict *verdict)
-{
-    const struct check_rule *rule = verdict->rule;
-    struct finding finding = finding_new(rule->is_about_links ? FINDING_COMM_SLOW : FINDING_CONFIG);
-    struct buffer text = {0};
-    for (int i = 0; i < verdict->hosts.count; i++)
-        strings_add(&finding.hosts, model->hosts[verdict->hosts.items[i]].name);
-    fold_names(&text, &finding.hosts, 120);
-    buffer_printf(&text, "%s%s", text.length ? ": " : "", verdict->seen);
-    if (verdict->result == RESULT_UNSEEN) {
-        strings_addf(&model->unchecked, "%s: %s", rule->id, text.data);
-        buffer_free(&text);
-        finding_free(&finding);
-        return;
-    }
-    finding.rule = rule->id;
-    finding.critical = rule->scope != ALL_HOSTS || rule->is_about_links;
-    finding.summary = buffer_release(&text);
-    finding.advice = duplicate_text(rule->fix);
-    strings_add(&finding.evidence, verdict->seen);
-    strings_addf(&finding.evidence, "the rule: %s", rule->demand);
-    findings_add(&model->findings, finding);
-}
-
 static void note_unchecked(struct model *model, const struct plan *plan)
 {
     struct strings skipped = {0}, unknown = {0};
@@ -169,22 +145,14 @@ static void note_unchecked(struct model *model, const struct plan *plan)
             strings_add(&unknown, host->name);
         ids_free(&npus);
     }
-    for (int i = 0; i < 2; i++) {
-        struct buffer text = {0};
-        fold_names(&text, i ? &unknown : &skipped, 120);
-        if (text.length)
-            strings_addf(&model->unchecked, "%s: %s", text.data,
-                         i ? "the NPUs are of an unknown product: give --product"
-                           : "its set-up was not read");
-        buffer_free(&text);
-    }
+    tell_of_hosts(&model->gaps, &skipped, 120, "its set-up was not read");
+    tell_of_hosts(&model->gaps, &unknown, 120,
+                  "the NPUs are of an unknown product: give --product");
     for (int i = 0; i < plan->layouts.count; i++)
         if (plan->layouts.items[i].is_planned && !plan->layouts.items[i].product)
-            strings_addf(&model->unchecked,
+            strings_addf(&model->gaps,
                          "%s: its card counts are not checked: name its hosts, or give --product",
                          plan->layouts.items[i].name);
-    strings_free(&skipped);
-    strings_free(&unknown);
 }
 
 void checks_run(struct model *model, struct plan *plan)
@@ -205,8 +173,4 @@ void checks_run(struct model *model, struct plan *plan)
                   (size_t)(verdicts->count - checking.first_verdict), sizeof *verdicts->items,
                   worst_first);
     }
-    for (int i = 0; i < model->verdicts.count; i++)
-        if (model->verdicts.items[i].result == RESULT_FAIL ||
-            model->verdicts.items[i].result == RESULT_UNSEEN)
-            report(model, &model->verdicts.items[i]);
 }

@@ -12,7 +12,7 @@ struct plan {
     bool (*is_json_object)(const char *text);
 };
 
-/* Fills in the model's verdicts, and a finding for each failure. */
+/* Fills in the model's verdicts. */
 void checks_run(struct model *model, struct plan *plan);
 
 /* fabric.c: appends a host's rounds of pings, as a TASK_FABRIC takes them. */

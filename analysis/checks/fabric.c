@@ -115,9 +115,7 @@ static void add_channel(struct model *model, const struct ping *pings, int count
     channel->topology = topology_from_blocks(channel->size, 1);
     for (int h = 0; h < model->host_count; h++)
         strings_add(&channel->topology.names, model->hosts[h].name);
-    for (int path = 0; path < PATH_CLASSES; path++)
-        channel->usual[path] = usual;
-    channel->noticeable = fmax((SLOW_RATIO - 1) * usual, SLOW_EXCESS);
+    channel_set_scale(channel, usual, fmax((SLOW_RATIO - 1) * usual, SLOW_EXCESS));
     channel_push(channel, window);
 }
 

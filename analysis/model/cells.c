@@ -1,6 +1,6 @@
 #include "analysis/model/cells.h"
 
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "probes/common/memory.h"
 
 static bool is_unheard(const struct model *model, const struct channel *channel, int member)

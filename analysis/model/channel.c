@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/model/step_table.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 
@@ -20,9 +21,8 @@ struct channel *channel_new(int id, const char *name, enum basis basis, const in
                                 .basis = basis,
                                 .unit = &unit_nanoseconds,
                                 .size = size,
-                                .ranks = NEW(int, (size_t)size),
-                                .usual = {NAN, NAN, NAN},
-                                .noticeable = NAN};
+                                .ranks = NEW(int, (size_t)size)};
+    channel_set_scale(channel, NAN, NAN);
     text_copy(channel->name, sizeof channel->name, name);
     for (int i = 0; i < size; i++)
         channel->ranks[i] = ranks ? ranks[i] : i;
@@ -35,6 +35,7 @@ static void window_free(struct window *window)
     matrix_free(&window->losses);
     free(window->durations);
     free(window->waiting);
+    free(window->verdicts);
     *window = (struct window){0};
 }
 
@@ -43,14 +44,15 @@ void channel_forget(struct channel *channel)
     window_free(&channel->window);
     channel->window_count = 0;
     channel->due = false;
-    baseline_free(&channel->baseline);
-    tracks_free(&channel->tracks);
 }
 
 void channel_free(struct channel *channel)
 {
     channel_forget(channel);
     topology_free(&channel->topology);
+    step_table_free(channel->steps);
+    ids_free(&channel->absent);
+    free(channel->unmeasured);
     free(channel->members);
     free(channel->ranks);
     free(channel);
@@ -60,15 +62,27 @@ void channel_push(struct channel *channel, struct window window)
 {
     window_free(&channel->window);
     channel->window = window;
-    channel->window_count++;
+    channel->window_count += !window.verdicts;
+    channel->updates++;
+    channel->has_ended = false;
     channel->due = true;
 }
 
-const char *channel_basis_name(const struct channel *channel)
+const struct basis_traits *channel_basis(const struct channel *channel)
 {
-    static const char *const names[] = {
-        [BASIS_MEASURED] = "measured", [BASIS_DERIVED] = "derived", [BASIS_PING] = "ping"};
-    return names[channel->basis];
+    static const struct basis_traits bases[] = {
+        [BASIS_MEASURED] = {"measured", .times_pairs = true},
+        [BASIS_DERIVED] = {"derived"},
+        [BASIS_PING] = {"ping", .joins_hosts = true, .times_pairs = true, .is_echo = true},
+    };
+    return &bases[channel->basis];
+}
+
+void channel_set_scale(struct channel *channel, double usual, double noticeable)
+{
+    for (int path = 0; path < PATH_CLASSES; path++)
+        channel->usual[path] = usual;
+    channel->noticeable = noticeable;
 }
 
 int channel_position(const struct channel *channel, int rank)

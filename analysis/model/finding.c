@@ -38,8 +38,7 @@ static struct ids copy_ids(const struct ids *ids)
 static struct strings copy_strings(const struct strings *list)
 {
     struct strings copy = {0};
-    for (int i = 0; i < list->count; i++)
-        strings_add(&copy, list->items[i]);
+    strings_add_all(&copy, list);
     return copy;
 }
 
@@ -80,10 +79,21 @@ void finding_free(struct finding *finding)
     strings_free(&finding->evidence);
 }
 
+/* Of a device that is known only from a file. */
+static uint64_t device_key(const struct finding *finding)
+{
+    const char *source = finding->hosts.count ? finding->hosts.items[0] : "";
+    return finding->host >= 0 || !finding->devices.count
+               ? 0
+               : hash_bytes(hash_number(HASH_START, (uint64_t)finding->devices.items[0]), source,
+                            strlen(source));
+}
+
 bool finding_same_cause(const struct finding *a, const struct finding *b)
 {
     if (a->kind == FINDING_DEVICE || b->kind == FINDING_DEVICE)
-        return a->kind == b->kind && a->rule == b->rule && a->host == b->host;
+        return a->kind == b->kind && strcmp(a->rule ? a->rule : "", b->rule ? b->rule : "") == 0 &&
+               a->host == b->host && device_key(a) == device_key(b);
     if (a->job_id != b->job_id)
         return false;
     if (a->kind >= FINDING_IMBALANCE || b->kind >= FINDING_IMBALANCE)
@@ -121,7 +131,8 @@ uint64_t finding_key(const struct finding *finding)
                    finding->rule ? finding->host : first_id(finding),
                    finding->to.count ? finding->to.items[0] : -1};
     const char *rule = finding->rule ? finding->rule : "";
-    return hash_bytes(hash_bytes(HASH_START, parts, sizeof parts), rule, strlen(rule));
+    return hash_bytes(hash_bytes(HASH_START ^ device_key(finding), parts, sizeof parts), rule,
+                      strlen(rule));
 }
 
 static int worse_first(const void *left, const void *right)
@@ -129,10 +140,17 @@ static int worse_first(const void *left, const void *right)
     const struct finding *a = left, *b = right;
     int order = (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
     order = order ? order : b->critical - a->critical;
+    if (!order && a->kind == FINDING_HANG)
+        return !a->ranks.count - !b->ranks.count;
     order = order ? order : compare_sizes(a->share, b->share);
     order = order ? order : compare_sizes(a->loss, b->loss);
     order = order ? order : compare_sizes(a->ratio, b->ratio);
     return order ? order : first_id(a) - first_id(b);
+}
+
+bool finding_is_worse(const struct finding *a, const struct finding *b)
+{
+    return worse_first(a, b) < 0;
 }
 
 void findings_sort(struct findings *list)

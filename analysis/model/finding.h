@@ -1,4 +1,5 @@
-/* A finding holds all its own text, so that it outlives the job and channel that it is about. */
+/* A finding, or a rule's draft of one. It holds all its own text, so that it outlives the job and
+ * channel that it is about. */
 #pragma once
 
 #include "analysis/util/ids.h"
@@ -19,13 +20,13 @@ struct finding {
     enum finding_kind kind;
     bool critical;
     bool is_muted, is_young; /* either keeps it out of alerts and the exit code */
-    int job_id;              /* 0 on a ping channel, where `from` and `to` are indexes of hosts */
+    int job_id;              /* 0 between hosts, where `from` and `to` are indexes of hosts */
     int channel_id;
     char *job;     /* may be NULL */
     char *channel; /* may be NULL */
     const char
         *rule; /* a constant; NULL unless it comes from a check, or from counters on `host` */
-    int host;
+    int host;  /* -1 for a source that is no watched host */
     struct ids ranks, from, to, devices;
     bool both_ways; /* the paths from `to` to `from` are slow as well */
     struct strings hosts;
@@ -53,6 +54,12 @@ struct finding finding_copy(const struct finding *finding);
 void finding_free(struct finding *finding);
 bool finding_same_cause(const struct finding *a, const struct finding *b);
 uint64_t finding_key(const struct finding *finding); /* stays while it names the same */
+bool finding_is_worse(const struct finding *a, const struct finding *b);
 void findings_add(struct findings *list, struct finding finding); /* takes it over */
 void findings_sort(struct findings *list);                        /* worst first */
 void findings_free(struct findings *list);
+
+static inline bool finding_counts(const struct finding *finding)
+{
+    return !finding->is_muted && !finding->is_young;
+}

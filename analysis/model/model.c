@@ -2,20 +2,35 @@
 
 #include <string.h>
 
-#include "analysis/model/intake/membership.h"
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 
-void model_init(struct model *model, const struct model_settings *settings)
+void member_unseat(struct member *member)
 {
-    *model = (struct model){.settings = *settings};
+    if (member->channel)
+        member->channel->members[member->position] = NULL;
+    member->channel = NULL;
+}
+
+void member_free(struct member *member)
+{
+    if (!member)
+        return;
+    member_unseat(member);
+    free(member->runs);
+    free(member->waits);
+    free(member->marks);
+    free(member);
 }
 
 static void host_free(struct host *host)
 {
-    membership_orphan_all(host);
-    membership_drop_orphans(host);
+    for (int i = 0; i < host->handle_count; i++)
+        member_free(host->members[i]);
+    for (int i = 0; i < host->orphan_count; i++)
+        member_free(host->orphans[i]);
+    free(host->orphans);
     for (int i = 0; i < NOTICE_TOPICS; i++)
         free(host->notices[i]);
     for (int i = 0; i < host->part_count; i++)
@@ -41,9 +56,6 @@ void model_free(struct model *model)
         model_remove_job(model, model->job_count - 1);
     free(model->hosts);
     free(model->jobs);
-    findings_free(&model->findings);
-    findings_free(&model->events);
-    findings_free(&model->given);
     for (int i = 0; i < model->verdicts.count; i++) {
         free(model->verdicts.items[i].seen);
         ids_free(&model->verdicts.items[i].hosts);
@@ -51,20 +63,11 @@ void model_free(struct model *model)
     free(model->verdicts.items);
     measures_free(model);
     transfers_free(&model->transfers);
-    clues_free(&model->clues);
     if (model->fabric)
         channel_free(model->fabric);
-    strings_free(&model->unchecked);
     strings_free(&model->gaps);
-    strings_free(&model->notes);
-    strings_free(&model->rule_names);
-}
-
-static char *printable_copy(const char *text)
-{
-    char *copy = duplicate_text(text);
-    text_copy(copy, strlen(copy) + 1, text);
-    return copy;
+    strings_free(&model->outages);
+    strings_free(&model->remarks);
 }
 
 int model_add_host(struct model *model, const char *name)
@@ -74,22 +77,6 @@ int model_add_host(struct model *model, const char *name)
     model->networks_outdated = true;
     PUSH(model->hosts, model->host_count, host);
     return model->host_count - 1;
-}
-
-void model_set_host_state(struct model *model, int index, enum host_state state, const char *error)
-{
-    struct host *host = &model->hosts[index];
-    host->state = state;
-    free(host->error);
-    host->error = error ? printable_copy(error) : NULL;
-    if (state != HOST_GONE)
-        return;
-    membership_orphan_all(host);
-    membership_drop_orphans(host);
-    for (int i = 0; i < host->part_count; i++)
-        host->parts[i]->is_gone = true;
-    host->address_count = 0;
-    model->networks_outdated = true;
 }
 
 void model_place_host(struct model *model, int index, const char *node, const char *address)
@@ -130,17 +117,6 @@ bool model_has_devices(const struct model *model)
     return false;
 }
 
-void model_add_event(struct model *model, struct finding event)
-{
-    struct findings *events = &model->events;
-    if (events->count >= MOST_EVENTS_KEPT) {
-        finding_free(&events->items[0]);
-        memmove(events->items, events->items + 1, (size_t)--events->count * sizeof event);
-    }
-    findings_add(events, event);
-    model->events_ever++;
-}
-
 struct job *model_job(const struct model *model, int id)
 {
     for (int j = 0; j < model->job_count; j++)
@@ -176,6 +152,9 @@ void model_remove_job(struct model *model, int index)
     while (job->channel_count)
         job_remove_channel(job, job->channel_count - 1);
     strings_free(&job->conflicts);
+    testimony_free(&job->counters);
+    testimony_free(&job->threads);
+    job_log_free(&job->log);
     free(job->channels);
     free(job->ranks);
     free(job);
@@ -243,4 +222,12 @@ struct channel **model_channels(const struct model *model, int *count)
     if (model->fabric)
         PUSH(channels, *count, model->fabric);
     return channels;
+}
+
+const double *channel_recent_waiting(const struct model *model, const struct channel *channel)
+{
+    const struct window *window = &channel->window;
+    int64_t age = model->sampled_at - window->end;
+    bool fresh = age / 2 <= MAX(window->span, model->settings.interval);
+    return fresh && !channel->overview ? window->waiting : NULL;
 }

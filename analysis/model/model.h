@@ -1,20 +1,18 @@
 /*
- * Everything that ranktop knows: hosts, jobs, channels and findings. Records and files go in;
- * the screen and the reports only read it. It does no I/O and reads no clock, and all text in
- * it is printable.
+ * What has been observed of hosts, devices and jobs. It is only data: intake fills it, and rules,
+ * the screen and the reports read it. All text in it is printable.
  */
 #pragma once
 
 #include "analysis/model/channel.h"
-#include "analysis/model/evidence/clues.h"
-#include "analysis/model/evidence/facts.h"
-#include "analysis/model/evidence/measures.h"
-#include "analysis/model/evidence/transfers.h"
-#include "analysis/model/evidence/verdicts.h"
+#include "analysis/model/facts.h"
+#include "analysis/model/finding.h"
+#include "analysis/model/job_log.h"
+#include "analysis/model/metric_set.h"
 #include "analysis/model/part.h"
-#include "analysis/model/policy.h"
+#include "analysis/model/transfers.h"
+#include "analysis/model/verdicts.h"
 #include "probes/common/address.h"
-
 #include "probes/common/record.h"
 
 enum method { METHOD_ROBUST, METHOD_DEEPXTRACE };
@@ -22,6 +20,15 @@ enum method { METHOD_ROBUST, METHOD_DEEPXTRACE };
 struct deepxtrace_settings {
     double column, row, point;
     bool exclude_zeros;
+};
+
+enum severity { SEVERITY_WARNING, SEVERITY_CRITICAL };
+
+/* Which findings count for alerts and the exit code. The others stay listed. */
+struct policy {
+    struct strings muted; /* rules, kinds of finding and hosts */
+    int least_severity;
+    int64_t lasting;
 };
 
 struct model_settings {
@@ -119,11 +126,14 @@ struct job {
     int process_count;        /* ranks that are known only by their launcher's variables */
     int unplaced;             /* members of unlisted channels that are not complete */
     struct strings conflicts; /* ranks that two processes claim */
+    struct testimony counters, threads; /* the latter after triage's look at each rank */
+    struct job_log log;
 };
 
 struct model {
     struct model_settings settings;
-    int64_t now; /* since the epoch */
+    int64_t now;               /* since the epoch */
+    int64_t began, sampled_at; /* when watching began, and when the last sample was in */
     int last_id;
     struct host *hosts;
     int host_count;
@@ -134,40 +144,30 @@ struct model {
     bool networks_outdated;
     struct channel *fabric; /* pings between the NPUs; may be NULL */
 
-    struct findings findings; /* worst first */
-    struct findings events;   /* oldest first */
-    int64_t events_ever;      /* with those that the list no longer holds */
-    struct findings given;    /* what a file says as a whole, outside any window */
-    struct strings gaps;      /* what a file lacks */
-    struct measured **measured;
-    int measured_count;
+    struct metric_set **metric_sets;
+    int metric_set_count;
     struct transfers transfers;
-    struct clues clues;
     struct verdicts verdicts;
-    struct strings unchecked; /* what a check or a profile could not see */
-    struct strings notes;     /* what is worth saying, and is neither a finding nor a gap */
 
-    bool is_past; /* read back from a moment: it takes no records, and `gaps` is all that was unseen
-                   */
-    struct strings rule_names;                             /* that its findings point to */
-    void (*concluded)(void *context, struct model *model); /* after each diagnosis; may be NULL */
-    void *context;
+    /* What the sources say of themselves. */
+    struct strings gaps;    /* what they could not give */
+    struct strings outages; /* what they cannot give for now: it is said anew with each sample */
+    struct strings remarks; /* what is worth saying, and leaves nothing unseen */
+    bool was_examined;      /* triage has looked at each host and rank */
+    bool has_ended;         /* nothing more will be observed */
+
+    struct diagnosis *diagnosis; /* what is concluded: only findings/ and those above see into it */
 };
 
-enum { MOST_EVENTS_KEPT = 1000 };
+#define STORED_QUIET_AFTER (600 * SECOND) /* a followed log's findings end after this silence */
 
-enum status { STATUS_OK, STATUS_FINDINGS, STATUS_INCOMPLETE };
-
-void model_init(struct model *model, const struct model_settings *settings);
 void model_free(struct model *model);
 int model_add_host(struct model *model, const char *name);
-void model_set_host_state(struct model *model, int host, enum host_state state, const char *error);
 void model_place_host(struct model *model, int host, const char *node, const char *address);
 int model_count_hosts(const struct model *model); /* without those that have gone */
 void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text);
 const char *host_state_name(const struct host *host);
 bool model_has_devices(const struct model *model);
-void model_add_event(struct model *model, struct finding event);  /* takes it over */
 struct job *model_job(const struct model *model, int id);         /* may give NULL */
 struct channel *model_channel(const struct model *model, int id); /* likewise */
 struct job *model_add_job(struct model *model, const char *name);
@@ -176,24 +176,10 @@ struct channel *job_add_channel(struct model *model, struct job *job, const char
                                 enum basis basis, const int *ranks, int size);
 void job_add_ranks(struct job *job, int count); /* so that it has at least that many */
 void job_remove_channel(struct job *job, int index);
-/* Every channel, the widest of each job first and ping last. The caller frees the array. */
+/* Every channel, the widest of each job first and those between hosts last. The caller frees the
+ * array. */
 struct channel **model_channels(const struct model *model, int *count);
-
-/* ingest.c: applies a probe's record. Returns what is wrong with it, or NULL. */
-const char *model_ingest(struct model *model, int host, struct record *record);
-
-/* stored.c: jobs and channels of files and logs, whose windows arrive whole. */
-#define STORED_QUIET_AFTER (600 * SECOND) /* a followed log's findings end after this silence */
-struct job *model_stored_job(struct model *model, const char *name); /* finds or makes it */
-struct channel *job_add_stored_channel(struct model *model, struct job *job, const char *name,
-                                       const int *ranks, int size);
-void model_add_window(struct model *model, struct channel *channel, struct window window);
-
-/* windows.c: closes the windows that hold progress. Call it once each sample is in. */
-void model_tick(struct model *model);
 /* The newest window's `waiting`, where it is recent enough to count in the ranks' totals. */
-const double *windows_recent_waiting(const struct model *model, const struct channel *channel);
-
-/* unseen.c: what could not be seen, in words, and the status that follows. */
-struct strings model_unseen(const struct model *model);
-enum status model_status(const struct model *model, const struct strings *unseen);
+const double *channel_recent_waiting(const struct model *model, const struct channel *channel);
+void member_free(struct member *member); /* accepts NULL */
+void member_unseat(struct member *member);

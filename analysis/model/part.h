@@ -14,7 +14,7 @@ struct reading {
     double growth; /* a counter's over about the last 20 s */
 };
 
-/* Something that sets a part apart. analysis/causes says what, and keeps the list. */
+/* Something that sets a part apart. rules/symptoms says what, and keeps the list. */
 struct symptom {
     const struct symptom_rule *rule;
     int level; /* rises with each sample that shows it, and falls with each that does not */
@@ -48,9 +48,6 @@ struct part {
 
 struct model;
 
-/* Applies a RECORD_PART. Returns what is wrong with it, or NULL. */
-const char *parts_ingest(struct model *model, int host, struct cursor *payload);
-void parts_sweep(struct model *model);
 void part_free(struct part *part);
 struct part *part_find(const struct model *model, int host, enum part_kind kind, int index);
 

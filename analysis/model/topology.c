@@ -28,8 +28,18 @@ struct topology topology_from_blocks(int size, int ranks_per_host)
     return topology;
 }
 
+void topology_set_racks(struct topology *topology, int count)
+{
+    free(topology->rack_of);
+    free(topology->rack_paths);
+    topology->rack_count = count;
+    topology->rack_of = count ? NEW(uint8_t, (size_t)topology->host_count) : NULL;
+    topology->rack_paths = count ? NEW(uint8_t, (size_t)count * (size_t)count) : NULL;
+}
+
 void topology_free(struct topology *topology)
 {
+    topology_set_racks(topology, 0);
     for (int i = 0; i < topology->host_count; i++)
         ids_free(&topology->members[i]);
     free(topology->members);

@@ -1,7 +1,7 @@
 /* What was looked at and found in order. Each line says how far the look reached. */
 #include <string.h>
 
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "analysis/triage/triage.h"
 
 struct tally {
@@ -11,8 +11,8 @@ struct tally {
 static bool has_finding(const struct model *model, enum finding_kind first, enum finding_kind last,
                         int channel_id)
 {
-    for (const struct finding *own = model->findings.items;
-         own && own < model->findings.items + model->findings.count; own++)
+    for (const struct finding *own = model->diagnosis->findings.items;
+         own && own < model->diagnosis->findings.items + model->diagnosis->findings.count; own++)
         if (own->kind >= first && own->kind <= last &&
             (!channel_id || own->channel_id == channel_id))
             return true;
@@ -21,8 +21,9 @@ static bool has_finding(const struct model *model, enum finding_kind first, enum
 
 static bool has_rule(const struct model *model, const char *rule)
 {
-    for (int i = 0; i < model->findings.count; i++)
-        if (model->findings.items[i].rule && strcmp(model->findings.items[i].rule, rule) == 0)
+    for (int i = 0; i < model->diagnosis->findings.count; i++)
+        if (model->diagnosis->findings.items[i].rule &&
+            strcmp(model->diagnosis->findings.items[i].rule, rule) == 0)
             return true;
     return false;
 }
@@ -97,8 +98,9 @@ void triage_rule_out(struct triage *triage, const struct model *model)
     if (tally.disks && !has_rule(model, "disk-full"))
         strings_addf(out, "a full /tmp, /dev/shm or working folder, on %d of %d hosts", tally.disks,
                      hosts);
-    if (model->clues.iteration_count >= 8 &&
-        !has_finding(model, FINDING_SLOWDOWN, FINDING_SLOWDOWN, 0))
-        strings_addf(out, "a slowdown in the log's last %d iterations",
-                     model->clues.iteration_count);
+    for (int j = 0;
+         j < model->job_count && !has_finding(model, FINDING_SLOWDOWN, FINDING_SLOWDOWN, 0); j++)
+        if (model->jobs[j]->log.iteration_count >= 8)
+            strings_addf(out, "a slowdown in the log's last %d iterations",
+                         model->jobs[j]->log.iteration_count);
 }

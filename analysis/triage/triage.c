@@ -43,8 +43,8 @@ static void add_unreachable(struct triage *triage, const struct model *model)
 static void add_findings(struct triage *triage, const struct model *model, bool critical,
                          bool with_culprit)
 {
-    for (const struct finding *own = model->findings.items;
-         own && own < model->findings.items + model->findings.count; own++) {
+    for (const struct finding *own = model->diagnosis->findings.items;
+         own && own < model->diagnosis->findings.items + model->diagnosis->findings.count; own++) {
         if (!finding_counts(own) || (own->hosts.count > 0) != with_culprit ||
             (with_culprit && own->critical != critical))
             continue;
@@ -116,16 +116,33 @@ static void suggest(struct triage *triage, const struct model *model,
                     finding ? finding_kind_name(finding->kind) : "unreachable");
 }
 
-void triage_conclude(struct triage *triage, struct model *model)
+/* Most users may not read the kernel's log, or another process's stack. */
+static void note_beyond_sight(struct triage *triage, const struct model *model)
 {
-    for (int j = 0; j < model->job_count; j++)
-        if (!model->jobs[j]->stored)
-            triage_examine_job(triage, model, model->jobs[j]);
-    triage_examine_hosts(triage, model);
-    findings_sort(&model->findings);
-    policy_apply(model);
+    struct strings closed = {0};
+    struct buffer text = {0};
+    for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
+        if (fact_is(facts_of(host, 0), "kmsg", "closed"))
+            strings_add(&closed, host->name);
+        for (int i = 0; i < host->subject_count; i++) {
+            if (fact(&host->subjects[i], "no stack")) {
+                buffer_clear(&text);
+                buffer_printf(&text, "Python stacks: %s", fact(&host->subjects[i], "no stack"));
+                strings_add_once(&triage->beyond_sight, text.data);
+            }
+        }
+    }
+    tell_of_hosts(&triage->beyond_sight, &closed, 80,
+                  "the kernel's log is closed to this user: add --sudo");
+    buffer_free(&text);
+}
+
+void triage_conclude(struct triage *triage, const struct model *model)
+{
+    note_beyond_sight(triage, model);
     /* A host that has gone explains a hang better than anything that the others show. */
-    bool hangs = model->findings.count && model->findings.items[0].kind == FINDING_HANG;
+    bool hangs = model->diagnosis->findings.count &&
+                 model->diagnosis->findings.items[0].kind == FINDING_HANG;
     if (hangs)
         add_unreachable(triage, model);
     add_findings(triage, model, true, true);

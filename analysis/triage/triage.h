@@ -1,7 +1,7 @@
 /* One verdict for an incident, from the diagnosis, the checks and a deep look at each host. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/findings/diagnosis.h"
 
 struct prime_suspect {
     const struct finding *finding; /* NULL for hosts that do not answer */
@@ -17,11 +17,7 @@ struct triage {
         beyond_sight; /* unseen too, but as it is on most clusters, so no gap in the status */
 };
 
-/* Adds to the model's findings, and must be the last to change them. */
-void triage_conclude(struct triage *triage, struct model *model);
+void triage_conclude(struct triage *triage, const struct model *model);
 void triage_free(struct triage *triage);
 
-void triage_examine_job(struct triage *triage, struct model *model,
-                        const struct job *job);                         /* standstill.c */
-void triage_examine_hosts(struct triage *triage, struct model *model);  /* host_faults.c */
 void triage_rule_out(struct triage *triage, const struct model *model); /* ruled_out.c */

@@ -86,3 +86,14 @@ void fold_names(struct buffer *out, const struct strings *names, size_t most)
         buffer_printf(out, " and %d more", (int)(end - at));
     free(cuts);
 }
+
+void tell_of_hosts(struct strings *lines, struct strings *hosts, size_t most, const char *what)
+{
+    struct buffer text = {0};
+    if (!hosts->count)
+        return;
+    fold_names(&text, hosts, most);
+    buffer_printf(&text, ": %s", what);
+    strings_take(lines, &text);
+    strings_free(hosts);
+}

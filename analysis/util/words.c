@@ -12,6 +12,12 @@ void strings_add(struct strings *list, const char *text)
     PUSH(list->items, list->count, duplicate_text(text));
 }
 
+void strings_add_all(struct strings *list, const struct strings *more)
+{
+    for (int i = 0; i < more->count; i++)
+        strings_add(list, more->items[i]);
+}
+
 void strings_add_words(struct strings *list, const char *words)
 {
     while (*(words += strspn(words, " "))) {
@@ -122,4 +128,11 @@ void shell_quote(struct buffer *out, const char *word)
     for (; *word; word++)
         buffer_printf(out, *word == '\'' ? "'\\%c'" : "%c", *word);
     buffer_printf(out, "%s", quote);
+}
+
+char *printable_copy(const char *text)
+{
+    char *copy = duplicate_text(text);
+    text_copy(copy, strlen(copy) + 1, text);
+    return copy;
 }

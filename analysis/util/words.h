@@ -9,6 +9,7 @@ struct strings {
 };
 
 void strings_add(struct strings *list, const char *text);
+void strings_add_all(struct strings *list, const struct strings *more);
 void strings_add_words(struct strings *list, const char *words); /* which spaces separate */
 void strings_add_once(struct strings *list, const char *text);
 void strings_addf(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
@@ -17,6 +18,8 @@ int strings_find(const struct strings *list, const char *text); /* -1 where it i
 void strings_free(struct strings *list);
 /* "a, b, c and 5 more" */
 void strings_describe(struct buffer *out, const struct strings *list);
+
+char *printable_copy(const char *text); /* for the caller to free */
 
 /* Returned by value, so that several fit in one printf. */
 struct phrase {

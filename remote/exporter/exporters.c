@@ -84,7 +84,7 @@ static const char *read_page(struct model *model, struct fetch *fetch)
             : "the page has no metrics of dcgm-exporter, npu-exporter or Mooncake";
     struct cursor stream = cursor_over(records.data, records.length);
     for (struct record record; !problem && record_next(&stream, &record) == RECORD_READ;)
-        problem = model_ingest(model, fetch->host, &record);
+        problem = intake_record(model, fetch->host, &record);
     buffer_free(&records);
     return problem;
 }
@@ -99,7 +99,7 @@ static void update_host(struct exporters *exporters, int host)
     for (int i = 0; i < exporters->settings->urls.count; i++)
         problem = own[i]->problem ? problem : NULL;
     if (exporters->settings->no_ssh)
-        model_set_host_state(exporters->model, host, problem ? HOST_DOWN : HOST_UP, problem);
+        intake_host_state(exporters->model, host, problem ? HOST_DOWN : HOST_UP, problem);
     else
         model_set_notice(exporters->model, host, NOTICE_EXPORTER, problem ? problem : "");
 }

@@ -1,7 +1,7 @@
 /* Fetches each host's exporter pages, all at once from the event loop. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 struct exporter_settings {
     struct strings urls; /* "{}" stands for the host */

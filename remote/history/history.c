@@ -46,6 +46,7 @@ void history_add(struct history *history, enum chunk_type type, const struct buf
     if (!history->budget)
         return;
     struct chunk chunk = {.bytes = duplicate(bytes->data, bytes->length, 1),
+                          .version = MOMENT_VERSION,
                           .length = (uint32_t)bytes->length,
                           .time = history_end(history)};
     if (type == CHUNK_EVENT) {
@@ -84,8 +85,7 @@ struct moment_source history_source(const struct history *history, int64_t numbe
     return (struct moment_source){read_chunk, history_moment(history, number)};
 }
 
-/* The caller frees *copy. */
-static struct cursor bytes_of(const struct chunk *chunk, char **copy)
+struct cursor chunk_bytes(const struct chunk *chunk, char **copy)
 {
     *copy = NULL;
     if (chunk && chunk->bytes)
@@ -98,23 +98,28 @@ static struct cursor bytes_of(const struct chunk *chunk, char **copy)
 bool history_load(const struct history *history, int64_t number, struct model *model)
 {
     char *copy;
-    bool is_read = moment_read(
-        model,
-        bytes_of(number >= history->first_whole ? history_moment(history, number) : NULL, &copy));
+    const struct chunk *moment =
+        number >= history->first_whole ? history_moment(history, number) : NULL;
+    bool is_read = moment_read(model, chunk_bytes(moment, &copy), moment ? moment->version : 0);
     free(copy);
     int end = history->events.count;
     while (end && history->events.items[end - 1].time > number)
         end--;
     for (int i = MAX(end - MOST_EVENTS_KEPT, 0); is_read && i < end; i++) {
-        moment_read_event(model, bytes_of(&history->events.items[i], &copy));
+        moment_read_event(model, chunk_bytes(&history->events.items[i], &copy),
+                          history->events.items[i].version);
         free(copy);
+    }
+    if (history->policy) {
+        model->settings.policy = *history->policy;
+        policy_apply(model);
     }
     return is_read;
 }
 
 void history_free(struct history *history)
 {
-    struct chunks *lists[] = {&history->moments, &history->events};
+    struct chunks *lists[] = {&history->moments, &history->events, &history->evidence};
     for (size_t k = 0; k < COUNT_OF(lists); k++) {
         for (int i = 0; i < lists[k]->count; i++)
             free(lists[k]->items[i].bytes);

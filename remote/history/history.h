@@ -1,13 +1,14 @@
 /* Moments in order, in memory or in recordings. Their numbers stay as old ones are dropped. */
 #pragma once
 
-#include "analysis/moments/moment.h"
-#include "analysis/moments/series.h"
+#include "analysis/engine.h"
+#include "remote/moments/moment.h"
+#include "remote/moments/series.h"
 
-#define RECORDING_MAGIC "\001RKTREC\n" /* the version, then the format's name */
+#define RECORDING_MAGIC "\002RKTREC\n" /* the version, then the format's name */
 #define BUNDLE_RECORDING "recording.rkt"
 
-enum chunk_type { CHUNK_MOMENT = 1, CHUNK_EVENT = 2 };
+enum chunk_type { CHUNK_MOMENT = 1, CHUNK_EVENT = 2, CHUNK_EVIDENCE = 3 };
 
 struct chunk_header {
     uint32_t type, length;
@@ -15,10 +16,10 @@ struct chunk_header {
 
 struct chunk {
     char *bytes; /* NULL for one that is in a file */
-    int fd;
+    int fd, version;
     uint32_t length, flags;
     int64_t offset;
-    int64_t time; /* for an event, the number of the moment that follows it */
+    int64_t time; /* for an event or evidence, the number of the moment that follows it */
 };
 
 struct chunks {
@@ -29,11 +30,13 @@ struct chunks {
 /* All zero is an empty one that keeps nothing. */
 struct history {
     size_t budget, whole_bytes, summary_bytes;
-    struct chunks moments, events;
+    struct chunks moments, events, evidence;
     int64_t base;               /* the number of moments.items[0] */
     int64_t first, first_whole; /* before the latter, only summaries are left */
     int *files, file_count;
     bool is_cut_off;
+    const struct policy
+        *policy; /* for the moments that are loaded; NULL leaves them as they were */
 };
 
 void history_add(struct history *history, enum chunk_type type, const struct buffer *bytes);
@@ -42,11 +45,20 @@ const struct chunk *history_moment(const struct history *history, int64_t number
 struct moment_source history_source(const struct history *history, int64_t number);
 /* Gives a model that the caller frees, even where it returns false. */
 bool history_load(const struct history *history, int64_t number, struct model *model);
+struct cursor chunk_bytes(const struct chunk *chunk, char **copy); /* the caller frees *copy */
 void history_free(struct history *history);
 
-/* recorded.c */
-bool is_recording(const char *path); /* or a bundle */
-/* These return false, with the cause in `error`. The second takes the descriptor over. */
-bool history_open(struct history *history, const struct strings *paths, struct buffer *error);
+/* recording_read.c */
+bool is_recording(const char *path);        /* or a bundle */
+int recording_descriptor(const char *path); /* -1 unless it is one */
+int64_t recording_first_time(int fd);
+/* Adds the file's chunks, and takes the descriptor over. Returns false, with the cause. */
 bool history_open_descriptor(struct history *history, int fd, const char *name,
                              struct buffer *error);
+
+/* rediagnose.c: runs the observations of a history of version 2 through the model's engine. */
+void rediagnose(struct model *model, const struct history *recorded);
+/* evidence.c: each chunk of evidence is a change to the one before, unless that is empty. */
+void evidence_write_change(struct buffer *out, const struct buffer *before,
+                           const struct buffer *now);
+void evidence_apply_change(struct buffer *evidence, struct cursor change); /* or empties it */

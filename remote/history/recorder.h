@@ -9,13 +9,12 @@ struct recorder {
     int64_t events_taken;
     uint64_t *keys; /* of the last moment's findings */
     int key_count;
-    struct buffer scratch;
+    struct buffer scratch, evidence; /* the latter as last recorded */
+    bool only_shows; /* its recording is for the screen, and is not diagnosed again */
+    size_t unwritten;
 };
 
 void recorder_note(struct recorder *recorder, const struct model *model);
+void recorder_follow(struct recorder *recorder,
+                     struct model *model); /* notes each conclusion of a file */
 bool recorder_close(struct recorder *recorder, struct buffer *error);
-
-/* Each takes recordings, bundles or the files of read_files, and returns false with the cause. */
-bool open_as_model(struct model *model, const struct strings *paths, struct buffer *error);
-bool open_as_history(struct history *history, const struct model_settings *settings,
-                     const struct strings *paths, struct buffer *error);

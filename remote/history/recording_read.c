@@ -14,8 +14,7 @@ struct start {
     struct moment_header moment;
 };
 
-/* Gives -1 unless it is a recording of some version. */
-static int open_recording(const char *path)
+int recording_descriptor(const char *path)
 {
     struct stat status;
     struct buffer inside = {0};
@@ -36,16 +35,17 @@ static int open_recording(const char *path)
 
 bool is_recording(const char *path)
 {
-    int fd = open_recording(path);
+    int fd = recording_descriptor(path);
     return fd >= 0 && close(fd) == 0;
 }
 
-static void list_chunks(struct history *history, int fd)
+static void list_chunks(struct history *history, int fd, int version)
 {
     off_t size = lseek(fd, 0, SEEK_END), at = MAGIC_BYTES;
     for (struct start start = {0};
          pread(fd, &start, sizeof start, at) >= (ssize_t)sizeof start.chunk;) {
         struct chunk chunk = {.fd = fd,
+                              .version = version,
                               .length = start.chunk.length,
                               .offset = at + (off_t)sizeof start.chunk,
                               .time = history_end(history)};
@@ -55,6 +55,8 @@ static void list_chunks(struct history *history, int fd)
         at = chunk.offset + chunk.length;
         if (start.chunk.type == CHUNK_EVENT)
             PUSH(history->events.items, history->events.count, chunk);
+        if (start.chunk.type == CHUNK_EVIDENCE)
+            PUSH(history->evidence.items, history->evidence.count, chunk);
         if (start.chunk.type != CHUNK_MOMENT || chunk.length < sizeof start.moment)
             continue;
         chunk.time = MAX(MIN(start.moment.time, INT64_MAX / 2), 0);
@@ -69,7 +71,7 @@ static void drop_damaged_end(struct history *history, int first)
     for (int left = MOST_DAMAGED; left > 0 && history->moments.count > first; left--) {
         struct model model;
         bool is_whole = history_load(history, history_end(history) - 1, &model);
-        model_free(&model);
+        engine_close(&model);
         if (is_whole)
             return;
         history->moments.count--;
@@ -82,30 +84,18 @@ bool history_open_descriptor(struct history *history, int fd, const char *name,
 {
     PUSH(history->files, history->file_count, fd);
     uint8_t version = 0;
-    if (pread(fd, &version, 1, 0) != 1 || version != (uint8_t)*RECORDING_MAGIC) {
+    if (pread(fd, &version, 1, 0) != 1 || !version || version > MOMENT_VERSION) {
         buffer_printf(error, "%s is a recording of version %d, which takes a newer ranktop", name,
                       version);
         return false;
     }
     int first = history->moments.count;
-    list_chunks(history, fd);
+    list_chunks(history, fd, version);
     drop_damaged_end(history, first);
     return true;
 }
 
-struct dated_file {
-    int fd;
-    const char *path;
-    int64_t time;
-};
-
-static int oldest_first(const void *left, const void *right)
-{
-    const struct dated_file *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
-static int64_t first_time_in(int fd)
+int64_t recording_first_time(int fd)
 {
     struct start start;
     for (off_t at = MAGIC_BYTES;
@@ -114,27 +104,4 @@ static int64_t first_time_in(int fd)
         if (start.chunk.type == CHUNK_MOMENT)
             return start.moment.time;
     return 0;
-}
-
-bool history_open(struct history *history, const struct strings *paths, struct buffer *error)
-{
-    struct dated_file *files = NEW(struct dated_file, (size_t)paths->count);
-    for (int i = 0; i < paths->count; i++) {
-        int fd = open_recording(paths->items[i]);
-        files[i] = (struct dated_file){fd, paths->items[i], first_time_in(fd)};
-    }
-    qsort(files, (size_t)paths->count, sizeof *files, oldest_first);
-    for (const struct dated_file *file = files; file < files + paths->count; file++) {
-        if (file->fd >= 0 && error->length)
-            close(file->fd);
-        else if (file->fd >= 0)
-            history_open_descriptor(history, file->fd, file->path, error);
-        else if (!error->length)
-            buffer_printf(error, "%s is no recording: open recordings apart from other files",
-                          file->path);
-    }
-    free(files);
-    if (!error->length && !history->moments.count)
-        buffer_printf(error, "%s is cut off before its first whole moment", paths->items[0]);
-    return !error->length;
 }

@@ -21,7 +21,7 @@ struct recording {
     struct buffer waiting, problem;
     bool is_busy, has_stopped, is_abandoned;
     /* These are the thread's while it is busy. */
-    struct buffer writing;
+    struct buffer writing, evidence; /* the latter as it stands, for the start of each piece */
     int fd, cause;
     int64_t size;
 };
@@ -50,6 +50,20 @@ static bool rotate(const char *path)
     return may_rotate;
 }
 
+static bool write_evidence(struct recording *recording)
+{
+    struct buffer change = {0}, chunk = {0};
+    evidence_write_change(&change, &(struct buffer){0}, &recording->evidence);
+    buffer_append(&chunk, &(struct chunk_header){CHUNK_EVIDENCE, (uint32_t)change.length},
+                  sizeof(struct chunk_header));
+    buffer_append(&chunk, change.data, change.length);
+    bool is_written = file_append_whole(recording->fd, chunk.data, chunk.length);
+    recording->size += (int64_t)chunk.length;
+    buffer_free(&change);
+    buffer_free(&chunk);
+    return is_written;
+}
+
 static bool write_chunk(struct recording *recording, const char *bytes, size_t length)
 {
     int64_t piece = recording->settings.keep / PIECES;
@@ -57,7 +71,7 @@ static bool write_chunk(struct recording *recording, const char *bytes, size_t l
         recording->size >= (int64_t)sizeof RECORDING_MAGIC) {
         close(recording->fd);
         rotate(recording->settings.path);
-        if (!start_file(recording, O_EXCL))
+        if (!start_file(recording, O_EXCL) || !write_evidence(recording))
             return false;
     }
     if (!file_append_whole(recording->fd, bytes, length))
@@ -75,6 +89,10 @@ static void write_chunks(void *context)
         memcpy(&header, recording->writing.data + at, sizeof header);
         if (!write_chunk(recording, recording->writing.data + at, sizeof header + header.length))
             recording->cause = errno;
+        if (header.type == CHUNK_EVIDENCE && recording->settings.keep)
+            evidence_apply_change(
+                &recording->evidence,
+                cursor_over(recording->writing.data + at + sizeof header, header.length));
     }
 }
 
@@ -83,6 +101,7 @@ static void free_recording(struct recording *recording)
     loop_close(&recording->fd);
     buffer_free(&recording->waiting);
     buffer_free(&recording->writing);
+    buffer_free(&recording->evidence);
     buffer_free(&recording->problem);
     free(recording);
 }

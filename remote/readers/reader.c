@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/readers/logs/flight_dump.h"
@@ -97,12 +97,16 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
         }
         char *name = duplicate_text(strcmp(files[i].path, "-") ? files[i].path : "standard input");
         text_copy(name, strlen(name) + 1, name);
-        struct input input = {.model = model, .name = name, .error = error};
+        struct job_log log = {0};
+        struct input input = {.model = model, .log = &log, .name = name, .error = error};
         if (!read_pickled_dump(&input, files[i].path)) {
             lines_open(&input.lines, files[i].path);
             read_input(&input);
             lines_close(&input.lines);
         }
+        if (log.is_read)
+            intake_job_log(model, input_job(&input), &log);
+        job_log_free(&log);
         free(name);
     }
     free(files);
@@ -110,9 +114,6 @@ bool read_files(struct model *model, const struct strings *paths, struct buffer 
     if (folders.count && !error->length)
         read_profile_folders(model, &folders, error);
     strings_free(&folders);
-    const struct clues *clues = &model->clues;
-    if (clues->job_id && !clues->standing_count && clues->iteration_count < 8)
-        strings_add(&model->gaps, "too few iterations or collectives to judge");
-    diagnose_settle(model);
+    engine_finish(model);
     return !error->length;
 }

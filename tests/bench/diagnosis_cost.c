@@ -4,8 +4,9 @@
  * compared with the past, and DeepXTrace's rule; then whether both faults were named.
  */
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "analysis/diagnosis/rules/rules.h"
+#include "analysis/rules/rule.h"
 #include "analysis/util/stats.h"
 #include "probes/common/bounds.h"
 #include "probes/common/clock.h"
@@ -28,7 +29,7 @@ int main(int count, char **arguments)
     struct model model;
     feed_start(&model, 0);
     struct channel *channel =
-        job_add_stored_channel(&model, model_stored_job(&model, "job"), "x", NULL, job.size);
+        intake_stored_channel(&model, intake_stored_job(&model, "job"), "x", NULL, job.size);
     double times[LEARNING + TIMED];
     for (int window = 0; window < LEARNING + TIMED; window++) {
         if (window == LEARNING) {
@@ -37,17 +38,21 @@ int main(int count, char **arguments)
         }
         struct matrix waits = simulate(&job, 1000);
         double start = cpu_milliseconds();
-        model_add_window(&model, channel, (struct window){.matrix = waits});
+        engine_take_window(&model, channel, (struct window){.matrix = waits});
         times[window] = cpu_milliseconds() - start;
     }
-    struct findings peers = {0};
+    extern const struct rule deepxtrace_rule;
+    struct inquiry peers = {.model = &model};
     double start = cpu_milliseconds();
-    find_as_deepxtrace(&model.settings.deepxtrace, channel, &peers);
+    deepxtrace_rule.judge_window(&peers, channel);
     double peer = cpu_milliseconds() - start;
     printf("%f %f %f %d\n", times[0], stats_lower_median(times + LEARNING, TIMED), peer,
-           model.findings.count == 2 && fault_is_named(&model.findings, &job, &job.faults[0]) &&
-               fault_is_named(&model.findings, &job, &job.faults[1]));
-    findings_free(&peers);
-    model_free(&model);
+           model.diagnosis->findings.count == 2 &&
+               fault_is_named(&model.diagnosis->findings, &job, &job.faults[0]) &&
+               fault_is_named(&model.diagnosis->findings, &job, &job.faults[1]));
+    while (peers.suspect_count)
+        finding_free(&peers.suspects[--peers.suspect_count].draft);
+    free(peers.suspects);
+    engine_close(&model);
     return 0;
 }

@@ -49,6 +49,6 @@ int main(int count, char **arguments)
     }
     if (screen)
         screen_close(screen);
-    return !fault_is_named(&model.findings, &cluster.group, &cluster.group.faults[0]) ||
-           !fault_is_named(&model.findings, &cluster.group, &cluster.group.faults[1]);
+    return !fault_is_named(&model.diagnosis->findings, &cluster.group, &cluster.group.faults[0]) ||
+           !fault_is_named(&model.diagnosis->findings, &cluster.group, &cluster.group.faults[1]);
 }

@@ -3,18 +3,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 
 void feed_start(struct model *model, int hosts)
 {
-    model_init(model, &(struct model_settings){.interval = SECOND,
-                                               .hang_after = 60 * SECOND,
-                                               .deepxtrace = {3, 3, 5, false}});
+    engine_open(model, &(struct model_settings){.interval = SECOND,
+                                                .hang_after = 60 * SECOND,
+                                                .deepxtrace = {3, 3, 5, false}});
     model->now = 1000000 * SECOND;
     for (int host = 0; host < hosts; host++) {
         char name[16];
         snprintf(name, sizeof name, "h%d", host);
-        model_set_host_state(model, model_add_host(model, name), HOST_UP, NULL);
+        intake_host_state(model, model_add_host(model, name), HOST_UP, NULL);
     }
 }
 
@@ -24,7 +24,7 @@ const char *feed_bytes(struct model *model, int host, const void *data, size_t l
     struct record record;
     const char *problem = NULL;
     while (!problem && record_next(&stream, &record) == RECORD_READ)
-        problem = model_ingest(model, host, &record);
+        problem = intake_record(model, host, &record);
     return problem;
 }
 
@@ -39,7 +39,7 @@ static void put_numbers(struct buffer *payload, const int64_t *numbers, size_t c
 
 static void deliver(struct model *model, int host, enum record_type type, struct buffer *payload)
 {
-    const char *problem = model_ingest(
+    const char *problem = intake_record(
         model, host, &(struct record){type, cursor_over(payload->data, payload->length)});
     if (problem) {
         fprintf(stderr, "a fed record was refused: %s\n", problem);
@@ -97,7 +97,7 @@ void feed_collectives(struct model *model, struct fed *fed, int count, int64_t i
 void feed_tick(struct model *model)
 {
     model->now += SECOND;
-    model_tick(model);
-    while (diagnose_step(model))
+    engine_tick(model);
+    while (engine_step(model))
         continue;
 }

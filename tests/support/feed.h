@@ -1,7 +1,7 @@
 /* Plays the probes of a cluster: writes their records and gives them to a model. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 /* One rank's counter file. */
 struct fed {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 #include "probes/common/step_lines.h"
 #include "probes/node/devices/parsers.h"
 #include "probes/node/files.h"
@@ -36,7 +36,7 @@ static void report_on(struct model *model, size_t format)
     if (strchr(buffer_text(&text), '\033'))
         abort();
     buffer_free(&text);
-    model_free(model);
+    engine_close(model);
 }
 
 static void take_records(struct buffer *input)
@@ -47,7 +47,7 @@ static void take_records(struct buffer *input)
     int host = 0, ticks = 0;
     for (struct record record; record_next(&stream, &record) == RECORD_READ;) {
         host ^= record.type == RECORD_HEARTBEAT;
-        model_ingest(&model, host, &record);
+        intake_record(&model, host, &record);
         if (record.type == RECORD_SAMPLE_END && ticks++ < 8)
             feed_tick(&model);
     }
@@ -138,7 +138,7 @@ static void take_file(struct buffer *input)
     if (read_files(&model, &paths, &error))
         report_on(&model, input->length);
     else
-        model_free(&model);
+        engine_close(&model);
     strings_free(&paths);
     buffer_free(&error);
 }
@@ -149,10 +149,12 @@ static void take_dump(struct buffer *input)
     struct buffer error = {0};
     feed_start(&model, 0);
     for (int rank = 0; rank < 2; rank++)
-        read_dump_bytes(
-            &(struct input){.model = &model, .name = rank ? "trace_2" : "trace_0", .error = &error},
-            input);
-    diagnose_settle(&model);
+        read_dump_bytes(&(struct input){.model = &model,
+                                        .log = intake_followed_log(&model),
+                                        .name = rank ? "trace_2" : "trace_0",
+                                        .error = &error},
+                        input);
+    engine_finish(&model);
     report_on(&model, input->length);
     buffer_free(&error);
 }

@@ -1,7 +1,7 @@
 /* A simulated all-to-all: each rank sends when its work is done, and waits for every peer. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 enum fault_kind {
     FAULT_NONE,

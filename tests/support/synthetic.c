@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "analysis/diagnosis/diagnose.h"
-#include "analysis/model/intake/mesh.h"
+#include "analysis/engine.h"
+#include "analysis/model/mesh.h"
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "tests/support/chance.h"
@@ -107,7 +107,7 @@ void synthetic_start(struct synthetic *cluster)
     for (int host = 0; host < hosts; host++) {
         char name[16];
         snprintf(name, sizeof name, "node%d", host + 1);
-        model_set_host_state(cluster->model, model_add_host(cluster->model, name), HOST_UP, NULL);
+        intake_host_state(cluster->model, model_add_host(cluster->model, name), HOST_UP, NULL);
     }
     cluster->records = NEW(struct buffer, (size_t)hosts);
     cluster->waits = NEW(struct buffer, (size_t)hosts * (size_t)MAX(cluster->variants, 1));
@@ -218,8 +218,8 @@ void synthetic_deliver(struct synthetic *cluster)
     }
     cluster->second++;
     model->now += SECOND;
-    model_tick(model);
-    for (int64_t paused_at = 0; diagnose_step(model);) {
+    engine_tick(model);
+    for (int64_t paused_at = 0; engine_step(model);) {
         if (clock_now() - paused_at > 5 * MILLISECOND) {
             pause_work(cluster);
             paused_at = clock_now();
@@ -235,5 +235,5 @@ void synthetic_free(struct synthetic *cluster)
         buffer_free(&cluster->waits[i]);
     free(cluster->records);
     free(cluster->waits);
-    model_free(cluster->model);
+    engine_close(cluster->model);
 }

@@ -48,7 +48,7 @@ class Recordings(Test):
                 self.assertIn("cut off", report["notes"][0])
             times.append(report["time"])
         self.assertEqual(times, sorted(set(times)))
-        for content, words in (whole[:30], "cut off before"), (b"\2" + whole[1:], "newer ranktop"):
+        for content, words in (whole[:30], "cut off before"), (b"\3" + whole[1:], "newer ranktop"):
             self.assert_refused(["analyze", self.write("bad", content)], words)
 
     def test_a_crash_and_a_full_disk_leave_a_recording_that_opens(self):
@@ -58,7 +58,7 @@ class Recordings(Test):
         wait_for(lambda: self.path.exists() and self.path.stat().st_size > 3000, "some moments")
         console.send_signal(signal.SIGKILL)
         self.assertEqual(report_of("analyze", self.path)["hosts"][0]["state"], "up")
-        script = f'mount -t tmpfs -o size=8k none "$0" && {RANKTOP} --duration=3 --interval=0.1 '
+        script = f'mount -t tmpfs -o size=4k none "$0" && {RANKTOP} --duration=3 --interval=0.1 '
         script += f' --record "$0/r"; echo $?; cp "$0/r" {self.path}'
         (self.folder / "small").mkdir()
         done = self.run_with_own_mounts(script, self.folder / "small")

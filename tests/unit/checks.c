@@ -1,5 +1,6 @@
 /* Every rule of `ranktop check`, on both sides of its boundary. The set-ups are synthetic. */
 #include "analysis/checks/checks.h"
+#include "analysis/intake/sources.h"
 
 #include <stdio.h>
 
@@ -58,7 +59,7 @@ static void add_host(struct set_up *set_up, const char *product, int count)
     end_host(set_up);
     snprintf(name, sizeof name, "h%d", set_up->model.host_count);
     int host = model_add_host(&set_up->model, name);
-    model_set_host_state(&set_up->model, host, HOST_UP, NULL);
+    intake_host_state(&set_up->model, host, HOST_UP, NULL);
     strcpy(set_up->model.hosts[host].architecture, "x86_64");
     add_fact(set_up, 0, "inspected", "yes");
     add_fact(set_up, 0, "vnpus", "0");
@@ -132,18 +133,19 @@ static int result_of(const char *rule, const char *steps, struct buffer *seen)
     for (char *step; (step = strsep(&rest, ";"));)
         take_step(&set_up, text_trim(step));
     end_host(&set_up);
-    model_tick(&set_up.model);
+    engine_tick(&set_up.model);
     checks_run(&set_up.model, &set_up.plan);
+    engine_finish(&set_up.model);
     for (int i = set_up.model.verdicts.count - 1; i >= 0; i--) {
         if (strcmp(set_up.model.verdicts.items[i].rule->id, rule) == 0) {
             result = (int)set_up.model.verdicts.items[i].result;
             buffer_printf(seen, "%s; ", set_up.model.verdicts.items[i].seen);
         }
     }
-    for (int i = 0; i < set_up.model.findings.count; i++)
-        findings += strcmp(set_up.model.findings.items[i].rule, rule) == 0;
+    for (int i = 0; i < set_up.model.diagnosis->findings.count; i++)
+        findings += strcmp(set_up.model.diagnosis->findings.items[i].rule, rule) == 0;
     assert_int_equal(findings > 0, result == RESULT_FAIL);
-    model_free(&set_up.model);
+    engine_close(&set_up.model);
     layouts_free(&set_up.plan.layouts);
     facts_free(&set_up.planned);
     free(copy);
@@ -402,7 +404,7 @@ TEST(damaged_plans_are_checked_or_refused_by_name)
         else
             assert_contains(error.data, path);
         read += !error.length;
-        model_free(&set_up.model);
+        engine_close(&set_up.model);
         layouts_free(&set_up.plan.layouts);
         facts_free(&set_up.planned);
         strings_free(&unread);

@@ -67,7 +67,7 @@ TEST(waits_reach_the_model_by_global_rank_and_bad_peers_are_ignored)
     assert_int_equal(model.job_count, 0);
     assert_int_equal(rmdir(folder), 0);
     counter_file_close(&file);
-    model_free(&model);
+    engine_close(&model);
 }
 
 TEST(bad_arguments_give_null_and_null_is_accepted)
@@ -135,7 +135,7 @@ static void survive_damage(enum basis basis)
             fclose(out);
         }
         counter_file_close(&file);
-        model_free(&model);
+        engine_close(&model);
     }
     assert_in_range(opened, 100, 1400);
     buffer_free(&damaged);
@@ -161,7 +161,7 @@ TEST(a_file_of_version_1_is_read)
     assert_string_equal(member->name, "exchange");
     assert_true(member->rank == 2 && member->size == 4 && file.cells[3].waited == 1500);
     counter_file_close(&file);
-    model_free(&model);
+    engine_close(&model);
 }
 
 RUN_TESTS(CASE(waits_reach_the_model_by_global_rank_and_bad_peers_are_ignored),

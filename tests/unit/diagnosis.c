@@ -1,5 +1,5 @@
 /* The diagnosis on simulated jobs. */
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 #include "tests/support/simulate.h"
@@ -8,14 +8,14 @@ static struct channel *start(struct model *model, const struct simulation *job, 
 {
     feed_start(model, 0);
     model->settings.ranks_per_host = infer ? 0 : job->per_host;
-    return job_add_stored_channel(model, model_stored_job(model, "job"), "x", NULL, job->size);
+    return intake_stored_channel(model, intake_stored_job(model, "job"), "x", NULL, job->size);
 }
 
 static void add_windows(struct model *model, const struct simulation *job, int count, double scale)
 {
     while (count-- > 0)
-        model_add_window(model, model->jobs[0]->channels[0],
-                         (struct window){.matrix = simulate(job, scale)});
+        engine_take_window(model, model->jobs[0]->channels[0],
+                           (struct window){.matrix = simulate(job, scale)});
 }
 
 static struct simulation random_job(int round)
@@ -34,10 +34,10 @@ static void assert_only(const struct model *model, const struct simulation *job)
     int faults = 0;
     for (const struct fault *fault = job->faults; fault < job->faults + 2 && fault->kind;
          fault++, faults++)
-        if (!fault_is_named(&model->findings, job, fault))
+        if (!fault_is_named(&model->diagnosis->findings, job, fault))
             fail_msg("fault %d of rank %d among %d is not named", fault->kind, fault->rank,
                      job->size);
-    assert_int_equal(model->findings.count, faults);
+    assert_int_equal(model->diagnosis->findings.count, faults);
 }
 
 TEST(each_kind_of_fault_is_one_finding_at_any_scale)
@@ -50,7 +50,7 @@ TEST(each_kind_of_fault_is_one_finding_at_any_scale)
             chance_seed((uint64_t)round);
             add_windows(&model, &job, 1, pow(10, exponent));
             assert_only(&model, &job);
-            model_free(&model);
+            engine_close(&model);
         }
     }
 }
@@ -74,9 +74,10 @@ TEST(the_verdict_follows_a_renumbering_of_ranks_and_hosts)
         job.faults[0].rank = renamed[job.faults[0].rank];
         job.faults[0].receiver = renamed[job.faults[0].receiver];
         struct model model;
-        model_add_window(&model, start(&model, &job, round % 2), (struct window){.matrix = moved});
+        engine_take_window(&model, start(&model, &job, round % 2),
+                           (struct window){.matrix = moved});
         assert_only(&model, &job);
-        model_free(&model);
+        engine_close(&model);
     }
 }
 
@@ -88,7 +89,7 @@ TEST(a_large_fault_does_not_hide_a_small_one)
         start(&model, &job, false);
         add_windows(&model, &job, 1, 1);
         assert_only(&model, &job);
-        model_free(&model);
+        engine_close(&model);
     }
 }
 
@@ -99,17 +100,17 @@ TEST(a_small_new_fault_shows_and_lasts_and_a_busier_job_does_not)
     start(&model, &job, false);
     add_windows(&model, &job, 12, 1);
     add_windows(&model, &job, 12, 3);
-    assert_int_equal(model.findings.count + model.events.count, 0);
+    assert_int_equal(model.diagnosis->findings.count + model.diagnosis->events.count, 0);
     job.faults[0] = (struct fault){FAULT_LATE, 9, 0, 0.45};
     add_windows(&model, &job, 3, 3);
     assert_only(&model, &job);
     add_windows(&model, &job, 1000, 1);
     assert_only(&model, &job);
-    assert_int_equal(model.events.count, 0);
+    assert_int_equal(model.diagnosis->events.count, 0);
     job.faults[0].kind = FAULT_NONE;
     add_windows(&model, &job, 6, 1);
-    assert_true(model.findings.count == 0 && model.events.count == 1);
-    model_free(&model);
+    assert_true(model.diagnosis->findings.count == 0 && model.diagnosis->events.count == 1);
+    engine_close(&model);
 }
 
 TEST(a_fault_that_comes_and_goes_does_not_flap)
@@ -122,8 +123,8 @@ TEST(a_fault_that_comes_and_goes_does_not_flap)
         add_windows(&model, &healthy, round ? 1 + round % 2 : 1, 1);
         assert_only(&model, &job);
     }
-    assert_int_equal(model.events.count, 0);
-    model_free(&model);
+    assert_int_equal(model.diagnosis->events.count, 0);
+    engine_close(&model);
 }
 
 TEST(a_relay_is_a_victim)
@@ -140,9 +141,9 @@ TEST(a_relay_is_a_victim)
         }
     }
     struct model model;
-    model_add_window(&model, start(&model, &job, true), (struct window){.matrix = waits});
+    engine_take_window(&model, start(&model, &job, true), (struct window){.matrix = waits});
     assert_only(&model, &job);
-    model_free(&model);
+    engine_close(&model);
 }
 
 /* Live, with rank 1 waited for `slow` and the others `usual`, for that many seconds. */
@@ -166,14 +167,14 @@ TEST(a_finding_must_cost_a_share_of_the_step)
 {
     struct model model;
     run_live(&model, 4, 1e4, 1e7, 20);
-    assert_int_equal(model.findings.count, 0);
-    model_free(&model);
+    assert_int_equal(model.diagnosis->findings.count, 0);
+    engine_close(&model);
     run_live(&model, 4, 1e7, 1.1e8, 20);
-    assert_int_equal(model.findings.count, 1);
-    assert_float_equal(model.findings.items[0].share, 0.1, 0.001);
-    assert_float_equal(model.findings.items[0].ratio, 11, 0.01);
-    assert_false(model.findings.items[0].critical);
-    model_free(&model);
+    assert_int_equal(model.diagnosis->findings.count, 1);
+    assert_float_equal(model.diagnosis->findings.items[0].share, 0.1, 0.001);
+    assert_float_equal(model.diagnosis->findings.items[0].ratio, 11, 0.01);
+    assert_false(model.diagnosis->findings.items[0].critical);
+    engine_close(&model);
 }
 
 TEST(two_and_three_ranks_admit_their_doubt)
@@ -181,9 +182,11 @@ TEST(two_and_three_ranks_admit_their_doubt)
     for (int size = 2; size <= 3; size++) {
         struct model model;
         run_live(&model, size, 1e6, 4e8, 3);
-        assert_true(model.findings.count == 1 && model.findings.items[0].critical);
-        assert_contains(model.findings.items[0].summary, size == 2 ? "cannot settle" : "too few");
-        model_free(&model);
+        assert_true(model.diagnosis->findings.count == 1 &&
+                    model.diagnosis->findings.items[0].critical);
+        assert_contains(model.diagnosis->findings.items[0].summary,
+                        size == 2 ? "cannot settle" : "too few");
+        engine_close(&model);
     }
 }
 

@@ -42,8 +42,8 @@ static void run_second(struct model *model, int slow, double share)
 
 static void assert_finding(const struct model *model, enum finding_kind kind, int rank)
 {
-    assert_int_equal(model->findings.count, 1);
-    const struct finding *finding = &model->findings.items[0];
+    assert_int_equal(model->diagnosis->findings.count, 1);
+    const struct finding *finding = &model->diagnosis->findings.items[0];
     assert_int_equal(finding->kind, kind);
     assert_int_equal(finding->ranks.count, rank >= 0);
     assert_true(rank < 0 || finding->ranks.items[0] == rank);
@@ -56,12 +56,12 @@ TEST(only_the_slow_rank_is_blamed_wherever_it_is)
         start(&model, 0);
         for (int second = 0; second < 20; second++)
             run_second(&model, -1, 0);
-        assert_int_equal(model.findings.count, 0);
+        assert_int_equal(model.diagnosis->findings.count, 0);
         for (int second = 0; second < 6; second++)
             run_second(&model, slow, slow % 2 ? 0.5 : 0.08);
         assert_finding(&model, FINDING_COMP_SLOW, slow);
-        assert_int_equal(model.events.count, 0);
-        model_free(&model);
+        assert_int_equal(model.diagnosis->events.count, 0);
+        engine_close(&model);
     }
 }
 
@@ -71,8 +71,8 @@ TEST(one_checkpoint_is_no_finding)
     start(&model, 0);
     for (int second = 0; second < 30; second++)
         run_second(&model, second % 10 == 9 ? 0 : -1, 0.9);
-    assert_int_equal(model.findings.count + model.events.count, 0);
-    model_free(&model);
+    assert_int_equal(model.diagnosis->findings.count + model.diagnosis->events.count, 0);
+    engine_close(&model);
 }
 
 /* Every rank has finished 5 collectives in each group. `group` is where this one waits, or -1. */
@@ -109,13 +109,13 @@ TEST(a_hang_names_the_absent_rank_and_its_state)
         enum process_state process = (enum process_state)(round / RANKS);
         start(&model, round % 3 ? 0 : TRAIT_ASYNCHRONOUS);
         hang_on(&model, round % RANKS, process, 59 * SECOND);
-        assert_int_equal(model.findings.count, 0);
+        assert_int_equal(model.diagnosis->findings.count, 0);
         hang_on(&model, round % RANKS, process, LONG);
         assert_finding(&model, FINDING_HANG, round % RANKS);
-        const struct finding *hang = &model.findings.items[0];
+        const struct finding *hang = &model.diagnosis->findings.items[0];
         assert_contains(hang->evidence.items[0], words[process]);
         assert_true(hang->sequence == 6 && hang->seconds == 100 && hang->since == model.now - LONG);
-        model_free(&model);
+        engine_close(&model);
     }
 }
 
@@ -123,13 +123,13 @@ TEST(ranks_on_a_host_that_is_down_are_named)
 {
     struct model model;
     start(&model, 0);
-    model_set_host_state(&model, 1, HOST_DOWN, "no answer");
+    intake_host_state(&model, 1, HOST_DOWN, "no answer");
     for (int rank = 0; rank < 4; rank++)
         set_rank(&model, rank, PROCESS_RUNNING, COLUMN, -1, LONG);
     feed_tick(&model);
-    assert_contains(model.findings.items[0].summary, "ranks 4-7 (h1) never arrived");
-    assert_contains(model.findings.items[0].evidence.items[0], "host that is down");
-    model_free(&model);
+    assert_contains(model.diagnosis->findings.items[0].summary, "ranks 4-7 (h1) never arrived");
+    assert_contains(model.diagnosis->findings.items[0].evidence.items[0], "host that is down");
+    engine_close(&model);
 }
 
 TEST(when_all_have_arrived_the_fabric_is_stuck)
@@ -140,8 +140,9 @@ TEST(when_all_have_arrived_the_fabric_is_stuck)
         set_rank(&model, rank, PROCESS_RUNNING, rank < 4 ? COLUMN : ROW, -1, LONG);
     feed_tick(&model);
     assert_finding(&model, FINDING_HANG, -1);
-    assert_contains(model.findings.items[0].summary, "the fabric or the library is stuck");
-    model_free(&model);
+    assert_contains(model.diagnosis->findings.items[0].summary,
+                    "the fabric or the library is stuck");
+    engine_close(&model);
 }
 
 TEST(receives_hang_only_on_a_broken_sender_or_in_a_circle)
@@ -151,18 +152,18 @@ TEST(receives_hang_only_on_a_broken_sender_or_in_a_circle)
     for (int rank = 1; rank < RANKS; rank++)
         set_rank(&model, rank, PROCESS_RUNNING, PEERS, rank - 1, LONG);
     feed_tick(&model);
-    assert_int_equal(model.findings.count, 0);
+    assert_int_equal(model.diagnosis->findings.count, 0);
     set_rank(&model, 0, PROCESS_RUNNING, PEERS, -1, LONG); /* from anyone */
     feed_tick(&model);
-    assert_int_equal(model.findings.count, 0);
+    assert_int_equal(model.diagnosis->findings.count, 0);
     set_rank(&model, 0, PROCESS_GONE, -1, -1, LONG);
     feed_tick(&model);
     assert_finding(&model, FINDING_HANG, 0);
     set_rank(&model, 0, PROCESS_RUNNING, PEERS, RANKS - 1, LONG);
     feed_tick(&model);
     assert_finding(&model, FINDING_HANG, -1);
-    assert_contains(model.findings.items[0].summary, "deadlock");
-    model_free(&model);
+    assert_contains(model.diagnosis->findings.items[0].summary, "deadlock");
+    engine_close(&model);
 }
 
 TEST(a_job_that_is_suspended_or_finished_does_not_hang)
@@ -173,8 +174,8 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
         for (int rank = 0; rank < RANKS; rank++)
             set_rank(&model, rank, process, rank ? ROW : -1, -1, LONG);
         feed_tick(&model);
-        assert_int_equal(model.findings.count, 0);
-        model_free(&model);
+        assert_int_equal(model.diagnosis->findings.count, 0);
+        engine_close(&model);
     }
 }
 

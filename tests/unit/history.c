@@ -39,9 +39,9 @@ TEST(history_keeps_to_its_budget_with_summaries_further_back)
     assert_true(isnan(
         series_cell(history_source(history, history->first), model.jobs[0]->channels[0], 0, 2)));
     assert_true(history_load(history, history->first_whole, &past));
-    assert_string_equal(past.findings.items[0].hosts.items[0],
-                        model.findings.items[0].hosts.items[0]);
-    model_free(&past);
+    assert_string_equal(past.diagnosis->findings.items[0].hosts.items[0],
+                        model.diagnosis->findings.items[0].hosts.items[0]);
+    engine_close(&past);
     recorder_close(&recorder, &(struct buffer){0});
     synthetic_free(&cluster);
 }
@@ -52,7 +52,7 @@ TEST(a_damaged_moment_is_refused_or_can_be_reported_in_every_format)
     struct synthetic cluster = faulty_cluster(&model);
     struct buffer good = {0}, bad = {0}, text = {0};
     run_for(&cluster, &(struct recorder){0}, 6);
-    moment_write(&good, &model, false);
+    moment_write(&good, &model, 0);
     static const struct options options;
     int accepted = 0;
     for (int round = 0; round < 6000; round++) {
@@ -60,13 +60,13 @@ TEST(a_damaged_moment_is_refused_or_can_be_reported_in_every_format)
         buffer_append(&bad, good.data, good.length);
         for (int flips = 1 + chance_below(3); flips > 0; flips--)
             bad.data[chance_below((int)bad.length)] = (char)chance_below(round % 2 ? 256 : 8);
-        if (moment_read(&past, cursor_over(bad.data, bad.length))) {
+        if (moment_read(&past, cursor_over(bad.data, bad.length), MOMENT_VERSION)) {
             buffer_clear(&text);
             report_render(&text, formats[accepted++ % 5],
                           (struct report){.model = &past, .options = &options});
             assert_null(strchr(text.data, '\033'));
         }
-        model_free(&past);
+        engine_close(&past);
     }
     assert_in_range(accepted, 300, 5700);
     buffer_free(&good);

@@ -1,6 +1,6 @@
 /* What the model makes of the probes' records. */
 #include "analysis/model/cells.h"
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "tests/support/check.h"
 #include "tests/support/feed.h"
 #include "tui/report/report.h"
@@ -38,7 +38,7 @@ static void start_job(struct model *model, int slow_rank)
 static const char *unseen_text(const struct model *model)
 {
     static struct buffer text;
-    struct strings unseen = model_unseen(model);
+    struct strings unseen = diagnosis_unseen(model);
     buffer_clear(&text);
     for (int i = 0; i < unseen.count; i++)
         buffer_printf(&text, "%s\n", unseen.items[i]);
@@ -57,7 +57,7 @@ TEST(unknown_records_metrics_and_trailing_fields_are_skipped)
     assert_true(part_value(model.hosts[0].parts[0], METRIC_CPU_COUNT) == 8);
     assert_true(isnan(part_value(model.hosts[0].parts[0], METRIC_CPU_PERCENT)));
     assert_string_equal(unseen_text(&model), "h0: hi\n");
-    model_free(&model);
+    engine_close(&model);
 }
 
 TEST(a_host_that_goes_down_is_stale_and_never_fast)
@@ -65,15 +65,15 @@ TEST(a_host_that_goes_down_is_stale_and_never_fast)
     struct model model;
     start_job(&model, -1);
     assert_string_equal(unseen_text(&model), "");
-    model_set_host_state(&model, 1, HOST_DOWN, "connection lost");
+    intake_host_state(&model, 1, HOST_DOWN, "connection lost");
     for (int second = 0; second < 8; second++)
         run_second(&model, -1);
     const struct channel *channel = model.jobs[0]->channels[0];
     assert_int_equal(cell_at(&model, channel, 2, 0).state, CELL_STALE);
     assert_int_equal(cell_at(&model, channel, 0, 2).state, CELL_READ);
-    assert_int_equal(model.findings.count, 0);
+    assert_int_equal(model.diagnosis->findings.count, 0);
     assert_contains(unseen_text(&model), "timings for ranks 2-3");
-    model_free(&model);
+    engine_close(&model);
 }
 
 TEST(a_second_claim_to_a_rank_is_reported_and_changes_nothing)
@@ -89,15 +89,15 @@ TEST(a_second_claim_to_a_rank_is_reported_and_changes_nothing)
     }
     assert_contains(unseen_text(&model), "two processes claim rank 0");
     assert_int_equal(model.jobs[0]->ranks[0].host, 0);
-    assert_int_equal(model.findings.count, 0);
-    model_free(&model);
+    assert_int_equal(model.diagnosis->findings.count, 0);
+    engine_close(&model);
 }
 
 TEST(a_restarted_job_starts_a_new_history)
 {
     struct model model;
     start_job(&model, 2);
-    assert_int_equal(model.findings.count, 1);
+    assert_int_equal(model.diagnosis->findings.count, 1);
     for (int rank = 0; rank < 4; rank++) {
         struct fed fed = rank_of_four(rank);
         feed_progress(&model, &fed, (struct fed_progress){.state = PROCESS_GONE});
@@ -105,10 +105,11 @@ TEST(a_restarted_job_starts_a_new_history)
         feed_member(&model, &fed);
     }
     feed_tick(&model);
-    assert_true(model.findings.count == 0 && model.events.count == 1 && model.job_count == 1);
+    assert_true(model.diagnosis->findings.count == 0 && model.diagnosis->events.count == 1 &&
+                model.job_count == 1);
     assert_int_equal(model.jobs[0]->channels[0]->window_count, 0);
     assert_int_equal(model.jobs[0]->ranks[3].pid, 5003);
-    model_free(&model);
+    engine_close(&model);
 }
 
 TEST(two_jobs_on_one_host_stay_apart)
@@ -119,9 +120,9 @@ TEST(two_jobs_on_one_host_stay_apart)
         .handle = 9, .job = "other", .name = "x", .members = {0, 1, 4, 0}, .pid = 9};
     feed_member(&model, &other);
     run_second(&model, 2);
-    assert_true(model.job_count == 2 && model.findings.count == 1);
-    assert_string_equal(model.findings.items[0].job, "job");
-    model_free(&model);
+    assert_true(model.job_count == 2 && model.diagnosis->findings.count == 1);
+    assert_string_equal(model.diagnosis->findings.items[0].job, "job");
+    engine_close(&model);
 }
 
 static void give_address(struct model *model, int host)
@@ -129,7 +130,7 @@ static void give_address(struct model *model, int host)
     struct buffer payload = {0};
     buffer_append(&payload, "\x09\1\0\0\0\0\0\0\0\0\0\0\xff\xff\x0a\0", 16);
     buffer_append(&payload, (uint8_t[]){(uint8_t)(host >> 8), (uint8_t)host, 112, 1}, 4);
-    assert_null(model_ingest(
+    assert_null(intake_record(
         model, host,
         &(struct record){RECORD_ADDRESSES, cursor_over(payload.data, payload.length)}));
     buffer_free(&payload);
@@ -165,13 +166,13 @@ TEST(pings_sent_and_received_are_bounded_and_a_sweep_covers_every_pair)
     for (int i = 0; i < HOSTS * HOSTS; i++)
         assert_int_equal(covered[i / HOSTS][i % HOSTS], i / HOSTS != i % HOSTS);
     buffer_free(&payload);
-    model_free(&model);
+    engine_close(&model);
 }
 
 static void write_reports(const struct model *model)
 {
     static const struct options options;
-    struct report report = {.model = model, .options = &options, .unseen = model_unseen(model)};
+    struct report report = {.model = model, .options = &options, .unseen = diagnosis_unseen(model)};
     struct buffer text = {0};
     report.channels = model_channels(model, &report.channel_count);
     text_format.write(&text, &report);
@@ -208,7 +209,7 @@ TEST(whatever_one_node_sends_the_others_data_and_the_reports_hold)
         }
         assert_true(model.jobs[0]->channels[0]->members[0]->host == 0);
         write_reports(&model);
-        model_free(&model);
+        engine_close(&model);
     }
     buffer_free(&damaged);
 }

@@ -52,7 +52,7 @@ TEST(whatever_a_tool_prints_gives_records_that_the_model_takes)
         assert_null(feed_bytes(&model, 0, records.data, records.length));
         feed_tick(&model);
         assert_true(round >= 4 || model.hosts[0].parts[0]->reading_count > 0);
-        model_free(&model);
+        engine_close(&model);
     }
     buffer_free(&text);
     buffer_free(&records);
@@ -86,7 +86,7 @@ TEST(a_counter_that_wraps_is_reset_or_goes_missing_makes_no_spike)
         assert_false(part_value(model.hosts[0].parts[0], METRIC_SENT) > 100);
         feed_tick(&model);
     }
-    model_free(&model);
+    engine_close(&model);
 }
 
 /* A host that has just logged in is sampled at once, and again at any time up to a period later. */
@@ -106,7 +106,7 @@ TEST(a_short_first_interval_does_not_distort_a_rate)
             assert_true(sample < 2 || fabs(part_recent(part, METRIC_RUN_QUEUE_WAIT) - 50) < 1);
             model.now += sample ? SECOND : pause;
         }
-        model_free(&model);
+        engine_close(&model);
     }
 }
 
@@ -153,13 +153,13 @@ TEST(a_part_that_differs_from_its_peers_is_a_finding_until_it_recovers)
         feed_start(&model, 4);
         for (int second = 0; second < 10; second++)
             run_second(&model, cases[c].kind, cases[c].metric, cases[c].usual, cases[c].odd);
-        assert_int_equal(model.findings.count, 1);
-        assert_string_equal(model.findings.items[0].rule, cases[c].rule);
-        assert_string_equal(model.findings.items[0].hosts.items[0], "h3");
+        assert_int_equal(model.diagnosis->findings.count, 1);
+        assert_string_equal(model.diagnosis->findings.items[0].rule, cases[c].rule);
+        assert_string_equal(model.diagnosis->findings.items[0].hosts.items[0], "h3");
         for (int second = 0; second < 90; second++)
             run_second(&model, cases[c].kind, cases[c].metric, cases[c].usual, cases[c].usual);
-        assert_true(model.findings.count == 0 && model.events.count == 1);
-        model_free(&model);
+        assert_true(model.diagnosis->findings.count == 0 && model.diagnosis->events.count == 1);
+        engine_close(&model);
     }
 }
 
@@ -178,10 +178,10 @@ TEST(a_host_whose_ranks_all_use_one_port_stands_out)
         }
         feed_tick(&model);
     }
-    assert_int_equal(model.findings.count, 1);
-    assert_contains(model.findings.items[0].summary,
+    assert_int_equal(model.diagnosis->findings.count, 1);
+    assert_contains(model.diagnosis->findings.items[0].summary,
                     "h2 sends 100% of its RDMA traffic through mlx5_0:1");
-    model_free(&model);
+    engine_close(&model);
 }
 
 RUN_TESTS(CASE(whatever_a_tool_prints_gives_records_that_the_model_takes),

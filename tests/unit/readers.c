@@ -37,9 +37,10 @@ static bool read_and_report(const char *data, size_t length, enum method method)
     bool read = read_files(&model, &paths, &text);
     if (read) {
         struct report report = {
-            .model = &model, .options = &options, .unseen = model_unseen(&model)};
+            .model = &model, .options = &options, .unseen = diagnosis_unseen(&model)};
         report.channels = model_channels(&model, &report.channel_count);
-        assert_true(report.channel_count + model.measured_count + model.transfers.clock_count > 0);
+        assert_true(report.channel_count + model.metric_set_count + model.transfers.clock_count >
+                    0);
         text_format.write(&text, &report);
         json_format.write(&text, &report);
         assert_null(strpbrk(text.data, "\x1b\r\a"));
@@ -50,7 +51,7 @@ static bool read_and_report(const char *data, size_t length, enum method method)
     }
     buffer_free(&text);
     strings_free(&paths);
-    model_free(&model);
+    engine_close(&model);
     return read;
 }
 

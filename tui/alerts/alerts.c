@@ -56,7 +56,7 @@ static void announce_to(struct outlet *outlet, const struct model *model,
     else
         buffer_printf(&text,
                       "ranktop: %d more findings started or ended, too many to send; %d hold now",
-                      outlet->withheld, model->findings.count);
+                      outlet->withheld, model->diagnosis->findings.count);
     add_chat_text(root, text.data);
     json_add_text(root, "event", !finding ? "withheld" : has_ended ? "end" : "start");
     if (finding)
@@ -93,10 +93,10 @@ void alerts_note(struct alerts *alerts, const struct model *model)
 {
     struct findings still = {0};
     for (int i = 0; i < alerts->announced.count; i++)
-        if (!has_cause(&model->findings, &alerts->announced.items[i]))
+        if (!has_cause(&model->diagnosis->findings, &alerts->announced.items[i]))
             announce(alerts, model, &alerts->announced.items[i], true);
-    for (int i = 0; i < model->findings.count; i++) {
-        const struct finding *finding = &model->findings.items[i];
+    for (int i = 0; i < model->diagnosis->findings.count; i++) {
+        const struct finding *finding = &model->diagnosis->findings.items[i];
         bool is_known = has_cause(&alerts->announced, finding);
         if (!is_known && finding_counts(finding))
             announce(alerts, model, finding, false);
@@ -120,7 +120,7 @@ void alerts_service(struct alerts *alerts, struct model *model)
         if (problem && !alerts->is_quiet)
             complain("an alert was not delivered: %s", problem);
         if (problem)
-            strings_add_once(&model->notes, "some alerts were not delivered");
+            strings_add_once(&model->remarks, "some alerts were not delivered");
         free(problem);
     }
 }

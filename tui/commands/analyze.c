@@ -1,8 +1,21 @@
 #include "probes/common/clock.h"
-#include "remote/history/recorder.h"
+#include "remote/history/stored_runs.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/report/output.h"
+
+static bool diagnose(struct model *model, const struct options *options, struct buffer *error)
+{
+    struct recorder recorder = {0};
+    if (options->recording.path && has_recording(&options->operands))
+        buffer_printf(error, "--record makes a recording of other files, and this is one already");
+    else if (options->recording.path &&
+             (recorder.recording = recording_open(&options->recording, error)))
+        recorder_follow(&recorder, model);
+    if (!error->length)
+        open_as_model(model, &options->operands, error);
+    return recorder_close(&recorder, error) && !error->length;
+}
 
 static int run_analyze(struct options *options)
 {
@@ -10,14 +23,12 @@ static int run_analyze(struct options *options)
         return complain("analyze needs a file, or - for standard input");
     struct model model;
     struct buffer error = {0};
-    model_init(&model, &options->model);
-    model.settings.policy = (struct policy){0}; /* until the file's own time is known */
+    engine_open(&model, &options->model);
     interrupts_ignore_full_files();
     int code = EXIT_BAD_INPUT;
-    if (open_as_model(&model, &options->operands, &error)) {
-        model.now = model.now ? model.now : clock_read(CLOCK_REALTIME); /* a log has its own time */
+    if (diagnose(&model, options, &error)) {
         struct output output;
-        model.settings.policy = options->model.policy;
+        model.now = model.now ? model.now : clock_read(CLOCK_REALTIME); /* a log has its own time */
         policy_apply(&model);
         code = output_open(&output, options) ? output_report(&output, &model, NULL) : code;
         output_close(&output);
@@ -25,7 +36,7 @@ static int run_analyze(struct options *options)
         complain("%s", error.data);
     }
     buffer_free(&error);
-    model_free(&model);
+    engine_close(&model);
     return code;
 }
 

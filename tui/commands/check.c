@@ -46,8 +46,7 @@ static void fetch_table(struct monitor *monitor, int host, const struct facts *p
     monitor_wait_for_tasks(monitor, TASK_PATIENCE);
     cluster_receive_files(monitor->cluster, NULL, NULL);
     if (!read_rank_table(own_name, buffer_text(&text), layouts, &error))
-        strings_addf(&monitor->model.unchecked, "%s: %s", monitor->model.hosts[host].name,
-                     error.data);
+        strings_addf(&monitor->model.gaps, "%s: %s", monitor->model.hosts[host].name, error.data);
     buffer_free(&text);
     buffer_free(&request);
     buffer_free(&error);
@@ -69,7 +68,7 @@ static void fetch_tables(struct monitor *monitor, struct layouts *layouts)
         }
     }
     if (hashes.count == MOST_TABLES)
-        strings_add(&monitor->model.unchecked, "only 32 rank tables were read, which is the limit");
+        strings_add(&monitor->model.gaps, "only 32 rank tables were read, which is the limit");
     strings_free(&hashes);
 }
 
@@ -96,12 +95,12 @@ static int check_hosts(struct options *options, struct plan *plan, const struct 
     if (plan->pings_fabric)
         ping_fabric(&monitor);
     for (int i = 0; i < unread->count; i++)
-        strings_add(&monitor.model.unchecked, unread->items[i]);
+        strings_add(&monitor.model.gaps, unread->items[i]);
     checks_run(&monitor.model, plan);
     if (!monitor.model.verdicts.count)
-        strings_add(&monitor.model.unchecked, "no rule applies: name hosts with NPUs, or several "
-                                              "hosts, or give --env-file or --ranktable");
-    policy_apply(&monitor.model);
+        strings_add(&monitor.model.gaps, "no rule applies: name hosts with NPUs, or several "
+                                         "hosts, or give --env-file or --ranktable");
+    engine_finish(&monitor.model);
     int code = output_report(&output, &monitor.model, NULL);
     output_close(&output);
     return monitor_close(&monitor, code);

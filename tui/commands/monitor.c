@@ -52,12 +52,13 @@ static void note_diagnosis(void *context, struct model *model)
     struct monitor *monitor = context;
     const char *problem = recording_problem(monitor->recorder.recording);
     if (problem)
-        strings_add_once(&model->gaps, problem);
-    /* A followed log concludes for each of its windows, at any time. */
-    if (model->settings.ignores_jobs || !cluster_is_diagnosing(monitor->cluster))
-        return;
-    recorder_note(&monitor->recorder, model);
-    alerts_note(&monitor->alerts, model);
+        strings_add_once(&model->outages, problem);
+    /* A followed log concludes for each of its windows, at any time, and a recording needs all. */
+    bool is_sample = cluster_is_diagnosing(monitor->cluster);
+    if (is_sample || monitor->recorder.recording)
+        recorder_note(&monitor->recorder, model);
+    if (is_sample)
+        alerts_note(&monitor->alerts, model);
 }
 
 /* A snapshot needs a few costly readings to see counters grow. */
@@ -70,7 +71,7 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
     struct buffer error = {0};
     *monitor = (struct monitor){0};
     options->cluster.roster.lists = options->operands;
-    model_init(&monitor->model, &options->model);
+    engine_open(&monitor->model, &options->model);
     if (options->recording.keep && !options->recording.path)
         buffer_printf(&error, "--keep rotates a recording: add --record FILE");
     else if (alerts_open(&monitor->alerts, &options->alerts, &error))
@@ -87,8 +88,8 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
         buffer_free(&error);
         return false;
     }
-    monitor->model.concluded = note_diagnosis;
-    monitor->model.context = monitor;
+    monitor->model.diagnosis->concluded = note_diagnosis;
+    monitor->model.diagnosis->context = monitor;
     if (prompt_is_possible())
         secrets_open(ask);
     return true;
@@ -97,14 +98,12 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
 int monitor_close(struct monitor *monitor, int code)
 {
     struct buffer error = {0};
-    if (monitor->model.settings.ignores_jobs) /* its verdicts came after its last diagnosis */
-        recorder_note(&monitor->recorder, &monitor->model);
     cluster_close(monitor->cluster);
     alerts_close(&monitor->alerts, &monitor->model, (interrupted() ? 2 : 12) * SECOND);
     if (!recorder_close(&monitor->recorder, &error))
         code = complain("%s", error.data);
     buffer_free(&error);
-    model_free(&monitor->model);
+    engine_close(&monitor->model);
     return code;
 }
 

@@ -108,7 +108,7 @@ static void wait_with_progress(struct monitor *monitor, const struct downloads *
     progress_clear();
     if (!interrupted())
         return;
-    strings_add(&monitor->model.unchecked, "interrupted: msprof was stopped");
+    strings_add(&monitor->model.gaps, "interrupted: msprof was stopped");
     for (int host = 0; host < monitor->model.host_count; host++)
         cluster_start_task(monitor->cluster, host, TASK_CANCEL, NULL);
     for (int64_t deadline = clock_now() + 10 * SECOND;
@@ -122,26 +122,23 @@ static void read_results(struct model *model, const struct downloads *downloads,
     struct buffer error = {0};
     if (!downloads->files) {
         rmdir(downloads->folder);
-        strings_add(&model->unchecked, "no profile was fetched");
+        strings_add(&model->gaps, "no profile was fetched");
         return;
     }
     if (!read_profile_folders(model, &(struct strings){(char *[]){(char *)downloads->folder}, 1},
                               &error))
-        strings_take(&model->unchecked, &error);
-    for (int host = 0; model->measured_count && host < model->host_count; host++) {
+        strings_take(&model->gaps, &error);
+    for (int host = 0; model->metric_set_count && host < model->host_count; host++) {
         int at = 0;
-        while (at < model->measured_count &&
-               strcmp(model->measured[at]->source, model->hosts[host].name) != 0)
+        while (at < model->metric_set_count &&
+               strcmp(model->metric_sets[at]->source, model->hosts[host].name) != 0)
             at++;
-        if (passes[host].count && at == model->measured_count &&
+        if (passes[host].count && at == model->metric_set_count &&
             !model->hosts[host].notices[NOTICE_TASK])
             model_set_notice(model, host, NOTICE_TASK, "it sent no table");
     }
-    strings_addf(&model->notes, "msprof's files are in %s, which ranktop analyze reads",
+    strings_addf(&model->remarks, "msprof's files are in %s, which ranktop analyze reads",
                  downloads->folder);
-    find_outliers(model);
-    for (int i = 0; i < model->given.count; i++)
-        findings_add(&model->findings, finding_copy(&model->given.items[i]));
 }
 
 static int collect(struct monitor *monitor, const struct options *options,
@@ -169,7 +166,7 @@ static int collect(struct monitor *monitor, const struct options *options,
     cluster_receive_files(monitor->cluster, NULL, NULL);
     read_results(model, &downloads, passes);
     free(downloads.bytes_from);
-    policy_apply(model);
+    engine_finish(model);
     int code = output_report(&output, model, NULL);
     output_close(&output);
     return code;
@@ -177,7 +174,7 @@ static int collect(struct monitor *monitor, const struct options *options,
 
 static int print_plans(const struct model *model, const struct msprof_passes *passes)
 {
-    struct strings unseen = model_unseen(model);
+    struct strings unseen = diagnosis_unseen(model);
     for (int host = 0; host < model->host_count; host++)
         print_passes(&passes[host], model->hosts[host].name);
     for (int i = 0; i < unseen.count; i++)

@@ -1,5 +1,5 @@
 #include "probes/common/clock.h"
-#include "remote/history/recorder.h"
+#include "remote/history/stored_runs.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/screen/screen.h"

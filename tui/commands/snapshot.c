@@ -22,8 +22,8 @@ static bool wait_for_report(struct monitor *monitor, struct output *output, bool
 
 static int code_of(const struct model *model)
 {
-    struct strings unseen = model_unseen(model);
-    int code = exit_code_of(model_status(model, &unseen));
+    struct strings unseen = diagnosis_unseen(model);
+    int code = exit_code_of(diagnosis_status(model, &unseen));
     strings_free(&unseen);
     return code;
 }

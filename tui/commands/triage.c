@@ -34,11 +34,13 @@ static void take_dump(void *context, int host, const struct file_piece *piece)
         buffer_append(bytes, piece->bytes.at, cursor_left(&piece->bytes));
     if (cursor_left(&piece->bytes))
         return;
-    read_dump_bytes(&(struct input){.model = dumps->model, .name = piece->name, .error = &error},
+    read_dump_bytes(&(struct input){.model = dumps->model,
+                                    .log = intake_followed_log(dumps->model),
+                                    .name = piece->name,
+                                    .error = &error},
                     bytes);
-    if (error.length && dumps->model->unchecked.count < 8)
-        strings_addf(&dumps->model->unchecked, "%s: %s", dumps->model->hosts[host].name,
-                     error.data);
+    if (error.length && dumps->model->gaps.count < 8)
+        strings_addf(&dumps->model->gaps, "%s: %s", dumps->model->hosts[host].name, error.data);
     buffer_free(bytes);
     buffer_free(&error);
 }
@@ -95,7 +97,7 @@ static void gather(struct monitor *monitor, const struct options *options, int64
     while (!interrupted() && clock_now() < deadline && !monitor_step(monitor))
         continue;
     if (interrupted())
-        strings_add(&monitor->model.unchecked, "interrupted before the look was over");
+        strings_add(&monitor->model.gaps, "interrupted before the look was over");
     for (int h = 0; h < dumps.hosts; h++)
         buffer_free(&dumps.arriving[h]);
     free(dumps.arriving);
@@ -139,13 +141,14 @@ static int conclude(struct monitor *monitor, const struct options *options,
     struct buffer text = {0};
     checks_run(model, &plan);
     layouts_free(&plan.layouts);
+    model->was_examined = true;
+    engine_finish(model);
     triage_conclude(&triage, model);
     if (bundle->folder) {
         buffer_printf(&text, "ranktop replay ");
         shell_quote(&text, bundle->folder);
         strings_take(&triage.commands, &text);
     }
-    recorder_note(&monitor->recorder, model);
     struct report report = {.model = model, .options = options, .triage = &triage};
     int code = options->triage.only_suspects ? report_render(&text, &text_format, report)
                                              : output_report(output, model, &triage);

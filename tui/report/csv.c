@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model/rank_totals.h"
+#include "analysis/findings/rank_totals.h"
 #include "tui/report/report.h"
 #include "tui/words/wording.h"
 
@@ -106,7 +106,8 @@ static void write_cells(struct csv_line line, const struct model *model,
             write_line(&line, channel->unit->name ? channel->unit->name : "wait",
                        i == j ? NAN : report_cell(model, channel, i, j, false), NULL);
             write_line(&line, "loss",
-                       channel->basis == BASIS_PING ? report_cell(model, channel, i, j, true) : NAN,
+                       channel_basis(channel)->is_echo ? report_cell(model, channel, i, j, true)
+                                                       : NAN,
                        NULL);
         }
     }
@@ -145,8 +146,8 @@ static void write_report(struct buffer *out, const struct report *report)
     for (int i = 0; i < report->unseen.count; i++)
         write_line(&line, "unseen", NAN, report->unseen.items[i]);
     line.record = "finding";
-    for (int i = 0; i < model->findings.count; i++)
-        write_finding(line, &model->findings.items[i]);
+    for (int i = 0; i < model->diagnosis->findings.count; i++)
+        write_finding(line, &model->diagnosis->findings.items[i]);
     for (int h = 0; h < model->host_count; h++)
         if (model->hosts[h].state != HOST_GONE)
             write_host(line, model, &model->hosts[h]);
@@ -156,12 +157,12 @@ static void write_report(struct buffer *out, const struct report *report)
         if (report->channels[c]->size <= LARGEST_MATRIX || report->options->whole_matrices)
             write_cells(line, model, report->channels[c]);
     line.record = "measurement";
-    for (int m = 0; m < model->measured_count; m++) {
-        line.host = model->measured[m]->source;
-        line.subject = model->measured[m]->subject;
-        for (int i = 0; i < model->measured[m]->count; i++)
-            write_line(&line, model->measured[m]->items[i].name, model->measured[m]->items[i].value,
-                       NULL);
+    for (int m = 0; m < model->metric_set_count; m++) {
+        line.host = model->metric_sets[m]->source;
+        line.subject = model->metric_sets[m]->subject;
+        for (int i = 0; i < model->metric_sets[m]->count; i++)
+            write_line(&line, model->metric_sets[m]->items[i].name,
+                       model->metric_sets[m]->items[i].value, NULL);
     }
 }
 

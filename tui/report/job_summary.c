@@ -36,15 +36,15 @@ static void note_scope(struct job_summary *summary, const struct model *model)
     summary->ranks = ranks;
     summary->hosts = model_count_hosts(model);
     strings_free(&summary->unseen);
-    summary->unseen = model_unseen(model);
+    summary->unseen = diagnosis_unseen(model);
 }
 
 void job_summary_note(struct job_summary *summary, const struct model *model)
 {
     double worst_loss = 0;
     summary->began = summary->began ? summary->began : model->now;
-    for (const struct finding *own = model->findings.items;
-         own && own < model->findings.items + model->findings.count; own++) {
+    for (const struct finding *own = model->diagnosis->findings.items;
+         own && own < model->diagnosis->findings.items + model->diagnosis->findings.count; own++) {
         struct job_summary_entry *entry = entry_for(summary, own);
         if (!entry)
             continue;

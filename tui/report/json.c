@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "probes/common/memory.h"
 #include "tui/report/report.h"
 #include "tui/words/wording.h"
@@ -105,11 +105,11 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
     cJSON *object = json_add_item(channels);
     json_add_text(object, "job", channel->job ? channel->job->name : NULL);
     json_add_text(object, "name", channel->name);
-    json_add_text(object, "basis", channel_basis_name(channel));
+    json_add_text(object, "basis", channel_basis(channel)->name);
     json_add_text(object, "unit", channel->unit->name);
     cJSON_AddNumberToObject(object, "size", channel->size);
     add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
-            channel->basis == BASIS_PING ? model->hosts : NULL);
+            channel_joins_hosts(channel) ? model->hosts : NULL);
     if (strcmp(channel->noun, "endpoint") == 0)
         json_add_strings(object, "names", &channel->topology.names);
     cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
@@ -122,12 +122,12 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
                                 round((double)window->span / MILLISECOND) / 1000);
     if (channel->topology.inferred)
         cJSON_AddNumberToObject(object, "inferred_hosts", channel->topology.host_count);
-    if (channel->basis == BASIS_DERIVED)
+    if (!channel_basis(channel)->times_pairs)
         add_durations(object, channel);
     if (channel->size > LARGEST_MATRIX && !report->options->whole_matrices)
         return;
     add_matrix(object, "matrix", model, channel, false);
-    if (channel->basis == BASIS_PING)
+    if (channel_basis(channel)->is_echo)
         add_matrix(object, "loss", model, channel, true);
 }
 
@@ -174,7 +174,8 @@ static void add_findings(cJSON *root, const char *name, const struct model *mode
 {
     cJSON *array = cJSON_AddArrayToObject(root, name);
     for (int i = 0; i < list->count; i++)
-        json_describe_finding(json_add_item(array), model, &list->items[i], list == &model->events);
+        json_describe_finding(json_add_item(array), model, &list->items[i],
+                              list == &model->diagnosis->events);
 }
 
 static void *allocate_bytes(size_t size)
@@ -213,10 +214,10 @@ static void write_report(struct buffer *out, const struct report *report)
         add_channel(channels, report, report->channels[c]);
     json_add_verdicts(root, model);
     json_add_measures(root, model);
-    add_findings(root, "findings", model, &model->findings);
-    add_findings(root, "events", model, &model->events);
+    add_findings(root, "findings", model, &model->diagnosis->findings);
+    add_findings(root, "events", model, &model->diagnosis->events);
     json_add_strings(root, "unseen", &report->unseen);
-    json_add_strings(root, "notes", &model->notes);
+    json_add_strings(root, "notes", &report->notes);
     if (report->triage)
         json_add_triage(root, report->triage);
     json_finish(out, root);

@@ -7,25 +7,25 @@
 
 enum { MOST_ROWS = 128, MOST_SHOWN = 8, MOST_LINKS = 32 };
 
-static bool has_outlier(const struct measured *measured)
+static bool has_outlier(const struct metric_set *set)
 {
-    for (int i = 0; i < measured->count; i++)
-        if (measured->items[i].is_outlier)
+    for (int i = 0; i < set->count; i++)
+        if (set->items[i].is_outlier)
             return true;
     return false;
 }
 
-static bool has_headline(const struct measured *measured)
+static bool has_headline(const struct metric_set *set)
 {
     const struct headline *headline = headlines;
-    while (headline->name && !measure_find(measured, headline->name))
+    while (headline->name && !measure_find(set, headline->name))
         headline++;
     return headline->name;
 }
 
 /* With no device it writes the headings. */
-static void write_row(struct buffer *out, const struct measured *device, const struct ids *columns,
-                      int width)
+static void write_row(struct buffer *out, const struct metric_set *device,
+                      const struct ids *columns, int width)
 {
     buffer_printf(out, "%-*s %-7s", width, device ? device->source : "",
                   device ? device->subject : "");
@@ -46,11 +46,11 @@ static void write_device_table(struct buffer *out, const struct model *model)
 {
     struct ids columns = {0};
     int width = 0, rows = 0, outliers = 0;
-    for (int i = 0; i < model->measured_count; i++) {
+    for (int i = 0; i < model->metric_set_count; i++) {
         for (int h = 0; headlines[h].name; h++) {
-            if (measure_find(model->measured[i], headlines[h].name)) {
+            if (measure_find(model->metric_sets[i], headlines[h].name)) {
                 ids_add(&columns, h);
-                width = MAX(width, (int)strlen(model->measured[i]->source));
+                width = MAX(width, (int)strlen(model->metric_sets[i]->source));
             }
         }
     }
@@ -59,10 +59,10 @@ static void write_device_table(struct buffer *out, const struct model *model)
     buffer_printf(out, "\n");
     write_row(out, NULL, &columns, width);
     for (int with_outlier = 1; with_outlier >= 0; with_outlier--) {
-        for (int i = 0; i < model->measured_count; i++)
-            if (has_headline(model->measured[i]) &&
-                has_outlier(model->measured[i]) == with_outlier && rows++ < MOST_ROWS)
-                write_row(out, model->measured[i], &columns, width);
+        for (int i = 0; i < model->metric_set_count; i++)
+            if (has_headline(model->metric_sets[i]) &&
+                has_outlier(model->metric_sets[i]) == with_outlier && rows++ < MOST_ROWS)
+                write_row(out, model->metric_sets[i], &columns, width);
         outliers = with_outlier ? rows : outliers;
     }
     buffer_printf(out, "%s--format json has every measure%s\n",
@@ -73,18 +73,16 @@ static void write_device_table(struct buffer *out, const struct model *model)
 
 static void write_others(struct buffer *out, const struct model *model)
 {
-    for (int i = 0, rows = 0; i < model->measured_count && rows < MOST_ROWS; i++) {
-        const struct measured *measured = model->measured[i];
-        if (has_headline(measured) || !measured->count)
+    for (int i = 0, rows = 0; i < model->metric_set_count && rows < MOST_ROWS; i++) {
+        const struct metric_set *set = model->metric_sets[i];
+        if (has_headline(set) || !set->count)
             continue;
-        buffer_printf(out, "%s%s%s%s%s%s\n", rows++ ? "" : "\n", measured->source,
-                      *measured->source ? ", " : "", measured->subject, *measured->note ? ": " : "",
-                      measured->note);
-        for (int k = 0; k < MIN(measured->count, MOST_SHOWN); k++)
-            buffer_printf(out, "  %-44s %.10g\n", measured->items[k].name,
-                          measured->items[k].value);
-        if (measured->count > MOST_SHOWN)
-            buffer_printf(out, "  (%d more: see --format json)\n", measured->count - MOST_SHOWN);
+        buffer_printf(out, "%s%s%s%s%s%s\n", rows++ ? "" : "\n", set->source,
+                      *set->source ? ", " : "", set->subject, *set->note ? ": " : "", set->note);
+        for (int k = 0; k < MIN(set->count, MOST_SHOWN); k++)
+            buffer_printf(out, "  %-44s %.10g\n", set->items[k].name, set->items[k].value);
+        if (set->count > MOST_SHOWN)
+            buffer_printf(out, "  (%d more: see --format json)\n", set->count - MOST_SHOWN);
     }
 }
 
@@ -99,7 +97,7 @@ static void write_links(struct buffer *out, const struct model *model)
         transfers_describe(out, model, link->from);
         buffer_printf(out, " to ");
         transfers_describe(out, model, link->to);
-        buffer_printf(out, ": %ld timed", link->count);
+        buffer_printf(out, ": %lld timed", (long long)link->count);
         if (link->count > 1)
             buffer_printf(out, ", typically in %s", phrase_time(transfers_typical(link)).text);
         if (link->count)
@@ -137,22 +135,21 @@ static void add_links(cJSON *root, const struct transfers *transfers)
 
 void json_add_measures(cJSON *root, const struct model *model)
 {
-    cJSON *array = model->measured_count ? cJSON_AddArrayToObject(root, "measurements") : NULL;
-    for (int i = 0; i < model->measured_count; i++) {
-        const struct measured *measured = model->measured[i];
+    cJSON *array = model->metric_set_count ? cJSON_AddArrayToObject(root, "measurements") : NULL;
+    for (int i = 0; i < model->metric_set_count; i++) {
+        const struct metric_set *set = model->metric_sets[i];
         cJSON *object = json_add_item(array);
-        json_add_text(object, "source", measured->source);
-        json_add_text(object, "subject", measured->subject);
-        json_add_text(object, "note", measured->note);
+        json_add_text(object, "source", set->source);
+        json_add_text(object, "subject", set->subject);
+        json_add_text(object, "note", set->note);
         json_add_known(object, "age_seconds",
-                       measured->read_at ? round((double)(model->now - measured->read_at) / SECOND)
-                                         : NAN);
+                       set->read_at ? round((double)(model->now - set->read_at) / SECOND) : NAN);
         cJSON *values = cJSON_AddObjectToObject(object, "metrics"),
               *outliers = cJSON_AddArrayToObject(object, "outliers");
-        for (int k = 0; k < measured->count; k++) {
-            json_add_known(values, measured->items[k].name, measured->items[k].value);
-            if (measured->items[k].is_outlier)
-                cJSON_AddItemToArray(outliers, cJSON_CreateString(measured->items[k].name));
+        for (int k = 0; k < set->count; k++) {
+            json_add_known(values, set->items[k].name, set->items[k].value);
+            if (set->items[k].is_outlier)
+                cJSON_AddItemToArray(outliers, cJSON_CreateString(set->items[k].name));
         }
     }
     add_links(root, &model->transfers);

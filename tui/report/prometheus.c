@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model/rank_totals.h"
+#include "analysis/findings/rank_totals.h"
 #include "analysis/util/fold.h"
 #include "probes/common/text.h"
 #include "tui/report/report.h"
@@ -224,7 +224,7 @@ static void write_report(struct buffer *out, const struct report *report)
     struct family up = gauge(out, "host_up", "whether the host's probe answers");
     write_sample(&time, &labels, floor((double)model->now / SECOND));
     write_sample(&unseen, &labels, report->unseen.count);
-    write_findings(out, &model->findings);
+    write_findings(out, &model->diagnosis->findings);
     for (const struct host *host = model->hosts; host < model->hosts + model->host_count; host++) {
         add_label(&labels, "host", host->name);
         add_label(&labels, "node", host->node);

@@ -33,21 +33,23 @@ int exit_code_of(enum status status)
 
 int report_render(struct buffer *out, const struct format *format, struct report report)
 {
-    report.unseen = model_unseen(report.model);
-    report.status = model_status(report.model, &report.unseen);
+    report.unseen = diagnosis_unseen(report.model);
+    report.notes = diagnosis_notes(report.model);
+    report.status = diagnosis_status(report.model, &report.unseen);
     report.channels = model_channels(report.model, &report.channel_count);
     size_t start = out->length;
     format->write(out, &report);
     lines_repair(out, start);
     strings_free(&report.unseen);
+    strings_free(&report.notes);
     free(report.channels);
     return exit_code_of(report.status);
 }
 
 static bool has_finding(const struct model *model, const struct channel *channel)
 {
-    for (int i = 0; i < model->findings.count; i++)
-        if (model->findings.items[i].channel_id == channel->id)
+    for (int i = 0; i < model->diagnosis->findings.count; i++)
+        if (model->diagnosis->findings.items[i].channel_id == channel->id)
             return true;
     return false;
 }

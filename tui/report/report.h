@@ -11,7 +11,7 @@ struct report {
     const struct options *options;
     const struct triage *triage; /* may be NULL */
     bool is_first;               /* in its file */
-    struct strings unseen;
+    struct strings unseen, notes;
     enum status status;
     struct channel **channels;
     int channel_count;

@@ -160,8 +160,8 @@ static void write_report(struct buffer *out, const struct report *report)
     struct buffer text = {0};
     report_headline(&text, report);
     write_paragraph(&page, 0, report->status == STATUS_OK ? INK : ALARM, true, text.data);
-    for (int i = 0; i < MIN(model->findings.count, MOST_FINDINGS); i++) {
-        const struct finding *finding = &model->findings.items[i];
+    for (int i = 0; i < MIN(model->diagnosis->findings.count, MOST_FINDINGS); i++) {
+        const struct finding *finding = &model->diagnosis->findings.items[i];
         buffer_clear(&text);
         buffer_printf(&text, "%s%s: %s", finding_label(finding).text,
                       finding->is_muted ? " (muted)" : "", finding->summary);

@@ -116,8 +116,9 @@ void report_headline(struct buffer *out, const struct report *report)
     struct buffer verdict = {0}, scope = {0};
     write_verdict(&verdict, model, &report->unseen);
     write_scope(&scope, model);
-    buffer_printf(out, "%s%s  %s  %s", verdict.data, model->findings.count ? "" : ": no findings",
-                  buffer_text(&scope), clock_phrase(model->now, "%F %T UTC").text);
+    buffer_printf(out, "%s%s  %s  %s", verdict.data,
+                  model->diagnosis->findings.count ? "" : ": no findings", buffer_text(&scope),
+                  clock_phrase(model->now, "%F %T UTC").text);
     buffer_free(&verdict);
     buffer_free(&scope);
 }
@@ -133,15 +134,17 @@ static void write_report(struct buffer *out, const struct report *report)
     }
     if (model->settings.ignores_jobs)
         report_verdicts(out, model);
-    int unsaid = model->settings.ignores_jobs && model->verdicts.count ? 0 : model->findings.count;
+    int unsaid = model->settings.ignores_jobs && model->verdicts.count
+                     ? 0
+                     : model->diagnosis->findings.count;
     for (int i = 0; i < MIN(unsaid, MOST_FINDINGS); i++)
-        write_finding(out, &model->findings.items[i]);
+        write_finding(out, &model->diagnosis->findings.items[i]);
     if (unsaid > MOST_FINDINGS)
         buffer_printf(out, "\n(%d more findings: see --format json)\n",
-                      model->findings.count - MOST_FINDINGS);
+                      model->diagnosis->findings.count - MOST_FINDINGS);
     report_list(out, "Could not be seen", &report->unseen);
-    report_list(out, "Notes", &model->notes);
-    write_events(out, &model->events);
+    report_list(out, "Notes", &report->notes);
+    write_events(out, &model->diagnosis->events);
     report_measures(out, model);
     write_heatmaps(out, report);
     if (model->settings.ignores_jobs)

@@ -5,10 +5,10 @@
 
 enum { MOST_BLOCKS = 32, LONGEST_LABEL = 20 };
 
-/* A ping channel's columns are numbered, since host names do not fit above them. */
+/* Hosts' columns are numbered, since host names do not fit above them. */
 static int column_number(const struct channel *channel, int member)
 {
-    return channel->basis == BASIS_PING ? member : channel->ranks[member];
+    return channel_joins_hosts(channel) ? member : channel->ranks[member];
 }
 
 static void write_axis(struct buffer *out, const struct channel *channel, const struct grid *grid,
@@ -27,9 +27,9 @@ static void write_axis(struct buffer *out, const struct channel *channel, const 
 static void write_row_label(struct buffer *out, const struct model *model,
                             const struct channel *channel, int member, int label_width)
 {
-    const char *host = channel->network         ? model->hosts[channel->ranks[member]].name
-                       : channel->topology.size ? topology_name_of(&channel->topology, member)
-                                                : NULL;
+    const char *host = channel_joins_hosts(channel) ? model->hosts[channel->ranks[member]].name
+                       : channel->topology.size     ? topology_name_of(&channel->topology, member)
+                                                    : NULL;
     buffer_printf(out, "  %-*.*s %6d ", label_width, label_width, host ? host : "",
                   column_number(channel, member));
 }

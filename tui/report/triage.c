@@ -47,7 +47,7 @@ void report_triage(struct buffer *out, const struct report *report)
     for (int i = 0; i < triage->ruled_out.count; i++)
         buffer_printf(out, "%s  %s\n", i ? "" : "Ruled out\n", triage->ruled_out.items[i]);
     write_some(out, "Could not be seen", &report->unseen, &triage->beyond_sight);
-    write_some(out, "Notes", &report->model->notes, &none);
+    write_some(out, "Notes", &report->notes, &none);
     write_some(out, "Next commands, of which none has been run", &triage->commands, &none);
 }
 

@@ -23,10 +23,11 @@ void draw_header(const struct frame *frame, struct area area)
     const struct model *model = frame->model;
     struct buffer text = {0};
     write_verdict(&text, model, &frame->unseen);
-    bool critical = model->findings.count && model->findings.items[0].critical;
-    enum role role = critical                                       ? ROLE_CRITICAL
-                     : model->findings.count || frame->unseen.count ? ROLE_WARNING
-                                                                    : ROLE_GOOD;
+    bool critical =
+        model->diagnosis->findings.count && model->diagnosis->findings.items[0].critical;
+    enum role role = critical                                                  ? ROLE_CRITICAL
+                     : model->diagnosis->findings.count || frame->unseen.count ? ROLE_WARNING
+                                                                               : ROLE_GOOD;
     struct phrase time = describe_time(frame, area.width);
     int left = MAX(area.width - text_width(text.data) - text_width(time.text) - 3, 1);
     draw_text(area, 0, draw_text(area, 0, left, role, "%s  ", text.data), ROLE_DIM, "%s",

@@ -1,5 +1,5 @@
 /* All that is known of the selection: its findings, path, rank, device, port and host. */
-#include "analysis/model/rank_totals.h"
+#include "analysis/findings/rank_totals.h"
 #include "probes/common/memory.h"
 #include "tui/screen/parts.h"
 #include "tui/views/widgets.h"
@@ -9,7 +9,8 @@ enum { METRIC_WIDTH = 38, MOST_FINDINGS = 8 };
 static int draw_findings(const struct frame *frame, struct area area, int row, bool have_ended)
 {
     const struct selection *selection = &frame->screen->selection;
-    const struct findings *list = have_ended ? &frame->model->events : &frame->model->findings;
+    const struct findings *list =
+        have_ended ? &frame->model->diagnosis->events : &frame->model->diagnosis->findings;
     for (int i = 0, drawn = 0; i < list->count; i++) {
         const struct finding *finding = &list->items[i];
         if (selection_key_of(finding, have_ended) == selection->finding ||

@@ -42,7 +42,7 @@ static void go_back(struct screen *screen, int unused)
 
 static void next_finding(struct screen *screen, int step)
 {
-    const struct findings *findings = &time_cursor_model(&screen->time)->findings;
+    const struct findings *findings = &time_cursor_model(&screen->time)->diagnosis->findings;
     int at = step > 0 ? -1 : findings->count;
     for (int i = 0; screen->has_chosen && i < findings->count; i++)
         at = selection_key_of(&findings->items[i], false) == screen->selection.finding ? i : at;
@@ -50,7 +50,7 @@ static void next_finding(struct screen *screen, int step)
     if ((at < 0 || at >= findings->count) && (!screen->time.live || !findings->count)) {
         if (!time_cursor_find(&screen->time, step) && !findings->count)
             time_cursor_find(&screen->time, -step);
-        findings = &time_cursor_model(&screen->time)->findings;
+        findings = &time_cursor_model(&screen->time)->diagnosis->findings;
         at = 0;
     }
     if (findings->count)
@@ -181,7 +181,8 @@ struct request keys_press(struct screen *screen, struct key key)
             continue;
         if (binding->act)
             binding->act(screen, binding->argument);
-        if (binding->act == next_finding && !time_cursor_model(&screen->time)->findings.count)
+        if (binding->act == next_finding &&
+            !time_cursor_model(&screen->time)->diagnosis->findings.count)
             break;
         return binding->request;
     }

@@ -79,11 +79,11 @@ static void draw(struct screen *screen, struct request request)
         bars_click(screen, all, request.row, request.column);
     const struct model *model = time_cursor_model(&screen->time);
     if (!screen->has_chosen)
-        screen->selection = model->findings.count
-                                ? selection_of_finding(model, model->findings.items)
+        screen->selection = model->diagnosis->findings.count
+                                ? selection_of_finding(model, model->diagnosis->findings.items)
                                 : NO_SELECTION;
     struct frame frame = {screen, model, &screen->states[screen->view], request,
-                          model_unseen(model)};
+                          diagnosis_unseen(model)};
     screen->is_outdated = false;
     if (all.width < LEAST_WIDTH || all.height < LEAST_HEIGHT)
         draw_text(all, 0, 0, ROLE_WARNING, "too small: needs %dx%d", LEAST_WIDTH, LEAST_HEIGHT);

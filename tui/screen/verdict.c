@@ -45,8 +45,8 @@ static struct entries list_entries(const struct frame *frame)
 {
     const struct model *model = frame->model;
     struct entries entries = {0};
-    for (int i = 0; i < model->findings.count; i++)
-        add_finding(&entries, &model->findings.items[i], i == 0);
+    for (int i = 0; i < model->diagnosis->findings.count; i++)
+        add_finding(&entries, &model->diagnosis->findings.items[i], i == 0);
     for (int i = 0; i < frame->unseen.count; i++)
         add(&entries, "UNSEEN", ROLE_WARNING, frame->unseen.items[i], false);
     if (!entries.count && (model->job_count || model->network_count))
@@ -54,8 +54,9 @@ static struct entries list_entries(const struct frame *frame)
             model->job_count ? "no rank or link is slow" : "no link is slow", false);
     if (!model->job_count && model->host_count)
         add(&entries, "", ROLE_DIM, NO_JOB_HINT, entries.count > 1);
-    if (model->events.count) {
-        const struct finding *last = &model->events.items[model->events.count - 1];
+    if (model->diagnosis->events.count) {
+        const struct finding *last =
+            &model->diagnosis->events.items[model->diagnosis->events.count - 1];
         struct buffer text = {0};
         buffer_printf(&text, "until %s: %s", clock_phrase(last->until, "%T").text, last->summary);
         add(&entries, "ended", ROLE_DIM, text.data, true);

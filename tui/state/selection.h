@@ -1,7 +1,7 @@
 /* What the user points at, in terms that every view can look for in its own rows. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 /* A field that does not apply is -1, or 0 for an id or a key. */
 struct selection {

@@ -15,7 +15,7 @@ int64_t time_cursor_number(const struct time_cursor *time)
 void time_cursor_free(struct time_cursor *time)
 {
     if (time->is_past)
-        model_free(&time->past);
+        engine_close(&time->past);
     time->is_past = false;
 }
 

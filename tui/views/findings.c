@@ -7,7 +7,7 @@ enum kind { PRESENT, HOST, UNSEEN, ENDED }; /* a row's `order`, which is never s
 static void add_findings(struct list *list, const struct frame *frame, enum kind kind)
 {
     const struct findings *findings =
-        kind == ENDED ? &frame->model->events : &frame->model->findings;
+        kind == ENDED ? &frame->model->diagnosis->events : &frame->model->diagnosis->findings;
     for (int i = 0; i < findings->count; i++) {
         const struct finding *finding =
             &findings->items[kind == ENDED ? findings->count - 1 - i : i];

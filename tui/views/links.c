@@ -16,8 +16,8 @@ static bool names_cell(const struct finding *finding, const struct channel *chan
 
 static bool is_named(const struct model *model, const struct channel *channel, struct cell cell)
 {
-    for (int i = 0; i < MIN(model->findings.count, MOST_LINKS); i++)
-        if (names_cell(&model->findings.items[i], channel, cell))
+    for (int i = 0; i < MIN(model->diagnosis->findings.count, MOST_LINKS); i++)
+        if (names_cell(&model->diagnosis->findings.items[i], channel, cell))
             return true;
     return false;
 }
@@ -26,8 +26,8 @@ static bool is_named(const struct model *model, const struct channel *channel, s
 static bool is_a_ranks_fault(const struct model *model, const struct channel *channel,
                              struct cell cell)
 {
-    for (int i = 0; channel->job && i < MIN(model->findings.count, MOST_LINKS); i++) {
-        const struct finding *finding = &model->findings.items[i];
+    for (int i = 0; channel->job && i < MIN(model->diagnosis->findings.count, MOST_LINKS); i++) {
+        const struct finding *finding = &model->diagnosis->findings.items[i];
         int member = finding->kind == FINDING_COMP_SLOW ? cell.column : cell.row;
         if (finding->kind <= FINDING_MIXED_SLOW && finding->job_id == channel->job->id &&
             ids_contain(&finding->ranks, channel->ranks[member]))
@@ -87,14 +87,14 @@ static void draw_row(const struct frame *frame, struct area area, int line, cons
 {
     const struct channel *channel = row->item;
     struct cell cell = cell_at(frame->model, channel, row->selection.row, row->selection.column);
-    bool named = is_named(frame->model, channel, cell), is_ping = channel->basis == BASIS_PING;
+    bool named = is_named(frame->model, channel, cell), is_echo = channel_basis(channel)->is_echo;
     enum role role = named ? ROLE_CRITICAL : cell.heat >= 1 ? ROLE_WARNING : ROLE_TEXT;
     if (named)
         draw_text(area, line, 1, role, "%s", symbols_for_locale()->link_mark);
     double trouble = sum_known(draw_end(frame, area_column(area, 3, end_width - 1), line, role,
-                                        channel, is_ping ? cell.row : cell.column),
+                                        channel, is_echo ? cell.row : cell.column),
                                draw_end(frame, area_column(area, 3 + end_width, end_width - 1),
-                                        line, role, channel, is_ping ? cell.column : cell.row));
+                                        line, role, channel, is_echo ? cell.column : cell.row));
     int left = 3 + 2 * end_width;
     draw_text(area, line, left, role, "%11.11s %8s %5s %7s",
               isnan(cell.value) ? "no answer" : channel_phrase(channel, cell.value).text,
@@ -112,7 +112,7 @@ static void draw(struct frame *frame, struct area area)
     int blocks = count > 32 ? 16 : 32;
     struct list list = {0};
     for (int c = 0; c < count; c++)
-        if (channels[c]->basis != BASIS_DERIVED)
+        if (channel_basis(channels[c])->times_pairs)
             add_channel(&list, frame, channels[c], blocks);
     free(channels);
     if (!list.count && !*frame->screen->filter) {

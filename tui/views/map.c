@@ -8,7 +8,7 @@ enum { LONGEST_HOST_LABEL = 16 };
 
 static int number_of(const struct map *map, int member)
 {
-    return map->channel->basis == BASIS_PING ? member : map->channel->ranks[member];
+    return channel_joins_hosts(map->channel) ? member : map->channel->ranks[member];
 }
 
 /* The host's name where it differs from that of the member `step` before, and otherwise "". */
@@ -68,15 +68,15 @@ static void draw_column_labels(const struct map *map)
 {
     struct area area = map->area;
     const struct grid *grid = &map->grid;
-    bool is_ping = map->channel->basis == BASIS_PING;
+    bool joins_hosts = channel_joins_hosts(map->channel);
     int margin = map->layout.margin, width = map->layout.cell_width, free_from = 0;
     area_take(&area, 1);
     draw_text(area_column(area, 0, margin - 1), 0, 1, ROLE_DIM,
-              is_ping       ? "to"
+              joins_hosts   ? "to"
               : margin < 12 ? ""
                             : "waited for");
     area.width = MIN(area.width, margin + map->layout.cells.width + 1);
-    for (int j = 0; j < grid->size && !is_ping; j++) {
+    for (int j = 0; j < grid->size && !joins_hosts; j++) {
         const char *host =
             host_starting_at(map, grid->first_column + j * grid->block, j ? grid->block : 0);
         int left = margin + j * width, room = MIN(text_width(host), LONGEST_HOST_LABEL);

@@ -122,7 +122,7 @@ int draw_cell_facts(const struct frame *frame, struct area area, int row,
 {
     struct phrase first, second;
     draw_text(area, row++, 0, ROLE_TITLE,
-              channel->basis == BASIS_PING         ? "%s to %s"
+              channel_basis(channel)->is_echo      ? "%s to %s"
               : strcmp(channel->noun, "rank") != 0 ? "%s waited for %s"
                                                    : "rank %s waited for rank %s",
               member_label(frame->model, channel, cell.row, &first),

@@ -1,7 +1,7 @@
 /* The small pieces that several views draw. */
 #pragma once
 
-#include "analysis/model/rank_totals.h"
+#include "analysis/findings/rank_totals.h"
 #include "tui/state/state.h"
 
 enum role finding_role(const struct finding *finding, bool has_ended);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analysis/causes/symptoms.h"
+#include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/memory.h"
 
 #define COLUMNS "%-12.12s %-6s %5s %4s %9s %4s %5s %5s  "

@@ -1,7 +1,7 @@
 /* The table of devices that the screen and the text report share. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 /* Those with a symptom first. The caller frees the array. */
 const struct part **device_table_rows(const struct model *model, int *count);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "analysis/model/intake/mesh.h"
+#include "analysis/model/mesh.h"
 #include "probes/common/memory.h"
 
 const struct symbols *symbols_for_locale(void)
@@ -95,8 +95,8 @@ struct marks marks_of(const struct model *model, const struct channel *channel,
 {
     size_t size = (size_t)grid->size;
     struct marks marks = {NEW(bool, size), NEW(bool, size), NEW(bool, size *size)};
-    for (int f = 0; f < model->findings.count; f++) {
-        const struct finding *finding = &model->findings.items[f];
+    for (int f = 0; f < model->diagnosis->findings.count; f++) {
+        const struct finding *finding = &model->diagnosis->findings.items[f];
         if (finding->job_id != (channel->job ? channel->job->id : 0))
             continue;
         mark_lines(marks.rows, blocks_of(channel, grid, grid->first_row, &finding->ranks));
@@ -131,8 +131,8 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
 {
     int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, failed_checks = 0, down = 0,
         connecting = 0, slowdowns = 0, counting = 0;
-    for (int i = 0; i < model->findings.count; i++) {
-        const struct finding *finding = &model->findings.items[i];
+    for (int i = 0; i < model->diagnosis->findings.count; i++) {
+        const struct finding *finding = &model->diagnosis->findings.items[i];
         hangs += finding->kind == FINDING_HANG;
         imbalances += finding->kind == FINDING_IMBALANCE;
         faults += finding->kind == FINDING_DEVICE;
@@ -153,8 +153,8 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     write_count(out, ", ", failed_checks, "FAILED CHECK");
     write_count(out, ", ", imbalances, "IMBALANCE");
     write_count(out, ", ", slowdowns, "SLOWDOWN");
-    if (model->findings.count && !counting)
-        buffer_printf(out, model->findings.items[0].is_muted ? " (MUTED)" : " (NEW)");
+    if (model->diagnosis->findings.count && !counting)
+        buffer_printf(out, model->diagnosis->findings.items[0].is_muted ? " (MUTED)" : " (NEW)");
     write_count(out, ", ", down, "HOST");
     if (down)
         buffer_printf(out, " DOWN");
@@ -164,7 +164,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     if (!out->length)
         buffer_printf(out, unseen->count                                           ? "INCOMPLETE"
                            : model->verdicts.count && model->settings.ignores_jobs ? "PASSED"
-                           : model->job_count + model->network_count + model->measured_count ||
+                           : model->job_count + model->network_count + model->metric_set_count ||
                                    model_has_devices(model)
                                ? "HEALTHY"
                                : "NO JOB");
@@ -194,7 +194,7 @@ void write_channel_title(struct buffer *out, const struct model *model,
                          const struct channel *channel)
 {
     buffer_printf(out, "%s (%s", channel->name,
-                  channel->network ? "UDP round trips" : channel_basis_name(channel));
+                  channel->network ? "UDP round trips" : channel_basis(channel)->name);
     int sweep = channel->network ? mesh_sweep_seconds(model, channel->network) : 0;
     if (sweep > 1)
         buffer_printf(out, ", a sweep takes %d s", sweep);
@@ -207,9 +207,9 @@ void write_channel_title(struct buffer *out, const struct model *model,
 
 const char *channel_direction(const struct channel *channel)
 {
-    return channel->basis == BASIS_PING ? "from row to column"
-           : channel->benchmark         ? "from column to row"
-                                        : "row waited for column";
+    return channel_basis(channel)->is_echo ? "from row to column"
+           : channel->benchmark            ? "from column to row"
+                                           : "row waited for column";
 }
 
 const char *process_state_name(enum process_state state)
@@ -243,7 +243,7 @@ struct phrase clock_phrase(int64_t time, const char *format)
 const char *member_label(const struct model *model, const struct channel *channel, int member,
                          struct phrase *storage)
 {
-    if (channel->basis == BASIS_PING)
+    if (channel_joins_hosts(channel))
         return model->hosts[channel->ranks[member]].name;
     snprintf(storage->text, sizeof storage->text, "%d", channel->ranks[member]);
     return storage->text;

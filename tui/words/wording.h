@@ -1,6 +1,7 @@
 /* The words and symbols that the screen and the text report share. */
 #pragma once
 
+#include "analysis/engine.h"
 #include "analysis/model/cells.h"
 
 #define NO_JOB_HINT "No job gives timings: start it as ranktop run -- COMMAND. See ranktop-jobs(7)."

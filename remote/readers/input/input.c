@@ -55,17 +55,10 @@ const char *input_job(const struct input *input)
     return input->name + length - MIN(length, JOB_NAME_BYTES - 1);
 }
 
-void input_claim_clues(struct input *input)
-{
-    struct model *model = input->model;
-    if (!model->clues.job_id)
-        model->clues.job_id = model_stored_job(model, input_job(input))->id;
-}
-
 void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks)
 {
-    struct job *job = model_stored_job(input->model, input_job(input));
+    struct job *job = intake_stored_job(input->model, input_job(input));
     struct channel *channel =
-        job_add_stored_channel(input->model, job, "matrix", ranks, matrix.size);
-    model_add_window(input->model, channel, (struct window){.matrix = matrix});
+        intake_stored_channel(input->model, job, "matrix", ranks, matrix.size);
+    engine_take_window(input->model, channel, (struct window){.matrix = matrix});
 }

@@ -1,11 +1,12 @@
 /* One file as it is being read, and what a reader of a kind of file provides. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 #include "remote/readers/input/lines.h"
 
 struct input {
     struct model *model;
+    struct job_log *log; /* for what the file says of its job */
     const char *name;
     struct lines lines;
     char *start; /* the first 64 KiB */
@@ -25,6 +26,5 @@ bool input_fail(struct input *input, long line, const char *format, ...) PRINTF_
 bool input_check_wait(struct input *input, double value, const char *text);
 /* The file's name as a job's: a long path keeps its end. */
 const char *input_job(const struct input *input);
-void input_claim_clues(struct input *input); /* as those of a job named for the first such file */
 /* Adds a file's one matrix, which it takes over. `ranks` may be NULL. */
 void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks);

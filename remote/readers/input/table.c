@@ -151,7 +151,7 @@ struct dialect table_dialect(const char *start)
 void table_note_doubt(struct input *input, const struct dialect *dialect)
 {
     if (dialect->has_doubt)
-        strings_addf(&input->model->notes,
+        strings_addf(&input->model->remarks,
                      "%s: '%c' was taken as the decimal mark, since no number settles it. If that "
                      "is wrong, save the file without thousands separators",
                      input->name, dialect->decimal);

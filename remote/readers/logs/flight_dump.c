@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "probes/common/bounds.h"
+#include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/readers/input/json_text.h"
 #include "remote/readers/input/pickle.h"
@@ -34,8 +35,13 @@ static int rank_in_name(const char *name)
                : -1;
 }
 
+struct progress {
+    char group[40], operation[40]; /* the first that it has not finished; may be empty */
+    double entered, finished;
+};
+
 /* With NCCL an entry's state says when it is complete. With Gloo only its retirement does. */
-static void take_entry(struct standing_in_group *standing, const cJSON *entry)
+static void take_entry(struct progress *standing, const cJSON *entry)
 {
     int number = json_index(
         entry, cJSON_HasObjectItem(entry, "collective_seq_id") ? "collective_seq_id" : "seq_id");
@@ -71,7 +77,7 @@ static int size_of_job(const cJSON *root)
 
 void read_flight_dump(struct input *input, const cJSON *root)
 {
-    struct clues *clues = &input->model->clues;
+    struct testimony *said = &input->log->timeouts;
     int rank = rank_in_name(input->name), count = 0;
     if (rank < 0) {
         input_fail(
@@ -79,13 +85,12 @@ void read_flight_dump(struct input *input, const cJSON *root)
             "a dump does not say which rank wrote it: end its name with the rank, as in trace_3");
         return;
     }
-    struct standing_in_group standings[MOST_GROUPS];
+    struct progress standings[MOST_GROUPS];
     const cJSON *entries = cJSON_GetObjectItem(root, "entries");
     for (const cJSON *entry = entries ? entries->child : NULL; entry; entry = entry->next) {
         const char *group = cJSON_GetStringValue(
             cJSON_GetArrayItem(cJSON_GetObjectItem(entry, "process_group"), 0));
-        struct standing_in_group own = {
-            .rank = rank, .entered = NAN, .finished = NAN, .awaited = -1};
+        struct progress own = {.entered = NAN, .finished = NAN};
         text_copy(own.group, sizeof own.group, group ? group : "0");
         int at = 0;
         while (at < count && strcmp(standings[at].group, own.group) != 0)
@@ -96,13 +101,20 @@ void read_flight_dump(struct input *input, const cJSON *root)
             standings[count++] = own;
         take_entry(&standings[at], entry);
     }
-    for (int i = 0; i < count; i++)
-        if (!isnan(standings[i].entered))
-            clues_note_standing(clues, standings[i]);
-    clues->size = MAX(clues->size, size_of_job(root));
-    clues->source = "the flight recorder";
-    if (!input->model->host_count)
-        input_claim_clues(input);
+    for (const struct progress *own = standings; own < standings + count; own++)
+        if (!isnan(own->entered))
+            testimony_add(said, (struct standing){.rank = rank,
+                                                  .awaited = -1,
+                                                  .group = duplicate_text(own->group),
+                                                  .operation = *own->operation
+                                                                   ? duplicate_text(own->operation)
+                                                                   : NULL,
+                                                  .entered = own->entered,
+                                                  .sequence = own->finished + 1,
+                                                  .is_waiting = !(own->finished >= own->entered)});
+    said->size = MAX(said->size, size_of_job(root));
+    text_copy(said->source, sizeof said->source, "the flight recorder");
+    input->log->is_read = true;
 }
 
 void read_dump_bytes(struct input *input, const struct buffer *bytes)

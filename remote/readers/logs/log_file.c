@@ -1,7 +1,7 @@
 /* A stored log of DeepXTrace or Mooncake, alone or among a job's other output. */
 #include <string.h>
 
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/readers/input/input.h"
@@ -18,7 +18,7 @@ static void end_old_instances(struct model *model, int first_job, int64_t newest
         for (int c = 0; c < model->jobs[j]->channel_count; c++) {
             struct channel *channel = model->jobs[j]->channels[c];
             if (channel->logged_at && newest - channel->logged_at > INSTANCE_HAS_ENDED)
-                tracks_free(&channel->tracks);
+                channel->has_ended = true;
         }
     }
 }
@@ -30,7 +30,7 @@ static void read_log(struct input *input)
     int first_job = model->job_count;
     struct mooncake_log mooncake = {.model = model};
     text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
-    struct job_output own = {.clues = &model->clues};
+    struct job_output own = {.log = input->log};
     for (const char *line; (line = input_line(input));) {
         long rows = log.rows;
         if (!log_windows_take(&log, line, input->lines.unterminated))
@@ -40,8 +40,6 @@ static void read_log(struct input *input)
         mooncake_log_take(&mooncake, line);
         job_output_take(&own, line);
     }
-    if (own.lines)
-        input_claim_clues(input);
     log_windows_finish(&log);
     if (!log.windows && log.gaps.count)
         input_fail(input, input->lines.number, "the log is cut off before its first whole row");

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "analysis/diagnosis/rules/deepxtrace.h"
 #include "probes/common/bounds.h"
+#include "probes/common/memory.h"
 #include "probes/common/text.h"
 
 static const char TIME_PATTERN[] = "0000-00-00T00:00:00";
@@ -149,7 +149,7 @@ enum log_cells log_parse_cells(const char *at, double *out, int *count)
 }
 
 static void add_verdict(const struct channel *channel, int indexes, bool is_row,
-                        const double *numbers, int count, struct findings *found)
+                        const double *numbers, int count, struct window *found)
 {
     for (int i = 0; i < indexes; i++)
         if (i >= count || !(numbers[i] < channel->size))
@@ -157,15 +157,15 @@ static void add_verdict(const struct channel *channel, int indexes, bool is_row,
     int first = (int)numbers[0];
     int row = is_row ? first : -1, column = indexes == 2 ? (int)numbers[1] : is_row ? -1 : first;
     bool has_size = count == indexes + 2;
-    if (found->count < MOST_VERDICTS)
-        findings_add(found,
-                     deepxtrace_finding(channel, row, column, has_size ? numbers[indexes] : NAN,
-                                        has_size ? numbers[indexes + 1] : NAN));
+    if (found->verdict_count < MOST_VERDICTS)
+        PUSH(found->verdicts, found->verdict_count,
+             (struct logged_verdict){row, column, has_size ? numbers[indexes] : NAN,
+                                     has_size ? numbers[indexes + 1] : NAN});
 }
 
 /* A list of [index, mean, ratio], or in the older form of bare indexes. */
 static void parse_list(const char *at, const struct channel *channel, int indexes, bool is_row,
-                       struct findings *found)
+                       struct window *found)
 {
     double numbers[4];
     int depth = 0, count = 0;
@@ -190,9 +190,10 @@ static void parse_list(const char *at, const struct channel *channel, int indexe
     }
 }
 
-void log_parse_verdicts(const char *verdicts, const struct channel *channel, struct findings *found)
+void log_parse_verdicts(const char *verdicts, const struct channel *channel, struct window *found)
 {
     parse_list(strstr(verdicts, "abnormal_cols"), channel, 1, false, found);
     parse_list(strstr(verdicts, "abnormal_rows"), channel, 1, true, found);
     parse_list(strstr(verdicts, "abnormal_points"), channel, 2, true, found);
+    found->verdicts = found->verdicts ? found->verdicts : NEW(struct logged_verdict, 1);
 }

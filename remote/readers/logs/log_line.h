@@ -1,7 +1,7 @@
 /* The lines that DeepXTrace logs, wherever they stand in a line of other output. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 #define LOG_HEADER_MARK "[Diagnose] InstanceID:"
 
@@ -27,5 +27,4 @@ enum log_cells { CELLS_WHOLE, CELLS_CUT, CELLS_NEGATIVE, CELLS_TOO_MANY };
 /* `out` has room for the limit on a channel's members. */
 enum log_cells log_parse_cells(const char *cells, double *out, int *count);
 /* Adds the verdicts of a header to `found`. */
-void log_parse_verdicts(const char *verdicts, const struct channel *channel,
-                        struct findings *found);
+void log_parse_verdicts(const char *verdicts, const struct channel *channel, struct window *found);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/diagnosis/diagnose.h"
+#include "analysis/engine.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 
@@ -29,12 +29,9 @@ static void discard(struct log_windows *log, int index)
 
 static void adopt_verdicts(struct log_windows *log, const struct open_window *window)
 {
-    struct findings found = {0};
+    struct window found = {.end = window->time};
     log_parse_verdicts(window->verdicts, window->channel, &found);
-    for (int i = 0; i < found.count; i++)
-        found.items[i].since = window->time;
-    diagnose_adopt(window->channel, &found, window->time);
-    diagnose_conclude(log->model);
+    engine_take_window(log->model, window->channel, found);
     strings_add_once(&log->gaps, "it has DeepXTrace's verdicts but no matrix to check them by: "
                                  "set DEEPEP_DIAGNOSE_LOG_DETAILS=1 in the job");
 }
@@ -50,8 +47,8 @@ static void close_window(struct log_windows *log, int index)
         channel->logged_at = window->time;
         channel->moved_at = log->written_at;
         if (window->rows) {
-            model_add_window(log->model, channel,
-                             (struct window){.end = window->time, .matrix = window->matrix});
+            engine_take_window(log->model, channel,
+                               (struct window){.end = window->time, .matrix = window->matrix});
             window->matrix = (struct matrix){0};
         } else if (window->verdicts) {
             adopt_verdicts(log, window);
@@ -73,7 +70,7 @@ static struct open_window *start_window(struct log_windows *log, const struct lo
                size);
         return NULL;
     }
-    struct job *job = model_stored_job(log->model, job_name);
+    struct job *job = intake_stored_job(log->model, job_name);
     for (int i = log->open_count - 1; i >= 0; i--)
         if (log->open[i].channel->job == job || (!i && log->open_count == OPEN_WINDOWS))
             close_window(log, i);
@@ -85,7 +82,7 @@ static struct open_window *start_window(struct log_windows *log, const struct lo
         refuse(log, "it is over the limit of 4096 instances, or of 16 matrices in one");
         return NULL;
     }
-    channel = channel ? channel : job_add_stored_channel(log->model, job, name, NULL, size);
+    channel = channel ? channel : intake_stored_channel(log->model, job, name, NULL, size);
     channel->unit = &unit_cycles;
     log->open[log->open_count] =
         (struct open_window){channel, matrix_new(size), NULL, line->time, line->prefix, 0, -1};

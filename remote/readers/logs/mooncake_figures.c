@@ -27,9 +27,9 @@ static double bytes_after(const char *text, const char *mark)
     return prefix ? ldexp(number, 10 * (int)(prefix - prefixes)) : NAN;
 }
 
-static struct measured *subject(const struct mooncake_log *log, const char *name)
+static struct metric_set *subject(const struct mooncake_log *log, const char *name)
 {
-    struct measured *measured = measured_for(log->model, log->name, name);
+    struct metric_set *measured = metric_set_for(log->model, log->name, name);
     if (measured)
         measured->read_at = log->written_at;
     return measured;
@@ -41,7 +41,7 @@ void read_throughput(struct mooncake_log *log, const char *line, const char *res
     (void)line;
     char name[64];
     snprintf(name, sizeof name, "mooncake engine, thread %ld", log->thread);
-    struct measured *engine = subject(log, name);
+    struct metric_set *engine = subject(log, name);
     double throughput = number_after(rest, "Throughput:", NULL);
     measure_set(engine, "throughput_mib_per_s", throughput);
     measure_average(engine, "mean_throughput_mib_per_s", throughput);
@@ -71,7 +71,7 @@ void read_perf_result(struct mooncake_log *log, const char *line, const char *re
 
 void read_master_summary(struct mooncake_log *log, const char *line, const char *rest)
 {
-    struct measured *master = subject(log, "mooncake master");
+    struct metric_set *master = subject(log, "mooncake master");
     measure_set(master, "master_allocated_bytes", round(bytes_after(line, "Mem Storage:")));
     measure_set(master, "master_total_capacity_bytes", round(bytes_after(rest, "/")));
     measure_set(master, "master_key_count", number_after(rest, "Keys:", NULL));

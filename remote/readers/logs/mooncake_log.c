@@ -177,7 +177,7 @@ static void read_listener(struct mooncake_log *log, const char *line, const char
     strings_addf(&transfers->workers, "%s%s%s", is_known ? title : "", is_known ? " in " : "",
                  log->name);
     transfers->has_news = true;
-    measure_set(measured_for(log->model, log->name, "mooncake engine"), "rpc_port",
+    measure_set(metric_set_for(log->model, log->name, "mooncake engine"), "rpc_port",
                 strrchr(address, ':') ? strtod(strrchr(address, ':') + 1, NULL) : NAN);
 }
 

@@ -1,7 +1,7 @@
 /* The lines of Mooncake and vllm-ascend, in a file or a followed log. They go by their messages. */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/engine.h"
 
 enum { KNOWN_WORKERS = 32 };
 

@@ -91,8 +91,8 @@ static enum column column_called(const char *heading)
                : VALUE;
 }
 
-static struct measured *device_called(struct model *model, const char *source, const char *run,
-                                      const char *cell)
+static struct metric_set *device_called(struct model *model, const char *source, const char *run,
+                                        const char *cell)
 {
     char subject[32];
     int device;
@@ -100,9 +100,9 @@ static struct measured *device_called(struct model *model, const char *source, c
         return NULL; /* the host's own rows */
     snprintf(subject, sizeof subject, "npu %d", device);
     uint64_t origin = hash_bytes(HASH_START, run, strlen(run));
-    const struct measured *other = measured_find(model, source, subject);
-    struct measured *measured =
-        measured_for(model, other && other->origin != origin && *run ? run : source, subject);
+    const struct metric_set *other = metric_set_find(model, source, subject);
+    struct metric_set *measured =
+        metric_set_for(model, other && other->origin != origin && *run ? run : source, subject);
     if (measured && measured->device < 0) {
         measured->device = device;
         measured->origin = origin;
@@ -110,7 +110,7 @@ static struct measured *device_called(struct model *model, const char *source, c
     return measured;
 }
 
-static void read_row(struct measured *device, const struct kind *kind,
+static void read_row(struct metric_set *device, const struct kind *kind,
                      const struct fields *headings, const struct fields *cells)
 {
     struct buffer name = {0};
@@ -147,7 +147,7 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
         at++;
     bool is_known = kind && at < headings.count;
     if (!is_known)
-        strings_addf(&input->model->unchecked,
+        strings_addf(&input->model->gaps,
                      "a table of msprof, %s, is empty or has an unknown layout",
                      kind ? kind->name : "unnamed");
     while (is_known && (line = input_line(input))) {
@@ -156,8 +156,7 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
             read_row(device_called(input->model, source, run, cells.items[at]), kind, &headings,
                      &cells);
         else if (cells.count > 1 && cells.count < headings.count)
-            strings_add_once(&input->model->unchecked,
-                             "a table of msprof has a row that is cut off");
+            strings_add_once(&input->model->gaps, "a table of msprof has a row that is cut off");
     }
     free(headings.items);
     free(cells.items);
@@ -169,7 +168,7 @@ static void read_alone(struct input *input)
     char *folder = duplicate_text(input->name); /* which tells one host's device 0 from another's */
     read_msprof_table(input, "", dirname(folder));
     free(folder);
-    if (!input->model->measured_count)
+    if (!input->model->metric_set_count)
         input_fail(input, 0, "this table of msprof has no device's row");
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/model/evidence/profile.h"
+#include "analysis/intake/profile.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
@@ -153,7 +153,7 @@ static struct profiled_time *time_for(struct profile *profile, int first,
     return &profile->times[profile->time_count - 1];
 }
 
-static void read_step(struct rank_reader *reader, const cJSON *step, struct measured *own)
+static void read_step(struct rank_reader *reader, const cJSON *step, struct metric_set *own)
 {
     struct profile *profile = reader->profile;
     struct profiled_time all = {
@@ -274,7 +274,7 @@ static void read_rank(struct rank_reader *reader)
     cJSON_Delete(root);
     root = json_beside(reader, "communication.json");
     EACH_IN(step, root)
-    read_step(reader, step, measured_for(reader->model, "", subject));
+    read_step(reader, step, metric_set_for(reader->model, "", subject));
     cJSON_Delete(root);
     if (reader->profile->time_count > first)
         read_step_lengths(reader, first);
@@ -308,5 +308,5 @@ void read_torch_profile(struct model *model, const char *name, const struct stri
         ids_add(&seen, reader.rank);
     }
     ids_free(&seen);
-    profile_to_channels(&profile, model, input_job(&(struct input){.name = name}));
+    intake_profile(&profile, model, input_job(&(struct input){.name = name}), engine_run);
 }

@@ -43,11 +43,11 @@ static void end_table(struct tables *tables)
                      tables->input->name, tables->name, tables->rows, tables->matrix.size);
     if (tables->rows && !tables->input->error->length) {
         struct channel *channel =
-            job_add_stored_channel(model, tables->job, tables->name, NULL, tables->matrix.size);
+            intake_stored_channel(model, tables->job, tables->name, NULL, tables->matrix.size);
         channel->unit = tables->unit;
         channel->benchmark = true;
         channel->noun = "GPU";
-        model_add_window(model, channel, (struct window){.matrix = tables->matrix});
+        engine_take_window(model, channel, (struct window){.matrix = tables->matrix});
     } else {
         matrix_free(&tables->matrix);
     }
@@ -119,7 +119,7 @@ static void read_row(struct tables *tables, const struct fields *fields)
 static void read_tables(struct input *input)
 {
     struct tables tables = {.input = input,
-                            .job = model_stored_job(input->model, input_job(input))};
+                            .job = intake_stored_job(input->model, input_job(input))};
     struct fields fields = {0};
     for (char *line; (line = input_line(input));) {
         const struct title *title = title_in(line);

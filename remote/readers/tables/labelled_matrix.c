@@ -212,7 +212,7 @@ bool read_labelled_matrix(struct input *input, const struct dialect *dialect)
         matrix_add(input, "matrix", matrix, rows, columns);
         int others = header.count + header.shift - header.size - (header.label_column >= 0);
         if (others && dialect->separator != '|')
-            strings_addf(&input->model->notes, "%s: %d column%s no rank's, and left out",
+            strings_addf(&input->model->remarks, "%s: %d column%s no rank's, and left out",
                          input->name, others, others > 1 ? "s are" : " is");
         free(columns);
         free(rows);

@@ -109,10 +109,10 @@ void matrix_add(struct input *input, const char *name, struct matrix matrix, con
     if (row_places && column_places && !input->error->length) {
         reorder(&matrix, row_places, column_places);
         note_unusable(input, &matrix, &ranks);
-        struct job *job = model_stored_job(input->model, input_job(input));
+        struct job *job = intake_stored_job(input->model, input_job(input));
         struct channel *channel =
-            job_add_stored_channel(input->model, job, name, ranks.items, matrix.size);
-        model_add_window(input->model, channel, (struct window){.matrix = matrix});
+            intake_stored_channel(input->model, job, name, ranks.items, matrix.size);
+        engine_take_window(input->model, channel, (struct window){.matrix = matrix});
     } else {
         matrix_free(&matrix);
     }

@@ -125,7 +125,7 @@ static void read_matrices(struct input *input, const cJSON *root)
         if (!squares || is_square(all[i].rows) || strcmp(all[i].name, "matrix") == 0)
             read_rows(input, squares > 1 ? all[i].name : "matrix", all[i].object, all[i].rows);
     if (squares && squares < count)
-        strings_addf(&input->model->notes, "%s: %d of its lists are not square, and left out",
+        strings_addf(&input->model->remarks, "%s: %d of its lists are not square, and left out",
                      input->name, count - squares);
     free(all);
 }

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "analysis/diagnosis/rules/steps.h"
+#include "analysis/model/step_table.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
@@ -129,20 +129,21 @@ static void read_steps(struct input *input)
     if (layout.places[COMPUTE] < 0)
         input_fail(input, input->lines.number,
                    "a table of steps needs a column compute_s: each rank's seconds of work");
-    struct step_table table = {0};
-    read_rows(input, &layout, &table);
-    const struct step_time *repeated = step_table_sort(&table);
+    struct step_table *table = step_table_new();
+    read_rows(input, &layout, table);
+    const struct step_time *repeated = step_table_sort(table);
     if (repeated)
         input_fail(input, repeated->line,
                    "rank %d has an earlier row for this step, or another stage: give one row for "
                    "each step and rank",
                    repeated->rank);
-    if (!table.count)
+    if (!table->count)
         input_fail(input, input->lines.number, "no row has a compute_s");
     if (!input->error->length)
-        diagnose_steps(input->model, model_stored_job(input->model, input_job(input)), &table);
+        intake_steps(input->model, intake_stored_job(input->model, input_job(input)), table);
+    else
+        step_table_free(table);
     table_note_doubt(input, &dialect);
-    step_table_free(&table);
 }
 
 const struct reader step_reader = {.recognises = is_step_table, .read = read_steps};

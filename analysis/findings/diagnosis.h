@@ -1,0 +1,43 @@
+/* What is concluded of a model. Only this folder writes findings. */
+#pragma once
+
+#include "analysis/model/model.h"
+
+enum { MOST_EVENTS_KEPT = 1000 };
+
+struct diagnosis {
+    struct findings findings;       /* worst first */
+    struct findings events;         /* those that have ended, each at its worst; oldest first */
+    int64_t events_ever;            /* with those that the list no longer holds */
+    struct strings unjudged, notes; /* what the rules say beside their suspects */
+    bool is_past; /* read back as it was concluded, so `unjudged` is all that was unseen */
+
+    struct findings worst;     /* of each finding so far */
+    struct dossier **dossiers; /* one for each channel, in order of id */
+    int dossier_count;
+    int64_t examined_at;                                   /* the last sample that was judged */
+    void (*concluded)(void *context, struct model *model); /* may be NULL */
+    void *context;
+};
+
+enum status { STATUS_OK, STATUS_FINDINGS, STATUS_INCOMPLETE };
+
+/* conclude.c: asks the rules, merges their suspects into one finding a cause, and ends the rest. */
+void diagnosis_conclude(struct model *model);
+void diagnosis_add_event(struct diagnosis *diagnosis, struct finding event); /* takes it over */
+void diagnosis_end_all(struct diagnosis *diagnosis); /* as where another watch begins */
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/* policy.c */
+void policy_apply(struct model *model); /* its settings' policy, to its findings */
+bool policy_mutes_host(const struct policy *policy, const char *name);
+
+/* unseen.c: what could not be seen, in words, and the status that follows. */
+struct strings diagnosis_unseen(const struct model *model);
+struct strings diagnosis_notes(const struct model *model);
+enum status diagnosis_status(const struct model *model, const struct strings *unseen);
+
+/* causes.c: adds symptoms to the findings that they explain, and the others as their own. */
+void causes_explain(const struct model *model, struct findings *findings);
+/* combine.c: moves what a report shows of another run into `model`, which then only is reported. */
+void diagnosis_combine(struct model *model, struct model *other, const char *its_name);

@@ -1,0 +1,54 @@
+/* What the parts of intake share. */
+#pragma once
+
+#include "analysis/intake/intake.h"
+#include "analysis/model/mesh.h"
+
+/* membership.c: takes `member` over, and gives it the handle. */
+void membership_announce(struct host *host, int handle, struct member *member);
+void membership_withdraw(struct host *host, int handle);
+/* A new connection numbers its members afresh. Those that it announces again keep their place. */
+void membership_orphan_all(struct host *host);
+void membership_drop_orphans(struct host *host);
+void membership_update(struct model *model);
+struct job *membership_job(struct model *model, const char *name, unsigned user, unsigned restart,
+                           bool may_add);
+
+/* placement.c: the first finds or makes each process's job, and the second fills in the ranks. */
+void placement_find_jobs(struct model *model);
+void placement_link(struct model *model);
+
+/* parts.c and named_values.c: each applies a record, and returns what is wrong with it, or NULL. */
+const char *parts_ingest(struct model *model, int host, struct cursor *payload);
+const char *facts_ingest(struct host *host, struct cursor *payload);
+void measures_ingest(struct model *model, int host, struct cursor *payload);
+void parts_sweep(struct model *model);
+
+/* pings.c */
+struct ping_result {
+    int network, peer, lost;
+    int64_t round_trip;
+};
+
+void mesh_note_new_port(struct model *model, int host);
+void mesh_note_result(struct model *model, int host, const struct ping_result *result);
+void mesh_tick(struct model *model);
+/* networks.c: works out the networks again, where addresses have changed. */
+void mesh_update_networks(struct model *model);
+
+void windows_close(struct model *model, struct job *job); /* windows.c: those that hold progress */
+void windows_complete(const struct model *model, struct job *job); /* with what follows from them */
+void standings_from_counters(const struct model *model, struct job *job); /* standings.c */
+void standings_from_threads(const struct model *model, struct job *job);
+void transfers_update_channel(struct model *model); /* transfers.c */
+
+static inline bool member_is_alive(const struct member *member)
+{
+    return member && member->state < PROCESS_CLOSED;
+}
+
+/* Alive, and on a host that is being heard. */
+static inline bool member_reports(const struct model *model, const struct member *member)
+{
+    return member_is_alive(member) && model->hosts[member->host].state == HOST_UP;
+}

@@ -1,0 +1,52 @@
+/*
+ * The numbers of a moment that are also read across many moments, for timelines and graphs. They
+ * lie in blocks of fixed layout behind a sorted index, so that one value costs a few small reads.
+ */
+#pragma once
+
+#include "analysis/model/model.h"
+
+/* In the order of the blocks. A moment that is cut down to save memory keeps those up to devices.
+ */
+enum series_kind {
+    SERIES_HEAT = 1,
+    SERIES_CAUSED,
+    SERIES_DEVICES,
+    SERIES_DURATIONS,
+    SERIES_MATRIX,
+    SERIES_LOSSES
+};
+
+struct series_entry {
+    uint32_t kind, owner; /* a job's id, a host's index or a channel's id */
+    uint32_t offset, length;
+};
+
+/* SERIES_HEAT has a byte for each rank: 0 where unknown, else 1 more than its heat in steps. */
+enum { HEAT_STEPS = 16, HEAT_IS_NAMED = 0x80 };
+enum { SERIES_DEVICE_METRICS = 4 };
+
+extern const enum metric_id series_device_metrics[SERIES_DEVICE_METRICS];
+
+struct series_device {
+    uint32_t kind, index;
+    float values[SERIES_DEVICE_METRICS];
+};
+
+/* Appends the index and the blocks to a moment's header, and fills that in. */
+void series_write(struct buffer *moment, const struct model *model);
+bool series_read_window(struct cursor moment, struct channel *channel);
+
+/* Copies bytes of one moment. Returns false where it does not have them. */
+typedef bool moment_reader(const void *source, size_t offset, void *out, size_t length);
+struct moment_source {
+    moment_reader *read;
+    const void *source;
+};
+
+struct series_entry series_find(struct moment_source moment, enum series_kind kind,
+                                int owner); /* may be empty */
+/* Each gives NaN where the moment does not have it. */
+double series_caused(struct moment_source moment, const struct job *job, int rank);
+double series_cell(struct moment_source moment, const struct channel *channel, int row, int column);
+struct series_device series_device(struct moment_source moment, const struct part *device);
