@@ -74,6 +74,10 @@ const struct basis_traits *channel_basis(const struct channel *channel)
         [BASIS_MEASURED] = {"measured", .times_pairs = true},
         [BASIS_DERIVED] = {"derived"},
         [BASIS_PING] = {"ping", .joins_hosts = true, .times_pairs = true, .is_echo = true},
+        [BASIS_RDMA] = {"rdma", .joins_hosts = true, .joins_ports = true, .times_pairs = true,
+                        .is_echo = true},
+        [BASIS_TCP] = {"tcp", .times_pairs = true},
+        [BASIS_LOAD] = {"load", .joins_hosts = true, .joins_ports = true, .times_pairs = true},
     };
     return &bases[channel->basis];
 }

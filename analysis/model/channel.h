@@ -17,6 +17,7 @@ extern const struct unit unit_nanoseconds, unit_microseconds, unit_cycles,
 struct basis_traits {
     const char *name;
     bool joins_hosts; /* its members are hosts; otherwise a job's ranks */
+    bool joins_ports; /* and more exactly their ports, so one host can be several members */
     bool times_pairs; /* each cell is measured by itself, so it can blame a link */
     bool is_echo;     /* a cell is a round trip from its row to its column, and may be lost */
 };

@@ -60,6 +60,7 @@ struct finding finding_copy(const struct finding *finding)
     copy.to = copy_ids(&finding->to);
     copy.devices = copy_ids(&finding->devices);
     copy.hosts = copy_strings(&finding->hosts);
+    copy.ports = copy_strings(&finding->ports);
     copy.evidence = copy_strings(&finding->evidence);
     return copy;
 }
@@ -76,6 +77,7 @@ void finding_free(struct finding *finding)
     ids_free(&finding->to);
     ids_free(&finding->devices);
     strings_free(&finding->hosts);
+    strings_free(&finding->ports);
     strings_free(&finding->evidence);
 }
 

@@ -30,6 +30,7 @@ struct finding {
     struct ids ranks, from, to, devices;
     bool both_ways; /* the paths from `to` to `from` are slow as well */
     struct strings hosts;
+    struct strings ports; /* "node3/mlx5_2" */
     /* Its size. Each is NaN where it is not known. */
     double ratio;             /* times the usual wait */
     double share;             /* of the time that passed */

@@ -31,6 +31,10 @@ enum record_type {
     RECORD_NAMES = 18,
     RECORD_STACKS = 19,
     RECORD_STACK_COUNTS = 20,
+    RECORD_PORTS = 32,
+    RECORD_RDMA_RESULTS = 33,
+    RECORD_CONNECTIONS = 34,
+    RECORD_FLOWS = 35,
     /* From the console */
     RECORD_SETTINGS = 64,
     RECORD_SAMPLE = 65,
@@ -39,6 +43,9 @@ enum record_type {
     RECORD_WATCH_PARTS = 68,
     RECORD_TASK = 69,
     RECORD_WATCH_STACKS = 70,
+    RECORD_WATCH_RDMA = 80,
+    RECORD_RDMA_TARGETS = 81,
+    RECORD_LOAD = 82,
 };
 
 enum task_kind {
@@ -62,6 +69,8 @@ enum notice_topic {
     NOTICE_TASK,
     NOTICE_TASK_WORKER,
     NOTICE_CLOCK,
+    NOTICE_RDMA,
+    NOTICE_RDMA_WORKER,
     NOTICE_EXPORTER, /* this and those after it are the console's own */
     NOTICE_OUTPUT,
     NOTICE_TOPICS

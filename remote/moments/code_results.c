@@ -47,6 +47,8 @@ void code_finding(struct codec *codec, struct finding *finding)
     code_ids(codec, &finding->to, most);
     code_ids(codec, &finding->devices, INT32_MAX - 2);
     code_strings(codec, &finding->hosts);
+    if (codec->version > 1)
+        code_strings(codec, &finding->ports);
     code_strings(codec, &finding->evidence);
     code_time(codec, &finding->since);
     code_time(codec, &finding->until);

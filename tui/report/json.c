@@ -147,6 +147,8 @@ void json_describe_finding(cJSON *object, const struct model *model, const struc
         cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
     }
     json_add_strings(object, "hosts", &finding->hosts);
+    if (finding->ports.count)
+        json_add_strings(object, "ports", &finding->ports);
     if (finding->devices.count)
         add_ids(object, "devices", &finding->devices, NULL);
     add_time(object, "since", finding->since);
