@@ -7,7 +7,10 @@
 
 #define STALE_AFTER (3 * SECOND)
 #define LOST_AFTER (8 * SECOND)
-#define LONGEST_REST (30 * SECOND)
+/* With its jitter, and a login's usual timeout, a host that returns is reached within 15 s. */
+#define LONGEST_REST (7 * SECOND)
+/* A refused login that is repeated quickly can get the user locked out. */
+#define REST_AFTER_REFUSAL (60 * SECOND)
 enum { MOST_BUSY_RETRIES = 6, MOST_UNSENT_BYTES = 1 << 20 };
 enum { MOST_LOAD = 48 << 20, LOAD_OF_RECORD = 256 };
 
@@ -92,10 +95,11 @@ static int64_t go_down(struct session *session)
                       session->transport->reason);
     settle(session);
     session->failures = MIN(session->failures + 1, 8);
-    /* A refused login that is repeated quickly can get the user locked out. */
-    return jittered(session->transport->failure == FAILURE_LASTING
-                        ? 2 * LONGEST_REST
-                        : MIN(SECOND << (session->failures - 1), LONGEST_REST));
+    if (session->transport->failure == FAILURE_LASTING)
+        return jittered(REST_AFTER_REFUSAL);
+    int64_t rest = jittered(MIN(SECOND << (session->failures - 1), LONGEST_REST));
+    int64_t waited = session->state == SESSION_STARTING ? clock_now() - session->started_at : 0;
+    return MAX(rest - waited, SECOND / 2);
 }
 
 static void fail(struct session *session)

@@ -11,6 +11,7 @@
 #include "probes/common/memory.h"
 #include "remote/ssh/host_keys.h"
 #include "remote/ssh/login_history.h"
+#include "remote/ssh/policy.h"
 #include "remote/ssh/secrets.h"
 #include "remote/ssh/transports.h"
 #include "remote/system/subprocess.h"
@@ -154,11 +155,16 @@ static bool try_key_files(struct connection *self)
     return go(self, open_channel, "no session after the login");
 }
 
-static bool is_worth_trying(const struct libssh2_agent_publickey *key)
+static bool is_worth_trying(const struct route *route, const struct libssh2_agent_publickey *key)
 {
-    size_t length = MIN(key->blob_len, 40); /* it begins with its type */
-    return !memmem(key->blob, length, "-cert-", 6) &&
-           (libssh2_signs_with_rsa() || !memmem(key->blob, length, "ssh-rsa", 7));
+    enum { LENGTH_BYTES = 4 }; /* a key begins with the length of its type's name, and that name */
+    if (key->blob_len <= LENGTH_BYTES)
+        return false;
+    char type[64];
+    snprintf(type, sizeof type, "%.*s",
+             (int)MIN(key->blob[LENGTH_BYTES - 1], key->blob_len - LENGTH_BYTES),
+             key->blob + LENGTH_BYTES);
+    return ssh_policy_accepts_key(route, type);
 }
 
 static bool is_listening(const char *path)
@@ -198,9 +204,9 @@ static void ask_agent(void *context)
     libssh2_session_set_timeout(self->session, (long)(self->route->timeout / MILLISECOND));
     struct libssh2_agent_publickey *key = NULL;
     if (libssh2_agent_list_identities(agent) == 0)
-        while (
-            libssh2_agent_get_identity(agent, &key, key) == 0 &&
-            (!is_worth_trying(key) || libssh2_agent_userauth(agent, self->route->user, key) != 0))
+        while (libssh2_agent_get_identity(agent, &key, key) == 0 &&
+               (!is_worth_trying(self->route, key) ||
+                libssh2_agent_userauth(agent, self->route->user, key) != 0))
             continue;
     libssh2_agent_free(agent);
     libssh2_session_set_blocking(self->session, 0);
@@ -271,15 +277,8 @@ static bool start_session(struct connection *self)
         return false;
     }
     libssh2_session_set_blocking(self->session, 0);
-    /* Left alone, libssh2 may agree on a type of key that known_hosts does not list. */
-    struct buffer algorithms = {0};
-    host_keys_algorithms(self->route, &algorithms);
-    int result =
-        algorithms.length
-            ? libssh2_session_method_pref(self->session, LIBSSH2_METHOD_HOSTKEY, algorithms.data)
-            : 0;
-    buffer_free(&algorithms);
-    return succeeded(self, result, FAILURE_NEEDS_SSH, "no listed type of host key") &&
+    int result = ssh_policy_apply(self->route, self->session);
+    return succeeded(self, result, FAILURE_NEEDS_SSH, "no algorithm is left") &&
            go(self, shake_hands, "no SSH greeting from the server");
 }
 

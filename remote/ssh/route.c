@@ -1,7 +1,6 @@
 #include "remote/ssh/route.h"
 
 #include <errno.h>
-#include <libssh2.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 #include "probes/common/process.h"
 #include "probes/common/text.h"
 #include "remote/ssh/host_keys.h"
+#include "remote/ssh/policy.h"
 #include "remote/system/subprocess.h"
 
 /* With any of these set, libssh2 would not do what ssh does. */
@@ -34,11 +34,6 @@ bool ssh_options_check(const struct ssh_options *options, struct buffer *error)
     for (int i = 0; good && i < options->identities.count; i++)
         good = is_readable("-i", options->identities.items[i], error);
     return good;
-}
-
-bool libssh2_signs_with_rsa(void)
-{
-    return libssh2_version(0x010b00);
 }
 
 static void add_option(struct strings *arguments, const char *flag, const char *value)
@@ -131,16 +126,20 @@ static bool read_config(struct route *route, int64_t deadline)
 }
 
 /* The type and cipher show in the first line of base64. Decrypting a key would stall the loop. */
-static bool suits_libssh2(const char *path)
+static bool suits_libssh2(const struct route *route, const char *path)
 {
     char start[160];
     if (!read_small_file(path, start, sizeof start) || strstr(start, "ENCRYPTED"))
         return false;
     bool is_plain = strstr(start, "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU"); /* openssh-key-v1, none */
     if (strstr(start, "BEGIN RSA") || (is_plain && strstr(start, "AAAAdzc2gtcn")))
-        return libssh2_signs_with_rsa();
-    return strstr(start, "BEGIN EC ") ||
-           (is_plain && (strstr(start, "AAAAtzc2gtZW") || strstr(start, "AABNlY2RzYS")));
+        return ssh_policy_accepts_key(route, "ssh-rsa");
+    if (strstr(start, "BEGIN EC ") || (is_plain && strstr(start, "AABNlY2RzYS"))) /* of any curve */
+        return ssh_policy_accepts_key(route, "ecdsa-sha2-nistp256") &&
+               ssh_policy_accepts_key(route, "ecdsa-sha2-nistp384") &&
+               ssh_policy_accepts_key(route, "ecdsa-sha2-nistp521");
+    return is_plain && strstr(start, "AAAAtzc2gtZW") &&
+           ssh_policy_accepts_key(route, "ssh-ed25519");
 }
 
 static void consider_identity(struct route *route, const char *setting)
@@ -150,7 +149,7 @@ static void consider_identity(struct route *route, const char *setting)
     buffer_printf(&certificate, "%s-cert.pub", path);
     if (access(certificate.data, R_OK) == 0)
         route->needs_ssh = "a certificate";
-    else if (suits_libssh2(path))
+    else if (suits_libssh2(route, path))
         strings_add(&route->identities, path);
     buffer_free(&certificate);
     free(path);
@@ -202,6 +201,8 @@ void route_find(struct route *route)
         !*route_setting(route, "pubkeyauthentication"))
         route->needs_ssh = "a password, a passphrase or this type of key";
     host_keys_look_up(route);
+    if (!route->needs_ssh)
+        route->needs_ssh = ssh_policy_obstacle(route);
     if (*route_setting(route, "proxycommand"))
         route->proxy = route_expand(route, route_setting(route, "proxycommand"));
     if (!route->needs_ssh && !route->proxy && !*route_setting(route, "proxyjump"))

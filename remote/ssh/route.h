@@ -38,7 +38,6 @@ struct route {
 };
 
 bool ssh_options_check(const struct ssh_options *options, struct buffer *error);
-bool libssh2_signs_with_rsa(void); /* in a way that servers still accept */
 
 struct route *route_new(const struct ssh_options *options, const struct target *target);
 void route_find(struct route *route); /* blocks, and touches nothing but the route */

@@ -28,6 +28,10 @@ void ssh_explain_end(struct transport *transport)
     else if (strstr(said, "Permission denied (") || strstr(said, "Too many authentication") ||
              strstr(said, SECRET_WITHHELD))
         explain_refusal(transport, said);
+    else if (strstr(said, "Unable to negotiate"))
+        transport_fail(transport, FAILURE_LASTING,
+                       "the SSH configuration allows nothing that the server offers: %s",
+                       last_line(&transport->errors));
     else if (no_channel || strstr(said, "Session open refused"))
         transport_fail(transport, FAILURE_PASSING, "the jump host cannot reach it%s%.*s",
                        no_channel ? ": " : "", no_channel ? (int)strcspn(no_channel, "\r\n") : 0,
