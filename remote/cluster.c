@@ -270,6 +270,11 @@ bool cluster_is_logging_in(const struct cluster *cluster)
     return false;
 }
 
+const struct reach *cluster_reach(const struct cluster *cluster, int host)
+{
+    return host < session_count(cluster) ? &cluster->fleet.hosts[host].session->reach : NULL;
+}
+
 void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
                         const struct buffer *request)
 {

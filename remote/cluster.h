@@ -37,6 +37,9 @@ bool cluster_has_settled(const struct cluster *cluster); /* every host has answe
 bool cluster_is_diagnosing(const struct cluster *cluster);
 bool cluster_is_logging_in(const struct cluster *cluster); /* with ssh, which may want a secret */
 
+/* NULL where only its exporter is read. */
+const struct reach *cluster_reach(const struct cluster *cluster, int host);
+
 /* A host that is not connected, or has a task already, ignores it. `request` may be NULL. */
 void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
                         const struct buffer *request);

@@ -194,7 +194,7 @@ void fleet_stop(struct fleet *fleet)
 void fleet_free(struct fleet *fleet)
 {
     for (int i = 0; i < fleet->count; i++) {
-        free(fleet->hosts[i].session);
+        session_free(fleet->hosts[i].session);
         free(fleet->hosts[i].output);
     }
     exporters_close(fleet->exporters);

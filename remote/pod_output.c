@@ -58,7 +58,9 @@ void pod_output_service(struct pod_output *output, const struct kube_settings *s
     if (output->kubectl || state != HOST_UP || now < output->next_start)
         return;
     /* Older lines than these would pass for the present. */
-    struct strings command = kube_command(settings, "logs -f --since=10m", pod);
+    struct strings command = kube_command(settings, "logs -f --since=10m");
+    strings_add(&command, pod);
+    strings_add_option(&command, "-c", settings->container);
     output->kubectl = transport_process(&command, explain);
     output->kubectl->wake = read_output;
     output->kubectl->context = output;

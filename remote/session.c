@@ -38,6 +38,13 @@ struct session *session_new(struct session_context *context, int host, const str
     return duplicate(&session, 1, sizeof session);
 }
 
+void session_free(struct session *session)
+{
+    if (session)
+        free(session->reach.ssh.direct_name);
+    free(session);
+}
+
 static void end_task(struct session *session)
 {
     session->context->tasks_running -= session->runs_task;

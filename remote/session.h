@@ -53,6 +53,7 @@ struct session {
 /* The target's texts must outlive it. */
 struct session *session_new(struct session_context *context, int host, const struct target *target,
                             bool is_named);
+void session_free(struct session *session);    /* once it is shelved; accepts NULL */
 void session_service(struct session *session); /* acts on its deadlines */
 void session_excuse(struct session *session, int64_t pause);
 /* If it is streaming. `records` go with it. */

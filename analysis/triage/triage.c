@@ -55,67 +55,6 @@ static void add_findings(struct triage *triage, const struct model *model, bool 
     }
 }
 
-/* Writes `format` with each %s as the word, quoted for a shell. */
-static void add_command(struct triage *triage, const char *format, const char *first,
-                        const char *second)
-{
-    struct buffer command = {0};
-    for (const char *at; (at = strstr(format, "%s")); format = at + 2, first = second) {
-        buffer_printf(&command, "%.*s", (int)(at - format), format);
-        shell_quote(&command, first);
-    }
-    buffer_printf(&command, "%s", format);
-    strings_take(&triage->commands, &command);
-}
-
-static void suggest_for_rank(struct triage *triage, const struct model *model,
-                             const struct finding *finding, const char *name)
-{
-    const struct job *job = model_job(model, finding->job_id);
-    const struct rank *rank =
-        job && finding->ranks.count && finding->ranks.items[0] < job->rank_count
-            ? &job->ranks[finding->ranks.items[0]]
-            : NULL;
-    struct buffer remote = {0};
-    if (rank && rank->host >= 0 && rank->state < PROCESS_CLOSED)
-        buffer_printf(&remote,
-                      rank->state == PROCESS_STOPPED  ? "kill -CONT %d"
-                      : finding->kind == FINDING_HANG ? "py-spy dump --pid %d"
-                                                      : "top -H -b -n 1 -p %d",
-                      rank->pid);
-    else
-        buffer_printf(&remote, "dmesg -T | tail -n 50");
-    add_command(triage, "ssh %s %s", rank && rank->host >= 0 ? model->hosts[rank->host].name : name,
-                remote.data);
-    buffer_free(&remote);
-}
-
-static void suggest(struct triage *triage, const struct model *model,
-                    const struct prime_suspect *suspect)
-{
-    const struct finding *finding = suspect->finding;
-    const char *name = suspect->hosts.items[0];
-    const struct host *host = model->hosts;
-    while (host < model->hosts + model->host_count - 1 && strcmp(host->name, name) != 0)
-        host++;
-    if (host->node) {
-        add_command(triage, "kubectl describe pod %s", name, name);
-        add_command(triage, "kubectl cordon %s", host->node, name);
-        return;
-    }
-    if (!finding)
-        add_command(triage, "ping -c 3 %s", name, name);
-    else if (finding->from.count && suspect->hosts.count > 1)
-        add_command(triage, "ssh %s ping -c 20 -i 0.2 %s", name, suspect->hosts.items[1]);
-    else if (finding->kind == FINDING_CONFIG)
-        strings_add(&triage->commands, "ranktop check, with the same hosts");
-    else
-        suggest_for_rank(triage, model, finding, name);
-    if (!finding || finding->kind != FINDING_CONFIG)
-        add_command(triage, "scontrol update state=drain nodename=%s reason=%s", name,
-                    finding ? finding_kind_name(finding->kind) : "unreachable");
-}
-
 /* Most users may not read the kernel's log, or another process's stack. */
 static void note_beyond_sight(struct triage *triage, const struct model *model)
 {
@@ -151,8 +90,6 @@ void triage_conclude(struct triage *triage, const struct model *model)
     add_findings(triage, model, false, true);
     add_findings(triage, model, false, false);
     triage_rule_out(triage, model);
-    if (triage->suspect_count && triage->suspects[0].hosts.count && model->host_count)
-        suggest(triage, model, &triage->suspects[0]);
 }
 
 void triage_free(struct triage *triage)

@@ -27,6 +27,20 @@ void strings_add_words(struct strings *list, const char *words)
     }
 }
 
+void strings_add_option(struct strings *list, const char *flag, const char *value)
+{
+    if (!value)
+        return;
+    strings_add(list, flag);
+    strings_add(list, value);
+}
+
+void strings_add_options(struct strings *list, const char *flag, const struct strings *values)
+{
+    for (int i = 0; i < values->count; i++)
+        strings_add_option(list, flag, values->items[i]);
+}
+
 void strings_add_once(struct strings *list, const char *text)
 {
     if (strings_find(list, text) < 0)
@@ -135,4 +149,12 @@ char *printable_copy(const char *text)
     char *copy = duplicate_text(text);
     text_copy(copy, strlen(copy) + 1, text);
     return copy;
+}
+
+void shell_join(struct buffer *out, const struct strings *words)
+{
+    for (int i = 0; i < words->count; i++) {
+        buffer_printf(out, "%s", i ? " " : "");
+        shell_quote(out, words->items[i]);
+    }
 }

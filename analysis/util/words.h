@@ -11,6 +11,9 @@ struct strings {
 void strings_add(struct strings *list, const char *text);
 void strings_add_all(struct strings *list, const struct strings *more);
 void strings_add_words(struct strings *list, const char *words); /* which spaces separate */
+void strings_add_option(struct strings *list, const char *flag,
+                        const char *value); /* unless NULL */
+void strings_add_options(struct strings *list, const char *flag, const struct strings *values);
 void strings_add_once(struct strings *list, const char *text);
 void strings_addf(struct strings *list, const char *format, ...) PRINTF_LIKE(2);
 void strings_take(struct strings *list, struct buffer *text);   /* adds `text` and frees it */
@@ -36,3 +39,4 @@ void lines_repair(struct buffer *text, size_t from);
 
 /* Appends `word` so that a shell reads it back as it is. */
 void shell_quote(struct buffer *out, const char *word);
+void shell_join(struct buffer *out, const struct strings *words); /* each one quoted */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "remote/system/loop.h"
 
 enum { PIECES = 4, MOST_WAITING = 64 << 20 };
+enum { CAUSE_REPLACED = -1 }; /* beside errno's */
 #define PATIENCE (10 * SECOND)
 
 struct recording {
@@ -23,15 +25,45 @@ struct recording {
     /* These are the thread's while it is busy. */
     struct buffer writing, evidence; /* the latter as it stands, for the start of each piece */
     int fd, cause;
+    bool is_named_file;
     int64_t size;
 };
+
+/* A console locks the file that it records to. Some file systems have no locks. */
+static bool is_locked_by_another(int fd)
+{
+    return flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+static bool is_being_recorded(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    bool is_locked = fd >= 0 && is_locked_by_another(fd);
+    if (fd >= 0)
+        close(fd);
+    return is_locked;
+}
 
 static bool start_file(struct recording *recording, int flags)
 {
     recording->fd = open(recording->settings.path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0600);
     recording->size = sizeof RECORDING_MAGIC - 1;
-    return recording->fd >= 0 &&
-           file_write_all(recording->fd, RECORDING_MAGIC, (size_t)recording->size);
+    struct stat status;
+    if (recording->fd < 0 || fstat(recording->fd, &status) != 0)
+        return false;
+    recording->is_named_file = S_ISREG(status.st_mode);
+    if (recording->is_named_file &&
+        (is_locked_by_another(recording->fd) || ftruncate(recording->fd, 0) != 0))
+        return false;
+    return file_write_all(recording->fd, RECORDING_MAGIC, (size_t)recording->size);
+}
+
+/* By a program that takes no notice of locks. */
+static bool was_replaced(const struct recording *recording)
+{
+    struct stat status;
+    return recording->is_named_file && fstat(recording->fd, &status) == 0 &&
+           (!status.st_nlink || status.st_size != recording->size);
 }
 
 /* FILE becomes FILE.1, and so on. A file of that name that is no recording is not ours to replace.
@@ -84,6 +116,8 @@ static void write_chunks(void *context)
 {
     struct recording *recording = context;
     struct chunk_header header;
+    if (was_replaced(recording))
+        recording->cause = CAUSE_REPLACED;
     for (size_t at = 0; !recording->cause && at < recording->writing.length;
          at += sizeof header + header.length) {
         memcpy(&header, recording->writing.data + at, sizeof header);
@@ -119,9 +153,14 @@ static void write_more(void *context)
     } else if (recording->cause) {
         recording->has_stopped = true;
         buffer_clear(&recording->problem);
-        buffer_printf(&recording->problem,
-                      "the recording has stopped, and is whole up to then: %s: %s",
-                      recording->settings.path, strerror(recording->cause));
+        if (recording->cause == CAUSE_REPLACED)
+            buffer_printf(&recording->problem,
+                          "the recording has stopped: another program has changed or removed %s",
+                          recording->settings.path);
+        else
+            buffer_printf(&recording->problem,
+                          "the recording has stopped, and is whole up to then: %s: %s",
+                          recording->settings.path, strerror(recording->cause));
     } else if (recording->waiting.length) {
         struct buffer empty = recording->writing;
         recording->writing = recording->waiting;
@@ -136,22 +175,33 @@ struct recording *recording_open(const struct recording_settings *settings, stru
     struct recording *recording =
         duplicate(&(struct recording){.settings = *settings}, 1, sizeof *recording);
     struct stat status;
-    bool is_device = stat(settings->path, &status) == 0 && S_ISCHR(status.st_mode);
-    if (settings->keep && is_recording(settings->path))
+    bool exists = stat(settings->path, &status) == 0;
+    bool is_taken = exists && S_ISREG(status.st_mode) && is_being_recorded(settings->path);
+    if (!is_taken && settings->keep && is_recording(settings->path))
         rotate(settings->path);
-    if (start_file(recording, settings->overwrites || is_device ? O_TRUNC : O_EXCL)) {
-        if (settings->also_to)
-            recording->copy =
-                recording_open(&(struct recording_settings){.path = settings->also_to}, error);
+    recording->fd = -1;
+    if (!is_taken &&
+        start_file(recording,
+                   settings->overwrites || (exists && S_ISCHR(status.st_mode)) ? 0 : O_EXCL))
         return recording;
-    }
-    if (errno == EEXIST)
+    if (is_taken || errno == EWOULDBLOCK)
+        buffer_printf(error,
+                      "another ranktop is recording to %s: end it, or record to another file",
+                      settings->path);
+    else if (errno == EEXIST)
         buffer_printf(error, "%s exists: record to another file, or add --overwrite",
                       settings->path);
     else
         buffer_printf(error, "cannot record to %s: %m", settings->path);
     free_recording(recording);
     return NULL;
+}
+
+bool recording_copy_to(struct recording **recording, const char *path, struct buffer *error)
+{
+    struct recording **place = *recording ? &(*recording)->copy : recording;
+    *place = recording_open(&(struct recording_settings){.path = path}, error);
+    return *place;
 }
 
 struct recording *recording_open_scratch(int *fd, struct buffer *error)

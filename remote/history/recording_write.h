@@ -6,13 +6,14 @@
 struct recording_settings {
     const char *path; /* NULL for no recording */
     bool overwrites;
-    int64_t keep;        /* bytes, in the file and its rotated ones together; 0 for no limit */
-    const char *also_to; /* a new file for a copy; may be NULL */
+    int64_t keep; /* bytes, in the file and its rotated ones together; 0 for no limit */
 };
 
 struct recording;
 
 struct recording *recording_open(const struct recording_settings *settings, struct buffer *error);
+/* Records to a new file too, or only there if `*recording` is NULL. */
+bool recording_copy_to(struct recording **recording, const char *path, struct buffer *error);
 /* In a file with no name, for a history to take over. */
 struct recording *recording_open_scratch(int *fd, struct buffer *error);
 /* These accept NULL. */

@@ -7,21 +7,12 @@
 #include "remote/readers/input/json_text.h"
 #include "remote/system/subprocess.h"
 
-struct strings kube_command(const struct kube_settings *settings, const char *verb, const char *pod)
+struct strings kube_command(const struct kube_settings *settings, const char *verb)
 {
     struct strings command = {0};
     strings_add(&command, "kubectl");
     strings_add_words(&command, verb);
-    if (settings->namespace) {
-        strings_add(&command, "-n");
-        strings_add(&command, settings->namespace);
-    }
-    if (pod)
-        strings_add(&command, pod);
-    if (pod && settings->container) {
-        strings_add(&command, "-c");
-        strings_add(&command, settings->container);
-    }
+    strings_add_option(&command, "-n", settings->namespace);
     return command;
 }
 
@@ -55,7 +46,7 @@ static void take_pod(struct roster *roster, const cJSON *item)
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings)
 {
     struct buffer output = {0}, errors = {0};
-    struct strings command = kube_command(&settings->kube, "get pods -o json", NULL);
+    struct strings command = kube_command(&settings->kube, "get pods -o json");
     strings_add(&command, "-l");
     strings_add(&command, settings->kube.selector);
     int status = subprocess_capture(&command, clock_now() + settings->timeout, &output, &errors);

@@ -44,6 +44,5 @@ void slurm_find_output(const char *job, struct strings *paths); /* blocks, for 2
 
 /* The start of a command line for one of Slurm's programs, which our own job must not steer. */
 struct strings slurm_command(const char *program);
-/* The same for kubectl, with the namespace and, where a pod is given, that and its container. */
-struct strings kube_command(const struct kube_settings *settings, const char *verb,
-                            const char *pod);
+/* The same for kubectl, with the namespace. */
+struct strings kube_command(const struct kube_settings *settings, const char *verb);

@@ -22,12 +22,24 @@ bool reach_check(const struct reach_settings *settings, const struct roster *ros
            ssh_options_check(&settings->ssh, error);
 }
 
+static const struct way *choose_way(const struct reach *reach)
+{
+    const struct way *way = reach->way;
+    for (size_t i = 0; !way; i++)
+        if (!all_ways[i]->leads_to || all_ways[i]->leads_to(reach))
+            way = all_ways[i];
+    return way;
+}
+
 struct transport *reach_open(struct reach *reach)
 {
-    for (size_t i = 0; !reach->way; i++)
-        if (!all_ways[i]->leads_to || all_ways[i]->leads_to(reach))
-            reach->way = all_ways[i];
+    reach->way = choose_way(reach);
     return reach->way->open(reach);
+}
+
+void reach_spell(const struct reach *reach, const char *command, struct buffer *line)
+{
+    choose_way(reach)->spell(reach, command, line);
 }
 
 void reach_service(struct reach *reach)

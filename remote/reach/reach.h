@@ -33,10 +33,11 @@ struct reach {
     } detour;
 };
 
-/* One way to a host. Each is a file here and a row in reach.c. Only `open` is required. */
+/* One way to a host. Each is a file here and a row in reach.c. It needs `open` and `spell`. */
 struct way {
     bool (*leads_to)(const struct reach *reach);
     struct transport *(*open)(struct reach *reach);
+    void (*spell)(const struct reach *reach, const char *command, struct buffer *line);
     void (*note_success)(struct reach *reach, const struct transport *transport);
     bool (*note_failure)(struct reach *reach, struct transport *transport);
     void (*end_attempt)(struct reach *reach);
@@ -50,6 +51,8 @@ bool reach_check(const struct reach_settings *settings, const struct roster *ros
                  struct buffer *error);
 /* Gives NULL until it is this host's turn. */
 struct transport *reach_open(struct reach *reach);
+/* Writes the line that a user would type to run a shell command on the host. */
+void reach_spell(const struct reach *reach, const char *command, struct buffer *line);
 void reach_service(struct reach *reach);
 void reach_note_success(struct reach *reach, const struct transport *transport);
 /* Returns whether there is another way to try at once. May add to the transport's reason. */

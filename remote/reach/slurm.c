@@ -20,6 +20,15 @@ static struct transport *join_step(struct reach *reach)
                                                        settings->ssh.timeout / 2});
 }
 
+static void spell(const struct reach *reach, const char *command, struct buffer *line)
+{
+    const struct roster *roster = reach->ways->roster;
+    buffer_printf(line, "srun --overlap --mem=0 -N1 -n1 --jobid=%s%s -w %s sh -c ",
+                  roster->slurm_job, roster->is_heterogeneous ? " --het-group=0" : "",
+                  reach->target.name);
+    shell_quote(line, command);
+}
+
 static bool take_detour(struct reach *reach, struct transport *transport)
 {
     struct detour *detour = &reach->detour;
@@ -35,6 +44,7 @@ static bool take_detour(struct reach *reach, struct transport *transport)
 const struct way slurm_way = {
     .leads_to = may_step,
     .open = join_step,
+    .spell = spell,
     .note_failure = take_detour,
     .service = slurm_steps_service,
     .close = slurm_steps_service,

@@ -12,6 +12,17 @@ static struct transport *log_in(struct reach *reach)
                              reach->ways->command);
 }
 
+static void spell(const struct reach *reach, const char *command, struct buffer *line)
+{
+    struct strings words = {0};
+    strings_add(&words, "ssh");
+    ssh_options_spell(&reach->ways->settings->ssh, &reach->target, &words);
+    strings_add(&words, reach->target.name);
+    strings_add(&words, command);
+    shell_join(line, &words);
+    strings_free(&words);
+}
+
 static void note_success(struct reach *reach, const struct transport *transport)
 {
     ssh_login_note_success(&reach->ssh, transport);
@@ -41,6 +52,7 @@ static void close_all(void)
 
 const struct way ssh_way = {
     .open = log_in,
+    .spell = spell,
     .note_success = note_success,
     .note_failure = note_failure,
     .end_attempt = end_attempt,

@@ -31,6 +31,11 @@ static void route_found(void *context)
     }
     routing.login->routing = NULL;
     routing.login->route = routing.route;
+    free(routing.login->direct_name);
+    routing.login->direct_name =
+        routing.route->host && !routing.route->proxy && !*route_setting(routing.route, "proxyjump")
+            ? duplicate_text(routing.route->host)
+            : NULL;
     gate_leave(&routing.login->place);
     loop_nudge();
 }

@@ -12,6 +12,7 @@ struct ssh_login {
     struct route *route;
     struct gate_place place;
     struct jump *led_jump;
+    char *direct_name;    /* its HostName, where no proxy lies between; else NULL */
     bool uses_system_ssh; /* from now on */
 };
 

@@ -36,12 +36,17 @@ bool ssh_options_check(const struct ssh_options *options, struct buffer *error)
     return good;
 }
 
-static void add_option(struct strings *arguments, const char *flag, const char *value)
+void ssh_options_spell(const struct ssh_options *options, const struct target *target,
+                       struct strings *words)
 {
-    if (!value)
-        return;
-    strings_add(arguments, flag);
-    strings_add(arguments, value);
+    strings_add_option(words, "-F", options->config);
+    strings_add_option(words, "-l", target->user ? target->user : options->user);
+    strings_add_options(words, "-i", &options->identities);
+    strings_add_options(words, "-o", &options->settings);
+    if (target->port || options->port) {
+        strings_add(words, "-p");
+        strings_addf(words, "%d", target->port ? target->port : options->port);
+    }
 }
 
 struct route *route_new(const struct ssh_options *options, const struct target *target)
@@ -50,14 +55,7 @@ struct route *route_new(const struct ssh_options *options, const struct target *
     route->name = duplicate_text(target->name);
     route->timeout = options->timeout;
     strings_add(&route->arguments, "ssh");
-    add_option(&route->arguments, "-F", options->config);
-    add_option(&route->arguments, "-l", target->user ? target->user : options->user);
-    for (int i = 0; i < options->identities.count; i++)
-        add_option(&route->arguments, "-i", options->identities.items[i]);
-    for (int i = 0; i < options->settings.count; i++)
-        add_option(&route->arguments, "-o", options->settings.items[i]);
-    if (target->port || options->port)
-        strings_addf(&route->arguments, "-p%d", target->port ? target->port : options->port);
+    ssh_options_spell(options, target, &route->arguments);
     return route;
 }
 
@@ -113,7 +111,7 @@ static bool read_config(struct route *route, int64_t deadline)
     for (int i = 0; i < route->arguments.count; i++)
         strings_add(&command, route->arguments.items[i]);
     strings_add(&command, "-TG");
-    add_option(&command, "--", route->name);
+    strings_add_option(&command, "--", route->name);
     bool read = subprocess_capture(&command, deadline, &output, &errors) == 0;
     if (!read)
         buffer_printf(&route->error, "cannot read the SSH configuration: %s", last_line(&errors));

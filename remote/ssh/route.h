@@ -38,6 +38,9 @@ struct route {
 };
 
 bool ssh_options_check(const struct ssh_options *options, struct buffer *error);
+/* Adds them as flags, which ssh and ranktop spell alike. */
+void ssh_options_spell(const struct ssh_options *options, const struct target *target,
+                       struct strings *words);
 
 struct route *route_new(const struct ssh_options *options, const struct target *target);
 void route_find(struct route *route); /* blocks, and touches nothing but the route */

@@ -7,8 +7,27 @@
 #include <unistd.h>
 
 #include "probes/common/clock.h"
+#include "probes/common/memory.h"
 #include "remote/system/files.h"
 #include "tui/words/wording.h"
+
+enum { LEAST_ROOM = 64 << 10 };
+
+/* A full disk still has room for a folder, so this tries a file. Sets errno on failure. */
+static bool takes_files(const char *folder)
+{
+    static const char trial[LEAST_ROOM];
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/" BUNDLE_RECORDING, folder);
+    bool is_written = file_replace(path.data, trial, sizeof trial);
+    int cause = errno;
+    unlink(path.data);
+    if (!is_written)
+        rmdir(folder);
+    buffer_free(&path);
+    errno = cause;
+    return is_written;
+}
 
 bool bundle_make(struct bundle *bundle, const char *named)
 {
@@ -17,24 +36,39 @@ bool bundle_make(struct bundle *bundle, const char *named)
     *bundle = (struct bundle){0};
     if (named)
         rmdir(named); /* an empty one may be used */
-    buffer_printf(&path, "%s", named ? named : dated.text);
-    bool is_made = mkdir(path.data, 0700) == 0;
-    if (!is_made && !named) {
-        buffer_clear(&path);
-        buffer_printf(&path, "%s/%s-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp",
-                      dated.text);
-        is_made = mkdtemp(path.data);
+    const char *wanted = named ? named : dated.text;
+    if (mkdir(wanted, 0700) == 0 && takes_files(wanted)) {
+        bundle->folder = duplicate_text(wanted);
+        return true;
     }
-    if (!is_made) {
-        complain("cannot make the bundle %s: %s%s", path.data, strerror(errno),
-                 named ? ": give --bundle a new folder" : "");
-        buffer_free(&path);
-        return !named;
+    if (named && errno == EEXIST) {
+        complain("cannot make the bundle %s: %s: give --bundle a new folder", named,
+                 strerror(errno));
+        return false;
     }
-    bundle->folder = buffer_release(&path);
+    const char *cause = strerror(errno);
+    buffer_printf(&path, "%s/%s-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", dated.text);
+    if (mkdtemp(path.data) && takes_files(path.data))
+        bundle->folder = buffer_release(&path);
+    if (named || !bundle->folder)
+        complain("cannot make the bundle %s: %s. %s%s", wanted, cause,
+                 bundle->folder ? "It goes to " : "There will be none: give --bundle another place",
+                 bundle->folder ? bundle->folder : "");
+    buffer_free(&path);
+    return true;
+}
+
+void bundle_record(struct bundle *bundle, struct recording **recording)
+{
+    struct buffer path = {0}, error = {0};
+    if (!bundle->folder)
+        return;
     buffer_printf(&path, "%s/" BUNDLE_RECORDING, bundle->folder);
     bundle->recording = buffer_release(&path);
-    return true;
+    bundle->is_recorded = recording_copy_to(recording, bundle->recording, &error);
+    if (!bundle->is_recorded)
+        complain("%s", error.data);
+    buffer_free(&error);
 }
 
 void bundle_fill(const struct bundle *bundle, struct report report)

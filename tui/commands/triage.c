@@ -12,6 +12,7 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
+#include "tui/commands/next_commands.h"
 #include "tui/report/output.h"
 
 #define CONNECTING_TIME (15 * SECOND)
@@ -103,19 +104,6 @@ static void gather(struct monitor *monitor, const struct options *options, int64
     free(dumps.arriving);
 }
 
-/* As Slurm names them: a pod's node, and no user or port. */
-static void add_node_name(struct strings *nodes, const struct model *model, const char *name)
-{
-    for (int h = 0; h < model->host_count; h++)
-        name = model->hosts[h].node && strcmp(model->hosts[h].name, name) == 0
-                   ? model->hosts[h].node
-                   : name;
-    struct hostlist one = {0};
-    if (!hostlist_add_one(&one, name))
-        strings_add_once(nodes, one.items[0].name);
-    hostlist_free(&one);
-}
-
 static bool print_suspects(struct output *output, const struct model *model,
                            const struct triage *triage)
 {
@@ -123,7 +111,7 @@ static bool print_suspects(struct output *output, const struct model *model,
     struct buffer line = {0};
     for (int i = 0; i < triage->suspect_count; i++)
         for (int k = 0; k < triage->suspects[i].hosts.count; k++)
-            add_node_name(&nodes, model, triage->suspects[i].hosts.items[k]);
+            next_commands_add_node(&nodes, model, triage->suspects[i].hosts.items[k]);
     for (int i = 0; i < nodes.count; i++)
         buffer_printf(&line, "%s%s", nodes.items[i], i + 1 < nodes.count ? "," : "\n");
     bool is_written = output_text(output, &line);
@@ -144,7 +132,8 @@ static int conclude(struct monitor *monitor, const struct options *options,
     model->was_examined = true;
     engine_finish(model);
     triage_conclude(&triage, model);
-    if (bundle->folder) {
+    next_commands_suggest(&triage, model, monitor->cluster, &options->cluster);
+    if (bundle->is_recorded) {
         buffer_printf(&text, "ranktop replay ");
         shell_quote(&text, bundle->folder);
         strings_take(&triage.commands, &text);
@@ -170,10 +159,9 @@ static int run_triage(struct options *options)
         return EXIT_BAD_INPUT;
     options->cluster.reads_job_output = true;
     options->model.hang_after = options->model.hang_after ? options->model.hang_after : 10 * SECOND;
-    options->recording.also_to = options->recording.path ? bundle.recording : NULL;
-    options->recording.path = options->recording.path ? options->recording.path : bundle.recording;
     int code = EXIT_BAD_INPUT;
     if (output_open(&output, options) && monitor_open(&monitor, options, 5 * SECOND)) {
+        bundle_record(&bundle, &monitor.recorder.recording);
         if (isatty(STDERR_FILENO))
             complain("looking, for 30 s at most");
         gather(&monitor, options, began);

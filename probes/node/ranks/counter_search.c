@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "probes/common/bounds.h"
@@ -121,4 +122,16 @@ const char *counter_search(counter_found *found)
     search_shared_memory(found);
     sweep_processes(found);
     return NULL;
+}
+
+const char *counter_search_full_folder(void)
+{
+    enum { ROOM_FOR_A_JOB = 64 << 10 };
+    const char *chosen = getenv("RANKTOP_DIR");
+    const char *folder = chosen && *chosen ? chosen : COUNTER_PARENT;
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0)
+        return NULL;
+    bool lacks_room = disk.f_blocks && disk.f_bavail * disk.f_frsize < ROOM_FOR_A_JOB;
+    return lacks_room || (disk.f_files && !disk.f_favail) ? folder : NULL;
 }

@@ -11,3 +11,5 @@ typedef void counter_found(int folder, const char *name, bool follow_link);
  * and deleted ones. Returns the name of a folder that it was not allowed to read, or NULL.
  */
 const char *counter_search(counter_found *found);
+/* The counter folder, where it has too little room for a job's files; else NULL. */
+const char *counter_search_full_folder(void);

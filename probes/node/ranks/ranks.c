@@ -75,6 +75,12 @@ static void sample_ranks(struct probe *probe)
     const char *unreadable = counter_search(consider);
     if (unreadable)
         snprintf(text, sizeof text, "no permission to read %.200s (RANKTOP_DIR)", unreadable);
+    const char *full = file_count ? NULL : counter_search_full_folder();
+    if (full)
+        snprintf(
+            text, sizeof text,
+            "%.120s is full, so a job here can write no timings: make room and start the job again",
+            full);
     probe_notice(probe, NOTICE_COUNTERS, problem ? problem : text);
     for (size_t i = file_count; i-- > 0;)
         if (!counter_file_report(&files[i], probe))

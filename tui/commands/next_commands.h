@@ -1,0 +1,11 @@
+/* The commands that triage suggests. Each works as typed, where ranktop was started. */
+#pragma once
+
+#include "analysis/triage/triage.h"
+#include "remote/cluster.h"
+
+/* For the first suspect. */
+void next_commands_suggest(struct triage *triage, const struct model *model,
+                           const struct cluster *cluster, const struct cluster_settings *settings);
+/* A host as Slurm or Kubernetes names its node: with no user or port. */
+void next_commands_add_node(struct strings *nodes, const struct model *model, const char *name);
