@@ -107,7 +107,7 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
     for (int i = 0; i < settings->followed_logs.count; i++)
         strings_add(&cluster->logs, settings->followed_logs.items[i]);
     if (settings->reads_job_output && roster.slurm_job[0] && !cluster->logs.count)
-        slurm_find_output(roster.slurm_job, &cluster->logs);
+        slurm_find_output(&roster, &cluster->logs);
     context->logs =
         followed_logs_open(model, &cluster->logs, settings->followed_logs.count, &context->opening);
     if (roster.hosts.count || roster.may_change)

@@ -16,12 +16,13 @@ struct roster_settings {
 };
 
 struct roster {
-    struct hostlist hosts; /* none is this machine, unless `may_change` */
-    int named;             /* so many of the first are reached as if the user had named them */
-    char slurm_job[32];    /* its id, once it is known */
-    bool may_step;         /* a step can share what the job has */
-    char step_gres[48];    /* what such a step must ask for, or "" */
-    bool is_heterogeneous; /* and this is its first component */
+    struct hostlist hosts;      /* none is this machine, unless `may_change` */
+    int named;                  /* so many of the first are reached as if the user had named them */
+    char slurm_job[32];         /* its id, once it is known */
+    const char *slurm_clusters; /* where it is, unless that is here: then NULL */
+    bool may_step;              /* a step can share what the job has */
+    char step_gres[48];         /* what such a step must ask for, or "" */
+    bool is_heterogeneous;      /* and this is its first component */
     bool may_change;
     struct buffer gap; /* what is missing from the hosts, and why */
     struct buffer error;
@@ -40,7 +41,8 @@ void roster_end_named(struct roster *roster, const struct roster_settings *setti
 void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings);
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings);
 
-void slurm_find_output(const char *job, struct strings *paths); /* blocks, for 2 s at most */
+void slurm_find_output(const struct roster *roster,
+                       struct strings *paths); /* blocks, for 2 s at most */
 
 /* The start of a command line for one of Slurm's programs, which our own job must not steer. */
 struct strings slurm_command(const char *program);

@@ -41,10 +41,12 @@ static struct strings ask(struct strings *command, int64_t timeout, struct buffe
     return lines;
 }
 
-static struct strings list_jobs(const char *job, int64_t timeout, struct buffer *errors)
+static struct strings list_jobs(const struct roster *roster, int64_t timeout, struct buffer *errors)
 {
+    const char *job = roster->slurm_job;
     bool own = strcmp(job, "me") == 0;
     struct strings command = slurm_command("squeue");
+    strings_add_option(&command, "--clusters", roster->slurm_clusters);
     strings_add_words(&command, "--noheader --all --format=%A|%T|%N|%i|%j");
     strings_add(&command, own ? "--states=running" : "--states=all");
     if (own)
@@ -57,6 +59,7 @@ static struct strings list_jobs(const char *job, int64_t timeout, struct buffer 
     buffer_clear(errors);
     struct buffer ignored = {0}; /* many sites keep no accounts */
     command = slurm_command("sacct");
+    strings_add_option(&command, "--clusters", roster->slurm_clusters);
     strings_add_words(&command, "-nXP --format=JobIDRaw,State,NodeList,JobID,JobName");
     strings_addf(&command, "--jobs=%s", job);
     jobs = ask(&command, timeout, &ignored);
@@ -76,6 +79,21 @@ static struct buffer ask_scontrol(const char *words, const char *job, int64_t ti
     strings_free(&command);
     buffer_free(&errors);
     return output;
+}
+
+/* The job that we run in is this cluster's, whatever the variable says. */
+static const char *other_clusters(const struct roster_settings *settings)
+{
+    const char *wanted = getenv("SLURM_CLUSTERS");
+    if (!settings->slurm_job || !wanted || !*wanted)
+        return NULL;
+    struct buffer said = ask_scontrol("show config", NULL, settings->timeout);
+    const char *line = strstr(buffer_text(&said), "\nClusterName ");
+    char own[256] = "";
+    bool is_own =
+        line && sscanf(line, " ClusterName = %255s", own) == 1 && strcmp(own, wanted) == 0;
+    buffer_free(&said);
+    return is_own ? NULL : wanted;
 }
 
 /* Before 22.05 an overlapping step keeps its CPUs, and the job's next step would wait for it. */
@@ -148,30 +166,36 @@ static void offer_choice(struct roster *roster, struct strings *jobs)
                      strrchr(jobs->items[i], '|') + 1);
     buffer_printf(&roster->error, "--slurm %s could be ", roster->slurm_job);
     strings_describe(&roster->error, &choices);
-    buffer_printf(&roster->error, ": give one job's id");
+    buffer_printf(&roster->error, ": give one job's id%s",
+                  roster->slurm_clusters ? ", and one cluster in SLURM_CLUSTERS" : "");
     strings_free(&choices);
 }
 
 /* An array's or a heterogeneous job's id also lists the others that belong to it. */
-static int chosen_job(const struct strings *jobs, const char *id)
+static int chosen_job(const struct roster *roster, const struct strings *jobs)
 {
-    for (int i = 0; i < jobs->count; i++)
-        if (text_starts_with(jobs->items[i], id) && jobs->items[i][strlen(id)] == '|')
-            return i;
-    return jobs->count == 1 ? 0 : -1;
+    const char *id = roster->slurm_job;
+    int chosen = jobs->count == 1 ? 0 : -1, matches = 0;
+    for (int i = 0; i < jobs->count; i++) {
+        if (text_starts_with(jobs->items[i], id) && jobs->items[i][strlen(id)] == '|') {
+            chosen = matches++ ? chosen : i;
+        }
+    }
+    return matches > 1 && roster->slurm_clusters ? -1 : chosen;
 }
 
 void slurm_find_nodes(struct roster *roster, const struct roster_settings *settings)
 {
     struct buffer errors = {0};
-    struct strings jobs = list_jobs(roster->slurm_job, settings->timeout, &errors);
+    roster->slurm_clusters = other_clusters(settings);
+    struct strings jobs = list_jobs(roster, settings->timeout, &errors);
     const char *allocation = settings->slurm_job ? NULL : getenv("SLURM_JOB_NODELIST");
-    int chosen = chosen_job(&jobs, roster->slurm_job);
+    int chosen = chosen_job(roster, &jobs);
     if (chosen >= 0) {
         add_other_components(roster, &jobs, chosen);
         roster_end_named(roster, settings);
         take_job(roster, jobs.items[chosen], settings->follow);
-        roster->may_step = steps_can_share(settings->timeout);
+        roster->may_step = !roster->slurm_clusters && steps_can_share(settings->timeout);
         if (roster->may_step && !roster->gap.length)
             find_step_gres(roster, settings->timeout);
     } else if (jobs.count)
@@ -179,7 +203,8 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
     else if (allocation) /* inside a container, which has none of Slurm's programs */
         hostlist_add(&roster->hosts, allocation, &roster->error);
     else if (errors.length)
-        buffer_printf(&roster->error, "cannot ask Slurm for the job's nodes: %s",
+        buffer_printf(&roster->error, "cannot ask Slurm for the job's nodes%s: %s",
+                      roster->slurm_clusters ? " in the cluster that SLURM_CLUSTERS names" : "",
                       last_line(&errors));
     else if (strcmp(roster->slurm_job, "me") == 0)
         buffer_printf(&roster->error, "you have no running Slurm job: see squeue --me");
@@ -190,9 +215,14 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
     buffer_free(&errors);
 }
 
-void slurm_find_output(const char *job, struct strings *paths)
+void slurm_find_output(const struct roster *roster, struct strings *paths)
 {
-    struct buffer output = ask_scontrol("show job", job, 2 * SECOND);
+    struct buffer words = {0};
+    if (roster->slurm_clusters)
+        buffer_printf(&words, "--clusters=%s ", roster->slurm_clusters);
+    buffer_printf(&words, "show job");
+    struct buffer output = ask_scontrol(words.data, roster->slurm_job, 2 * SECOND);
+    buffer_free(&words);
     for (char *rest = output.data, *line; (line = strsep(&rest, "\n"));) {
         line = text_trim(line);
         if ((text_starts_with(line, "StdOut=/") || text_starts_with(line, "StdErr=/")) &&

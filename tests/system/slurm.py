@@ -82,6 +82,52 @@ class Jobs(Test):
         self.snapshot("--slurm", job, *BRIEF, prefix=["env", f"PATH={self.folder}/old:{os.environ['PATH']}"])
         self.assertEqual(self.logins(), [1, 2, 3])
 
+    def test_another_clusters_job_is_never_taken_for_this_ones(self):
+        job = self.slurm.submit("sleep 99", "-wnode1")
+        done = run([*self.slurm.prefix, "SLURM_CLUSTERS=other", RANKTOP, "--slurm", job])
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("SLURM_CLUSTERS", done.stderr)
+        self.snapshot("--slurm", job, *BRIEF, prefix=["SLURM_CLUSTERS=test"])
+        self.assertEqual(self.logins(), [0, 0, 0])
+        # A second cluster would need slurmdbd and a database, so this answers for it.
+        script = '#!/bin/sh\n[ "$1" = --clusters ] || exit\nfor c in $(echo $2 | tr , " "); do echo "CLUSTER: $c"\n'
+        self.write("far/squeue", script + f"echo '{job}|RUNNING|node3|{job}|far'; done\n").chmod(0o755)
+        path = f"PATH={self.folder}/far:{os.environ['PATH']}"
+        report = self.snapshot("--slurm", job, *BRIEF, prefix=[path, "SLURM_CLUSTERS=other"])
+        self.assertEqual(([host["name"] for host in report["hosts"]], self.logins()), (["node3"], [0, 0, 1]))
+        done = run([*self.slurm.prefix, path, "SLURM_CLUSTERS=one,other", RANKTOP, "--slurm", job])
+        self.assertIn("one cluster in SLURM_CLUSTERS", done.stderr)
+
+    def test_run_carries_its_hooks_into_a_container_and_keeps_the_images_variables(self):
+        if not os.path.exists("/usr/include/slurm/spank.h"):
+            self.skipTest("Slurm's headers are not installed")
+        plugin = self.folder / "pyxis.so"
+        run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", plugin, ROOT / "tests/standins/pyxis.c"], check=True)
+        self.write("slurm/plugstack.conf", f"required {plugin}\n")
+        image = self.write("image", f"PYTHONPATH={self.write('own/mine.py', '').parent}\nLD_PRELOAD=libm.so.6\n")
+        check = "import mine, ranktop; m = open('/proc/self/maps').read(); print('ranktop-mpi' in m, 'libm.' in m)"
+        srun = [*self.slurm.prefix, RANKTOP, "run", "--", "srun", "--mem=10"]
+        for options in (
+            ["-N", "1", "--container-image", image, "-uJ", "name", "--container-writable"],
+            [f"--container-image={image}", "-N1", "--time", "1", "--exclusive", "--"],
+        ):
+            done = run([*srun, *options, sys.executable, "-c", check])
+            self.assertEqual((done.stdout, done.stderr), ("True True\n", ""))
+        done = run([*srun, f"--container-image={image}", "--container-wri", "echo", "unharmed"])
+        self.assertEqual(done.stdout, "unharmed\n")
+        self.assertIn("--container-env=PYTHONPATH,LD_PRELOAD", done.stderr)
+
+    def test_triage_suggests_a_step_that_works_as_typed(self):
+        places = " ".join(host.address for host in self.bed.hosts for _ in range(2))
+        rank = f"{sys.executable} {ROOT}/tests/jobs/exchange.py {BUILD}/libranktop.so $SLURM_PROCID 3 {places}"
+        job = self.slurm.submit(f"srun -n6 -mblock sh -c 'exec {rank}'", "-N3")
+        wait_for(lambda: all(len(list(h.root.glob("dev/shm/*/*"))) == 2 for h in self.bed.hosts), "the ranks")
+        arguments = "triage", "--slurm", job, "--no-ping", "--duration=3", "--bundle", self.folder / "bundle"
+        look, drain, _ = report_of(*arguments, prefix=self.slurm.prefix)["commands"]
+        self.assertIn("python", self.slurm.say("sh", "-c", look))
+        self.slurm.say("sh", "-c", drain)
+        self.assertEqual(self.slurm.say("sinfo", "-hRo%N"), "node2")
+
     def test_another_users_job_is_reached_over_ssh(self):
         job = self.slurm.submit("sleep 99", "-N2")
         shutil.chown(self.folder / "key", 1000)

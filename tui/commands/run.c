@@ -10,6 +10,7 @@
 #include "probes/job/writer.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/run_files.h"
+#include "tui/commands/run_pyxis.h"
 #include "tui/commands/run_report.h"
 #include "tui/report/report.h"
 
@@ -125,6 +126,8 @@ static int run_job(struct options *options)
     else if (is_wanted)
         code = complain(
             "%s%s", options->run.print ? "" : "the job goes on, but is not timed: ", error.data);
+    if (folder && !options->run.print)
+        run_pyxis_adapt(&options->operands, folder);
     int rank = 0, size;
     identity_launched_rank(environ, &rank, &size); /* inside a launcher, one monitor is enough */
     if (options->run.report && !options->run.print && rank <= 0)
