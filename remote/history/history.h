@@ -56,6 +56,9 @@ int64_t recording_first_time(int fd);
 bool history_open_descriptor(struct history *history, int fd, const char *name,
                              struct buffer *error);
 
+/* excerpt.c: a recording of the minutes up to a moment. `live` is NULL in a replay. */
+void history_excerpt(struct buffer *out, const struct history *history, int64_t last,
+                     const struct model *live);
 /* rediagnose.c: runs the observations of a history of version 2 through the model's engine. */
 void rediagnose(struct model *model, const struct history *recorded);
 /* evidence.c: each chunk of evidence is a change to the one before, unless that is empty. */

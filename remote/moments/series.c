@@ -5,11 +5,16 @@
 #include "analysis/findings/rank_totals.h"
 #include "analysis/model/cells.h"
 #include "analysis/model/mesh.h"
+#include "analysis/util/stats.h"
 #include "probes/common/memory.h"
 #include "remote/moments/moment.h"
 
-const enum metric_id series_device_metrics[] = {METRIC_UTILIZATION, METRIC_TEMPERATURE,
-                                                METRIC_POWER, METRIC_CLOCK};
+enum { HOST_GAUGES = GAUGES - GAUGE_CPU, TYPICAL_OF = 15 };
+
+struct series_device {
+    uint32_t kind, index;
+    float values[GAUGE_MEMORY];
+};
 
 struct writing {
     struct buffer *out;
@@ -55,19 +60,37 @@ static void write_ranks(struct writing *writing, const struct model *model, cons
     free(totals.items);
 }
 
-static void write_devices(struct writing *writing, const struct model *model, int host)
+static void write_gauges(struct writing *writing, const struct model *model, int host)
 {
+    const struct part *own = part_find(model, host, PART_HOST, 0);
+    double gauges[HOST_GAUGES + 2 * MOST_DEVICES];
+    int count = 0;
+    for (enum gauge g = GAUGE_CPU; g < GAUGES; g++)
+        gauges[count++] = gauge_is_current(model, own) ? gauge_of(own, g) : NAN;
     size_t start = writing->out->length;
-    for (int i = 0; i < model->hosts[host].part_count; i++) {
+    for (int i = 0; i < model->hosts[host].part_count && count < (int)COUNT_OF(gauges); i++) {
         const struct part *part = model->hosts[host].parts[i];
-        if (!part_is_device(part) || part->is_gone || part_is_stale(model, part))
+        if (!part_is_device(part) || !gauge_is_current(model, part))
             continue;
         struct series_device device = {.kind = part->kind, .index = (uint32_t)part->index};
-        for (int m = 0; m < SERIES_DEVICE_METRICS; m++)
-            device.values[m] = (float)part_value(part, series_device_metrics[m]);
+        for (enum gauge g = 0; g < GAUGE_MEMORY; g++)
+            device.values[g] = (float)gauge_of(part, g);
         buffer_append(writing->out, &device, sizeof device);
+        gauges[count++] = gauge_of(part, GAUGE_MEMORY);
     }
     end_block(writing, SERIES_DEVICES, host, start);
+    start = writing->out->length;
+    put_floats(writing->out, gauges, count);
+    end_block(writing, SERIES_GAUGES, host, start);
+}
+
+static void write_spreads(struct writing *writing, const struct model *model)
+{
+    struct spread spreads[GAUGES];
+    size_t start = writing->out->length;
+    gauge_spreads(spreads, model);
+    buffer_append(writing->out, spreads, model->host_count ? sizeof spreads : 0);
+    end_block(writing, SERIES_SPREADS, 0, start);
 }
 
 /* For each row its place, from 1, or 0 where it is missing; then the rows. */
@@ -115,13 +138,14 @@ void series_write(struct buffer *moment, const struct model *model)
     int count;
     struct channel **channels = model_channels(model, &count);
     size_t index = moment->length;
-    for (int left = 2 * model->job_count + model->host_count + 2 * count; left > 0; left--)
+    for (int left = 2 * model->job_count + 2 * model->host_count + 1 + 2 * count; left > 0; left--)
         buffer_append(moment, &(struct series_entry){0}, sizeof(struct series_entry));
     struct writing writing = {.out = moment};
     for (int j = 0; j < model->job_count; j++)
         write_ranks(&writing, model, model->jobs[j]);
     for (int h = 0; h < model->host_count; h++)
-        write_devices(&writing, model, h);
+        write_gauges(&writing, model, h);
+    write_spreads(&writing, model);
     size_t summary = moment->length;
     for (int c = 0; c < count; c++)
         write_channel(&writing, model, channels[c]);
@@ -174,6 +198,27 @@ double series_caused(struct moment_source moment, const struct job *job, int ran
     return read_float(moment, series_find(moment, SERIES_CAUSED, job->id), (size_t)rank);
 }
 
+double series_heat(struct moment_source moment, const struct job *job, int rank)
+{
+    struct series_entry block = series_find(moment, SERIES_HEAT, job->id);
+    uint8_t heat = 0;
+    if ((uint32_t)rank < block.length)
+        moment.read(moment.source, block.offset + (size_t)rank, &heat, 1);
+    heat &= (uint8_t)~HEAT_IS_NAMED;
+    return heat ? (double)(heat - 1) / HEAT_STEPS : NAN;
+}
+
+/* The median of a few ranks from all over the job. */
+double series_typical_caused(struct moment_source moment, const struct job *job)
+{
+    struct series_entry block = series_find(moment, SERIES_CAUSED, job->id);
+    double values[TYPICAL_OF], known[TYPICAL_OF];
+    size_t ranks = block.length / 4, count = MIN(ranks, TYPICAL_OF);
+    for (size_t i = 0; i < count; i++)
+        values[i] = read_float(moment, block, i * ranks / count);
+    return stats_lower_median(known, stats_known(known, values, count));
+}
+
 double series_cell(struct moment_source moment, const struct channel *channel, int row, int column)
 {
     size_t size = (size_t)channel->size;
@@ -191,17 +236,34 @@ double series_cell(struct moment_source moment, const struct channel *channel, i
     return read_float(moment, block, place * size + (size_t)column);
 }
 
-struct series_device series_device(struct moment_source moment, const struct part *part)
+double series_gauge(struct moment_source moment, const struct part *part, enum gauge gauge)
 {
+    if (gauge >= GAUGE_CPU)
+        return read_float(moment, series_find(moment, SERIES_GAUGES, part->host),
+                          gauge - GAUGE_CPU);
     struct series_entry block = series_find(moment, SERIES_DEVICES, part->host);
     struct series_device devices[2 * MOST_DEVICES];
     size_t count = MIN(block.length / sizeof *devices, COUNT_OF(devices));
     if (!moment.read(moment.source, block.offset, devices, count * sizeof *devices))
         count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (devices[i].kind == part->kind && devices[i].index == (uint32_t)part->index)
-            return devices[i];
-    return (struct series_device){.values = {NAN, NAN, NAN, NAN}};
+    for (size_t i = 0; i < count; i++) {
+        if (devices[i].kind != part->kind || devices[i].index != (uint32_t)part->index)
+            continue;
+        if (gauge == GAUGE_MEMORY)
+            return read_float(moment, series_find(moment, SERIES_GAUGES, part->host),
+                              HOST_GAUGES + i);
+        return isfinite(devices[i].values[gauge]) ? devices[i].values[gauge] : NAN;
+    }
+    return NAN;
+}
+
+struct spread series_spread(struct moment_source moment, enum gauge gauge)
+{
+    struct series_entry block = series_find(moment, SERIES_SPREADS, 0);
+    size_t first = 3 * (size_t)gauge;
+    return (struct spread){(float)read_float(moment, block, first),
+                           (float)read_float(moment, block, first + 1),
+                           (float)read_float(moment, block, first + 2)};
 }
 
 static bool read_memory(const void *source, size_t offset, void *out, size_t length)

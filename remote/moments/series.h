@@ -4,17 +4,18 @@
  */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "remote/moments/gauges.h"
 
-/* In the order of the blocks. A moment that is cut down to save memory keeps those up to devices.
- */
+/* A moment that is cut down to save memory loses its channels' durations, matrices and losses. */
 enum series_kind {
     SERIES_HEAT = 1,
     SERIES_CAUSED,
     SERIES_DEVICES,
     SERIES_DURATIONS,
     SERIES_MATRIX,
-    SERIES_LOSSES
+    SERIES_LOSSES,
+    SERIES_GAUGES = 16, /* a host's own, then the memory of each device in SERIES_DEVICES */
+    SERIES_SPREADS,
 };
 
 struct series_entry {
@@ -24,14 +25,6 @@ struct series_entry {
 
 /* SERIES_HEAT has a byte for each rank: 0 where unknown, else 1 more than its heat in steps. */
 enum { HEAT_STEPS = 16, HEAT_IS_NAMED = 0x80 };
-enum { SERIES_DEVICE_METRICS = 4 };
-
-extern const enum metric_id series_device_metrics[SERIES_DEVICE_METRICS];
-
-struct series_device {
-    uint32_t kind, index;
-    float values[SERIES_DEVICE_METRICS];
-};
 
 /* Appends the index and the blocks to a moment's header, and fills that in. */
 void series_write(struct buffer *moment, const struct model *model);
@@ -49,4 +42,7 @@ struct series_entry series_find(struct moment_source moment, enum series_kind ki
 /* Each gives NaN where the moment does not have it. */
 double series_caused(struct moment_source moment, const struct job *job, int rank);
 double series_cell(struct moment_source moment, const struct channel *channel, int row, int column);
-struct series_device series_device(struct moment_source moment, const struct part *device);
+double series_heat(struct moment_source moment, const struct job *job, int rank);
+double series_typical_caused(struct moment_source moment, const struct job *job);
+double series_gauge(struct moment_source moment, const struct part *part, enum gauge gauge);
+struct spread series_spread(struct moment_source moment, enum gauge gauge);

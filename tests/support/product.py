@@ -21,6 +21,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["PATH"] += ":/usr/sbin:/sbin"
 os.environ["LC_ALL"] = "C.UTF-8"
+os.environ["TZ"] = "UTC"
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 os.environ["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/support/known-leaks.txt:print_suppressions=0"
 

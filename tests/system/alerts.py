@@ -77,7 +77,7 @@ class Alerts(Test):
         self.go_on(None, None, None)
         wait_for(lambda: len(self.posts) == 4, self.events)
         self.assertEqual(self.events(), [("start", [3])] * 3 + [("end", [3])])
-        self.assertRegex(self.posts[0]["text"], "COMP-SLOW.*rank 3")
+        self.assertRegex(self.posts[0]["text"], "SLOW RANK.*rank 3")
         self.assertEqual([json.loads(line) for line in told.read_text().splitlines()], self.posts[2:])
 
     def test_a_receiver_that_is_slow_or_mute_delays_no_report(self):

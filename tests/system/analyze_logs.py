@@ -119,14 +119,14 @@ class Followed(Test):
     def test_it_follows_both_kinds_of_rotation(self):
         log = self.write("diagnose_rank0.log", log_of(1, 1))
         terminal = Terminal(self, [RANKTOP, "--follow-log", log, "--interval", "0.2"])
-        terminal.shows("COMP-SLOW .* rank 1")
+        terminal.shows("SLOW RANK .* rank 1")
         log.rename(self.folder / "yesterday.log")
         log.write_text(log_of(2, 2, 2, start=40))
-        terminal.shows("COMP-SLOW .* rank 2")
+        terminal.shows("SLOW RANK .* rank 2")
         with log.open("r+") as file:
             file.truncate()
             file.write(log_of(3, 3, 3, 3, start=100))
-        terminal.shows("COMP-SLOW .* rank 3")
+        terminal.shows("SLOW RANK .* rank 3")
         terminal.shows("1 SLOW RANK")
 
     def test_a_log_on_a_shared_file_system_counts_once(self):

@@ -35,7 +35,7 @@ class EightRanksOnFourHosts(Test):
     def test_the_screen_names_them_too(self):
         bed = self.start_job(slow_rank=5)
         terminal = Terminal(self, [*bed.prefix, RANKTOP, bed.names, *bed.options])
-        terminal.shows(r"COMP-SLOW .* rank 5 \(node3\)")
+        terminal.shows(r"SLOW RANK .* rank 5 \(node3\)")
         terminal.shows("job train  4 hosts  8 ranks +1 SLOW RANK")
         terminal.press("c")
         terminal.shows("UDP round trips")

@@ -66,6 +66,8 @@ class OverSsh:
     def test_a_hung_call_makes_values_stale_and_then_the_others_return(self):
         self.start_job()
         terminal = Terminal(self, [*self.prefix, RANKTOP, *self.options], width=120)
+        terminal.shows("q quit")
+        terminal.press("4")
         terminal.shows(f"node2 +{self.kind} 3 +7 ")
         self.set_faults("hung=1")
         terminal.shows(f"node2 +{self.kind} 3 .* stale: read .* s ago")

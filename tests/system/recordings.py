@@ -77,13 +77,13 @@ class Recordings(Test):
 
     def test_live_the_user_steps_back_to_a_fault_that_has_passed(self):
         terminal = Terminal(self, [RANKTOP, "demo", "--interval=0.3"])
-        terminal.shows("COMP-SLOW .* rank 4")
+        terminal.shows("SLOW RANK .* rank 4")
         terminal.press("x")
         terminal.shows("HEALTHY .* live")
         terminal.press("Space")
         time = terminal.shows(r"(\d\d:\d\d:\d\d) UTC paused")[1]
         terminal.press("[")
-        earlier = terminal.shows(r"(?s)1 SLOW RANK +(\S+) UTC paused.*COMP-SLOW .* rank 4")[1]
+        earlier = terminal.shows(r"(?s)1 SLOW RANK +(\S+) UTC paused.*SLOW RANK .* rank 4")[1]
         self.assertNotEqual(earlier, time)
         terminal.press("Space")
         terminal.shows("HEALTHY .* live")

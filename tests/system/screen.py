@@ -34,10 +34,10 @@ class Demo(Test):
 
     def test_keys_move_and_clear_the_fault(self):
         terminal = Terminal(self, [RANKTOP, "demo", "--interval", "0.5"])
-        terminal.shows("COMP-SLOW .* rank 4")
+        terminal.shows("SLOW RANK .* rank 4")
         terminal.shows("4▼")
         terminal.press("f")
-        terminal.shows("COMP-SLOW .* rank 5")
+        terminal.shows("SLOW RANK .* rank 5")
         terminal.shows("ended .* rank 4")
         terminal.press("x")
         terminal.shows("HEALTHY +no rank or link is slow")
@@ -54,7 +54,7 @@ class Screen(Test):
 
     def test_the_cursor_help_and_scale(self):
         terminal = self.open()
-        terminal.press(*["Up", "h"] * 8, "Down", "j", "Right")
+        terminal.press("1", *["Up", "h"] * 8, "Down", "j", "Right")
         terminal.shows("rank 2 waited for rank 1")
         terminal.press("a")
         terminal.shows("absolute scale")

@@ -45,7 +45,7 @@ class Bare(Test):
     def test_old_mouse_reports_work_and_never_stall_the_screen(self):
         for term in "xterm-256color", "screen-256color":
             self.open("--interval=0.2", term=term)
-            os.write(self.master, b'\x1b[M /"\x1b[M#/"')
+            os.write(self.master, b'\x1b[M ;"\x1b[M#;"')
             self.reads(b"[2 Ranks]")
             for report in b'\x1b[M"AA', b"\x1b[M#AA", b"\x1b[M ", b"\x1b[<0;1":
                 os.write(self.master, report)

@@ -24,7 +24,7 @@ class Ranks(IncidentTest):
         self.start_job(slow_rank=3, variables={"node2": ["API_TOKEN=hunter2", "NCCL_SECRET_KEY=hunter2"]})
         done = self.triage_text()
         self.assertRegex(
-            done.stdout, r"(?s)^1 SLOW RANK.* 1 COMP-SLOW .*rank 3 \(node2\).*Ruled out.*drain nodename=node2"
+            done.stdout, r"(?s)^1 SLOW RANK.* 1 SLOW RANK .*rank 3 \(node2\).*Ruled out.*drain nodename=node2"
         )
         self.assertEqual(done.returncode, 1)
         self.assertLessEqual(done.stdout.count("\n"), 24)
@@ -36,7 +36,7 @@ class Ranks(IncidentTest):
         self.assertEqual(
             report_of("analyze", moved)["findings"], json.loads((moved / "report.json").read_text())["findings"]
         )
-        Terminal(self, [RANKTOP, "replay", moved]).shows(r"COMP-SLOW .* rank 3 \(node2\)")
+        Terminal(self, [RANKTOP, "replay", moved]).shows(r"SLOW RANK .* rank 3 \(node2\)")
         self.assert_refused(["triage", "--bundle", moved], "a new folder")
 
     def test_a_stopped_rank(self):

@@ -22,7 +22,7 @@ class Replay(Test):
         for width, height in (80, 24), (140, 40), (300, 100):
             terminal, path = self.open(size=(width, height)), FIXTURES / f"screens-{width}x{height}.txt"
             expected, seen = [] if os.environ.get("UPDATE_SCREENS") else path.read_text().split("\f\n"), []
-            for number, key in enumerate([*"123456", "Enter", "?"]):
+            for number, key in enumerate([*"0123456", "Enter", "?"]):
                 terminal.press(key)
                 if expected:
                     terminal.shows(f"^{re.escape(expected[number])}$", timeout=10)
@@ -40,20 +40,20 @@ class Replay(Test):
         for key, pattern in (
             ("4", "> node2 +npu 2"),
             ("5", ">node2 +6"),
-            ("1", "for rank 6\n"),
+            ("1", r"for rank 6\b"),
             ("Enter", "rank 6  job"),
         ):
             terminal.press(key)
             terminal.shows(pattern)
         terminal.press("2", "/", *"node1", "Enter")
-        wait_for(lambda: terminal.text().count("running") == 4, terminal.text)
+        wait_for(lambda: re.findall(r"(node\d) +npu", terminal.text()) == ["node1"] * 4, terminal.text)
 
     def test_sorting_and_the_mouse(self):
         def click(column, row):
             terminal.do("send-keys", "-l", f"\x1b[<0;{column + 1};{row + 1}M\x1b[<0;{column + 1};{row + 1}m")
 
         terminal = self.open()
-        click(14, 1)
+        click(26, 1)
         terminal.shows(r"\[2 Ranks\]")
         click(6, 2)
         terminal.shows(r"\*rank.*\n. +0 .*\n. +1 ")
@@ -68,12 +68,13 @@ class Replay(Test):
 
     def test_seek_step_jump_and_play(self):
         terminal = self.open()
+        terminal.press("1")
         steps = [
             ("{", "INCOMPLETE +10:41:41"),
             (".", "10:41:42 UTC"),
             ("]", "1 FAULT"),
             ("]", r"(?s)1 SLOW RANK.*rank 5 \(node2\)"),
-            ("n", "for rank 5\n"),
+            ("n", r"for rank 5\b"),
             ("n", "1 SLOW RANK, 1 SLOW LINK"),
             ("<", "10:41:41 UTC"),
         ]
@@ -86,23 +87,23 @@ class Replay(Test):
 
     def test_one_bad_link_among_4096_ranks_shows_at_once_and_one_key_reaches_it(self):
         terminal = self.open(record_synthetic(self.folder / "large.rkt", 4096, 5, 1, "L"), size=(80, 24))
-        terminal.shows(r"(?s)1 SLOW LINK.*[▀▄█]◆.*worst of \d+ x .*from rank 2925 \(node366\) to rank 585")
-        terminal.press("n")
-        wait_for(lambda: "worst of" not in terminal.text(), terminal.text)
+        terminal.shows(r"(?s)1 SLOW LINK.*[▀▄█] ?◆.*worst of \d+ x .*from rank 2925 \(node366\) to rank 585")
+        terminal.press("1", "n")
+        wait_for(lambda: not re.search(r"worst of \d+ x", terminal.text()), terminal.text)
         terminal.shows(r"(?s)rank 585 waited for rank 2925.* 585 [^\n]*◆")
 
     def test_it_opens_what_analyze_reads(self):
         terminal = self.open(self.write("diagnose.log", log_of(None, 3, 3, None, None, None)))
-        terminal.shows("COMP-SLOW .* rank 3")
+        terminal.shows("SLOW RANK .* rank 3")
         terminal.press("}", "6")
         terminal.shows("(?s)HEALTHY.*ended .* rank 3")
-        self.open(self.write("matrix.csv", table(waits(slow=5)))).shows("COMP-SLOW .* rank 5")
+        self.open(self.write("matrix.csv", table(waits(slow=5)))).shows("SLOW RANK .* rank 5")
         self.assert_refused(["replay", RECORDING], "needs a terminal")
 
     def test_random_keys_clicks_and_resizes(self):
         chance, keys = (
             random.Random(8),
-            [*"123456nNwcC+-asr,.<>[]{}FS?/hjklgG 9x", "Enter", "Escape", "Tab", "PPage", "NPage"],
+            [*"0123456nNwcC+-asr,.<>[]{}FS?/hjklgG 9x", "Enter", "Escape", "Tab", "PPage", "NPage"],
         )
         for files in [RECORDING], [record_synthetic(self.folder / "wide.rkt", 72, 12, 2, "rl")]:
             terminal = self.open(*files)

@@ -1,6 +1,6 @@
 #include "remote/system/embedded.h"
 #include "tests/support/check.h"
-#include "tui/views/layout.h"
+#include "tui/widgets/layout.h"
 
 static bool is_within(struct area inner, struct area outer)
 {
@@ -18,8 +18,7 @@ TEST(the_cells_fit_every_terminal)
             blocks = 1 + chance_below(layout_heatmap(area, label, can_halve, 0).most_blocks);
         struct layout layout = layout_heatmap(area, label, can_halve, blocks);
         assert_true(is_within(layout.cells, area));
-        assert_int_equal(layout.cells.height,
-                         layout.cell_height ? blocks * layout.cell_height : (blocks + 1) / 2);
+        assert_int_equal(layout.cells.height, (blocks * layout.cell_height + 1) / 2);
     }
 }
 

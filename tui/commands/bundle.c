@@ -29,32 +29,56 @@ static bool takes_files(const char *folder)
     return is_written;
 }
 
-bool bundle_make(struct bundle *bundle, const char *named)
+static struct phrase dated_name(const char *kind)
+{
+    struct phrase name;
+    snprintf(name.text, sizeof name.text, "ranktop-%.8s-%.15s", kind,
+             clock_phrase(clock_read(CLOCK_REALTIME), "%Y%m%d-%H%M%S").text);
+    return name;
+}
+
+static char *make_here(const char *name)
+{
+    return mkdir(name, 0700) == 0 && takes_files(name) ? duplicate_text(name) : NULL;
+}
+
+static char *make_temporary(const char *name)
 {
     struct buffer path = {0};
-    struct phrase dated = clock_phrase(clock_read(CLOCK_REALTIME), "ranktop-triage-%Y%m%d-%H%M%S");
-    *bundle = (struct bundle){0};
+    buffer_printf(&path, "%s/%s-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", name);
+    if (mkdtemp(path.data) && takes_files(path.data))
+        return buffer_release(&path);
+    buffer_free(&path);
+    return NULL;
+}
+
+char *bundle_make_folder(const char *kind)
+{
+    struct phrase name = dated_name(kind);
+    char *folder = make_here(name.text);
+    return folder ? folder : make_temporary(name.text);
+}
+
+bool bundle_make(struct bundle *bundle, const char *named)
+{
+    struct phrase dated = dated_name("triage");
     if (named)
         rmdir(named); /* an empty one may be used */
     const char *wanted = named ? named : dated.text;
-    if (mkdir(wanted, 0700) == 0 && takes_files(wanted)) {
-        bundle->folder = duplicate_text(wanted);
+    *bundle = (struct bundle){.folder = make_here(wanted)};
+    if (bundle->folder)
         return true;
-    }
     if (named && errno == EEXIST) {
         complain("cannot make the bundle %s: %s: give --bundle a new folder", named,
                  strerror(errno));
         return false;
     }
     const char *cause = strerror(errno);
-    buffer_printf(&path, "%s/%s-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp", dated.text);
-    if (mkdtemp(path.data) && takes_files(path.data))
-        bundle->folder = buffer_release(&path);
+    bundle->folder = make_temporary(dated.text);
     if (named || !bundle->folder)
         complain("cannot make the bundle %s: %s. %s%s", wanted, cause,
                  bundle->folder ? "It goes to " : "There will be none: give --bundle another place",
                  bundle->folder ? bundle->folder : "");
-    buffer_free(&path);
     return true;
 }
 
@@ -71,24 +95,48 @@ void bundle_record(struct bundle *bundle, struct recording **recording)
     buffer_free(&error);
 }
 
+struct buffer *bundle_add(struct bundle_files *files, const char *name)
+{
+    files->names[files->count] = name;
+    return &files->contents[files->count++];
+}
+
+void bundle_render(struct bundle_files *files, struct report report)
+{
+    report_render(bundle_add(files, "report.txt"), &text_format, report);
+    report_render(bundle_add(files, "report.json"), &json_format, report);
+    report_render(bundle_add(files, "heatmap.svg"), &svg_format, report);
+}
+
+bool bundle_write(const char *folder, const struct bundle_files *files)
+{
+    struct buffer path = {0};
+    bool is_written = true;
+    for (int i = 0; is_written && i < files->count; i++) {
+        buffer_clear(&path);
+        buffer_printf(&path, "%s/%s", folder, files->names[i]);
+        is_written = file_replace(path.data, files->contents[i].data, files->contents[i].length) &&
+                     chmod(path.data, 0600) == 0;
+    }
+    buffer_free(&path);
+    return is_written;
+}
+
+void bundle_files_free(struct bundle_files *files)
+{
+    while (files->count)
+        buffer_free(&files->contents[--files->count]);
+}
+
 void bundle_fill(const struct bundle *bundle, struct report report)
 {
-    static const struct {
-        const char *name;
-        const struct format *format;
-    } files[] = {
-        {"report.txt", &text_format}, {"report.json", &json_format}, {"heatmap.svg", &svg_format}};
-    mode_t mask = umask(077);
-    for (size_t i = 0; bundle->folder && i < COUNT_OF(files); i++) {
-        struct buffer text = {0}, path = {0};
-        report_render(&text, files[i].format, report);
-        buffer_printf(&path, "%s/%s", bundle->folder, files[i].name);
-        if (!file_replace(path.data, text.data, text.length))
-            complain("cannot write %s: %s", path.data, strerror(errno));
-        buffer_free(&text);
-        buffer_free(&path);
-    }
-    umask(mask);
+    struct bundle_files files = {0};
+    if (!bundle->folder)
+        return;
+    bundle_render(&files, report);
+    if (!bundle_write(bundle->folder, &files))
+        complain("cannot write in %s: %s", bundle->folder, strerror(errno));
+    bundle_files_free(&files);
 }
 
 void bundle_free(struct bundle *bundle)

@@ -38,8 +38,10 @@ static int run_demo(struct options *options)
     if (!demo_job_start(&job, size, slow_rank, options->demo_slowdown))
         code = complain("cannot start the demo's job: %s", strerror(errno));
     else
-        code = watch_or_report(options, &(struct screen_extension){keys, COUNT_OF(keys), &job},
-                               10 * SECOND);
+        code = watch_or_report(
+            options,
+            &(struct screen_extension){.keys = keys, .count = COUNT_OF(keys), .context = &job},
+            10 * SECOND);
     demo_job_stop(&job);
     return code;
 }

@@ -1,5 +1,6 @@
 #include "probes/common/clock.h"
 #include "remote/history/stored_runs.h"
+#include "tui/commands/bundle.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/screen/screen.h"
@@ -18,7 +19,9 @@ static int run_replay(struct options *options)
     interrupts_ignore_full_files();
     if (open_as_history(&history, &options->model, &options->operands, &error)) {
         interrupts_catch();
-        screen = screen_open(NULL, &history, options->theme, NULL);
+        screen =
+            screen_open(NULL, &history, options->theme,
+                        &(struct screen_extension){.save = bundle_save_screen, .options = options});
     } else {
         complain("%s", error.data);
     }
@@ -26,6 +29,7 @@ static int run_replay(struct options *options)
         loop_wait(clock_now() + 50 * MILLISECOND);
         loop_take_nudge();
     }
+    bundle_finish_saving();
     if (screen)
         screen_close(screen);
     history_free(&history);

@@ -12,8 +12,8 @@
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
-#include "tui/commands/next_commands.h"
 #include "tui/report/output.h"
+#include "tui/words/next_commands.h"
 
 #define CONNECTING_TIME (15 * SECOND)
 #define WHOLE_TIME (26 * SECOND)
@@ -132,7 +132,8 @@ static int conclude(struct monitor *monitor, const struct options *options,
     model->was_examined = true;
     engine_finish(model);
     triage_conclude(&triage, model);
-    next_commands_suggest(&triage, model, monitor->cluster, &options->cluster);
+    next_commands_suggest(&triage.commands, triage.suspects, model, monitor->cluster,
+                          &options->cluster);
     if (bundle->is_recorded) {
         buffer_printf(&text, "ranktop replay ");
         shell_quote(&text, bundle->folder);

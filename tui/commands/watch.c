@@ -1,3 +1,4 @@
+#include "tui/commands/bundle.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/interrupts.h"
 #include "tui/commands/monitor.h"
@@ -11,10 +12,15 @@ static int watch(struct options *options, const struct screen_extension *extensi
     monitor.recorder.history.budget = (size_t)options->memory;
     monitor.alerts.is_quiet = true;
     monitor_let_logins_ask(&monitor);
+    struct screen_extension own = extension ? *extension : (struct screen_extension){0};
+    own.save = bundle_save_screen;
+    own.options = options;
+    own.cluster = monitor.cluster;
     struct screen *screen =
-        screen_open(&monitor.model, &monitor.recorder.history, options->theme, extension);
+        screen_open(&monitor.model, &monitor.recorder.history, options->theme, &own);
     while (screen && !interrupted() && screen_update(screen, monitor_step(&monitor)))
         continue;
+    bundle_finish_saving();
     if (screen)
         screen_close(screen);
     return monitor_close(&monitor, screen ? EXIT_NOTHING_FOUND : EXIT_BAD_INPUT);

@@ -7,18 +7,11 @@
 
 enum { MOST_FINDINGS = 40, MOST_EVENTS = 20, MOST_HOSTS = 32, MOST_HEATMAPS = 4 };
 
-static void write_finding(struct buffer *out, const struct finding *finding)
+static void write_finding(struct buffer *out, const struct model *model,
+                          const struct finding *finding)
 {
-    buffer_printf(out, "\n%-10s  %s\n            %s", finding_label(finding).text, finding->summary,
-                  finding->critical ? "critical" : "warning");
-    if (!finding_counts(finding))
-        buffer_printf(out, finding->is_muted ? ", muted" : ", too new for --for");
-    if (finding->channel)
-        buffer_printf(out, ", on %s", finding->channel);
-    if (finding->job && *finding->job)
-        buffer_printf(out, " of job %s", finding->job);
-    if (finding->since)
-        buffer_printf(out, ", since %s", clock_phrase(finding->since, "%T").text);
+    buffer_printf(out, "\n%-10s  %s\n            ", finding_label(finding).text, finding->summary);
+    write_finding_details(out, model, finding);
     buffer_printf(out, "\n");
     /* A finding from counters repeats its summary as its first evidence. */
     for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
@@ -35,8 +28,9 @@ void report_list(struct buffer *out, const char *title, const struct strings *li
         buffer_printf(out, "  %s\n", lines->items[i]);
 }
 
-static void write_events(struct buffer *out, const struct findings *events)
+static void write_events(struct buffer *out, const struct model *model)
 {
+    const struct findings *events = &model->diagnosis->events;
     if (events->count)
         buffer_printf(out, "\nEnded earlier\n");
     if (events->count > MOST_EVENTS)
@@ -44,8 +38,8 @@ static void write_events(struct buffer *out, const struct findings *events)
     for (int i = MAX(events->count - MOST_EVENTS, 0); i < events->count; i++) {
         const struct finding *event = &events->items[i];
         if (event->since)
-            buffer_printf(out, "  %s to %s", clock_phrase(event->since, "%T").text,
-                          clock_phrase(event->until, "%T").text);
+            buffer_printf(out, "  %s to %s", local_phrase(model, event->since, "%T").text,
+                          local_phrase(model, event->until, "%T").text);
         buffer_printf(out, "  %s  %s\n", finding_label(event).text, event->summary);
     }
 }
@@ -118,7 +112,7 @@ void report_headline(struct buffer *out, const struct report *report)
     write_scope(&scope, model);
     buffer_printf(out, "%s%s  %s  %s", verdict.data,
                   model->diagnosis->findings.count ? "" : ": no findings", buffer_text(&scope),
-                  clock_phrase(model->now, "%F %T UTC").text);
+                  local_phrase(model, model->now, "%F %T %Z").text);
     buffer_free(&verdict);
     buffer_free(&scope);
 }
@@ -138,13 +132,13 @@ static void write_report(struct buffer *out, const struct report *report)
                      ? 0
                      : model->diagnosis->findings.count;
     for (int i = 0; i < MIN(unsaid, MOST_FINDINGS); i++)
-        write_finding(out, &model->diagnosis->findings.items[i]);
+        write_finding(out, model, &model->diagnosis->findings.items[i]);
     if (unsaid > MOST_FINDINGS)
         buffer_printf(out, "\n(%d more findings: see --format json)\n",
                       model->diagnosis->findings.count - MOST_FINDINGS);
     report_list(out, "Could not be seen", &report->unseen);
     report_list(out, "Notes", &report->notes);
-    write_events(out, &model->diagnosis->events);
+    write_events(out, model);
     report_measures(out, model);
     write_heatmaps(out, report);
     if (model->settings.ignores_jobs)

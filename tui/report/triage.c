@@ -5,13 +5,14 @@
 
 enum { MOST_SUSPECTS = 4, MOST_LINES = 5 };
 
-static void write_suspect(struct buffer *out, const struct prime_suspect *suspect, int place)
+static void write_suspect(struct buffer *out, const struct model *model,
+                          const struct prime_suspect *suspect, int place)
 {
     const struct finding *finding = suspect->finding;
     buffer_printf(out, "  %d %-10s %s", place + 1, finding ? finding_label(finding).text : "DOWN",
                   suspect->summary);
     if (finding && finding->since)
-        buffer_printf(out, ", since %s", clock_phrase(finding->since, "%T").text);
+        buffer_printf(out, ", since %s", local_phrase(model, finding->since, "%T").text);
     buffer_printf(out, "\n");
     int first = finding && finding->rule;
     for (int i = first; finding && i < MIN(finding->evidence.count, first + (place ? 1 : 3)); i++)
@@ -40,7 +41,7 @@ void report_triage(struct buffer *out, const struct report *report)
     buffer_printf(out, triage->suspect_count ? "Suspects, the likeliest first\n"
                                              : "No suspect, in what could be seen\n");
     for (int i = 0; i < MIN(triage->suspect_count, MOST_SUSPECTS); i++)
-        write_suspect(out, &triage->suspects[i], i);
+        write_suspect(out, report->model, &triage->suspects[i], i);
     if (triage->suspect_count > MOST_SUSPECTS)
         buffer_printf(out, "  (%d more in the bundle's report.json)\n",
                       triage->suspect_count - MOST_SUSPECTS);

@@ -2,8 +2,9 @@
 #include <string.h>
 
 #include "tui/screen/parts.h"
+#include "tui/widgets/widgets.h"
 
-enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 66 };
+enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 80 };
 
 static struct phrase describe_time(const struct frame *frame, int width)
 {
@@ -11,7 +12,8 @@ static struct phrase describe_time(const struct frame *frame, int width)
     struct phrase phrase = {""};
     if (width >= 70)
         snprintf(phrase.text, sizeof phrase.text, "%.20s%s",
-                 frame->model->now ? clock_phrase(frame->model->now, "%T UTC ").text : "",
+                 frame->model->now ? local_phrase(frame->model, frame->model->now, "%T %Z ").text
+                                   : "",
                  !time->live     ? "replay"
                  : time->is_past ? "paused"
                                  : "live");
@@ -61,9 +63,9 @@ void draw_tabs(const struct frame *frame, struct area area)
     draw_repeated(area, 0, 0, ROLE_BAR, " ", area.width);
     for (int view = 0; view < VIEWS; view++) {
         bool is_shown = view == screen->view;
-        column = draw_text(area, 0, column, is_shown ? ROLE_TITLE : ROLE_BAR,
-                           is_shown ? "[%d %s]" : " %d %s ", view + 1,
-                           tab_name(screen, view, area.width));
+        column =
+            draw_text(area, 0, column, is_shown ? ROLE_TITLE : ROLE_BAR,
+                      is_shown ? "[%d %s]" : " %d %s ", view, tab_name(screen, view, area.width));
     }
     if (*screen->filter)
         draw_text(area, 0, MAX(area.width - text_width(screen->filter) - 3, column), ROLE_WARNING,
@@ -85,20 +87,15 @@ void draw_time_bar(const struct frame *frame, struct area area)
         draw_text(area, 0, 9, ROLE_DIM, time->speed < 0 ? "1/%d" : "%dx",
                   1 << (time->speed < 0 ? -time->speed : time->speed));
     draw_text(area, 0, 14, ROLE_DIM, "%s",
-              frame->model->now ? clock_phrase(frame->model->now, "%b %d").text : "");
+              frame->model->now ? local_phrase(frame->model, frame->model->now, "%b %d").text : "");
     struct area bar = area_column(area, TIME_BAR_LEFT, area.width - TIME_BAR_LEFT - TIME_BAR_RIGHT);
     int cursor = 0;
     for (int column = 0; column < bar.width; column++) {
         int64_t first = moment_at(history, column, bar.width),
                 end = moment_at(history, column + 1, bar.width);
-        uint32_t flags = 0;
-        for (int64_t number = first; number < MAX(end, first + 1); number++)
-            flags |= history_moment(history, number)->flags;
-        draw_text(bar, 0, column,
-                  flags & MOMENT_IS_CRITICAL ? ROLE_CRITICAL
-                  : flags                    ? ROLE_WARNING
-                                             : ROLE_DIM,
-                  "%s", flags ? symbols->filled : symbols->rule);
+        uint32_t flags = flags_between(history, first, end);
+        draw_text(bar, 0, column, flags_role(flags), "%s",
+                  flags & MOMENT_HAS_FINDING ? symbols->filled : symbols->rule);
         cursor = first <= time->number ? column : cursor;
     }
     draw_text(bar, 0, cursor, ROLE_CURSOR, "%s", symbols->heat[HEAT_LEVELS - 1]);
@@ -116,8 +113,7 @@ void bars_click(struct screen *screen, struct area all, int row, int column)
             moment_at(screen->time.history, MIN(MAX(column - TIME_BAR_LEFT, 0), width), width));
     for (int view = 0; row == 1 && view < VIEWS; view++) {
         if ((column -= 4 + (int)strlen(tab_name(screen, view, all.width))) < 0) {
-            screen->view = view;
-            screen->overlay = OVERLAY_NONE;
+            screen_show_view(screen, view);
             return;
         }
     }
@@ -145,8 +141,16 @@ void draw_footer(const struct frame *frame, struct area area)
                   "a rank, or part of a name; enter keeps it, esc drops it");
         return;
     }
-    int column =
-        draw_hints(area, 1, screen->overlay ? "esc back|q quit|j/k scroll" : "? help|q quit");
+    if (*screen->message) {
+        draw_text(area, 0, 1, ROLE_CURSOR, "%s", screen->message);
+        return;
+    }
+    int column = draw_hints(area, 1,
+                            screen->overlay == OVERLAY_PAGE
+                                ? "esc back|q quit|j/k scroll|h/l choose|enter go there|b save"
+                            : screen->overlay ? "esc back|q quit|j/k scroll"
+                            : screen->depth   ? "? help|q quit|esc back"
+                                              : "? help|q quit");
     if (screen->overlay)
         return;
     for (size_t i = 0; i < screen->extension.count; i++) {
@@ -156,12 +160,12 @@ void draw_footer(const struct frame *frame, struct area area)
         column = draw_hints(area, column, hint);
     }
     const struct time_cursor *time = &screen->time;
-    column = draw_hints(area, column, "n next finding|enter details");
+    column = draw_hints(area, column, "enter open|n next finding");
     column = draw_hints(area, column,
                         !time->is_past     ? ""
                         : time->live       ? "space live|,/. step"
                         : time->is_playing ? "space pause"
                                            : "space play|,/. step");
     column = draw_hints(area, column, views[screen->view]->hints);
-    draw_hints(area, column, time->is_past ? "/ filter" : "space pause|/ filter");
+    draw_hints(area, column, time->is_past ? "b save|/ filter" : "b save|space pause|/ filter");
 }

@@ -3,24 +3,32 @@
 
 #include "tui/screen/parts.h"
 
-static void show_view(struct screen *screen, int view)
-{
-    screen->view = view;
-    screen->overlay = OVERLAY_NONE;
-}
-
 static void next_view(struct screen *screen, int step)
 {
-    show_view(screen, (screen->view + step + VIEWS) % VIEWS);
+    screen_show_view(screen, (screen->view + step + VIEWS) % VIEWS);
 }
 
-static void toggle_overlay(struct screen *screen, int overlay)
+static void toggle_help(struct screen *screen, int unused)
 {
-    screen->overlay =
-        screen->overlay == (enum overlay)overlay ? OVERLAY_NONE : (enum overlay)overlay;
-    screen->overlay_first = 0;
-    if (screen->overlay == OVERLAY_DETAILS)
-        screen_choose(screen, screen->shown);
+    (void)unused;
+    if (screen->overlay == OVERLAY_HELP) {
+        screen_ascend(screen);
+        return;
+    }
+    screen_descend(screen, (struct place){screen->view, OVERLAY_HELP, screen->selection});
+}
+
+static void go_down(struct screen *screen, int unused)
+{
+    (void)unused;
+    screen_descend(screen, screen->next);
+}
+
+static void save_bundle(struct screen *screen, int unused)
+{
+    (void)unused;
+    if (screen->extension.save)
+        screen->extension.save(screen, screen->extension.options);
 }
 
 static void follow_worst(struct screen *screen, int unused)
@@ -32,11 +40,9 @@ static void follow_worst(struct screen *screen, int unused)
 
 static void go_back(struct screen *screen, int unused)
 {
-    if (screen->overlay)
-        screen->overlay = OVERLAY_NONE;
-    else if (*screen->filter)
+    if (*screen->filter && !screen->overlay)
         *screen->filter = '\0';
-    else
+    else if (!screen_ascend(screen))
         follow_worst(screen, unused);
 }
 
@@ -67,7 +73,7 @@ static void switch_scale(struct screen *screen, int unused)
 
 static void start_filter(struct screen *screen, int unused)
 {
-    show_view(screen, screen->view + unused);
+    screen_show_view(screen, screen->view + unused);
     screen->edits_filter = true;
     *screen->filter = '\0';
 }
@@ -111,7 +117,7 @@ static const struct binding {
     int argument;
     struct request request;
 } bindings[] = {
-    {{'\t'}, "1-6, tab", "the views", .act = next_view, .argument = 1},
+    {{'\t'}, "0-6, tab", "the views", .act = next_view, .argument = 1},
     {{KEY_BACK_TAB}, .act = next_view, .argument = -1},
     {{KEY_ARROW_UP, 'k'}, "arrows, hjkl", "move; so does the mouse", .request.down = -1},
     {{KEY_ARROW_DOWN, 'j'}, .request.down = 1},
@@ -121,7 +127,7 @@ static const struct binding {
     {{KEY_PAGE_DOWN, 'F' - '@'}, .request.down = PAGE},
     {{KEY_FIRST, 'g'}, "g, G", "the top, the bottom", .request.down = -FAR},
     {{KEY_LAST, 'G'}, .request.down = FAR},
-    {{'\n'}, "enter", "details", .act = toggle_overlay, .argument = OVERLAY_DETAILS},
+    {{'\n'}, "enter", "open it: go down", .act = go_down},
     {{'n'},
      "n, N",
      "next, previous finding",
@@ -150,7 +156,8 @@ static const struct binding {
     {{'}'}, .act = step_time, .argument = INT32_MAX},
     {{'F'}, "F, S", "play faster, slower", .act = change_speed, .argument = 1},
     {{'S'}, .act = change_speed, .argument = -1},
-    {{'?'}, "?", "this help", .act = toggle_overlay, .argument = OVERLAY_HELP},
+    {{'b'}, "b", "save a bundle of this", .act = save_bundle},
+    {{'?'}, "?", "this help", .act = toggle_help},
     {{'q', KEY_GONE}, "q", "quit", .act = quit},
 };
 
@@ -168,10 +175,11 @@ static bool edit_filter(struct screen *screen, int key)
 
 struct request keys_press(struct screen *screen, struct key key)
 {
+    *screen->message = '\0';
     if (screen->edits_filter && edit_filter(screen, key.code))
         return (struct request){.focuses = key.code == '\n' && *screen->filter};
-    if (key.code >= '1' && key.code < '1' + VIEWS)
-        show_view(screen, key.code - '1');
+    if (key.code >= '0' && key.code < '0' + VIEWS)
+        screen_show_view(screen, key.code - '0');
     for (size_t i = 0; i < screen->extension.count; i++)
         if (screen->extension.keys[i].key == key.code)
             screen->extension.keys[i].press(screen->extension.context);

@@ -16,5 +16,5 @@ void bars_click(struct screen *screen, struct area all, int row, int column);
 
 /* verdict.c: the findings and what cannot be seen. Returns the rows that it needs. */
 int verdict_draw(const struct frame *frame, struct area area);
-/* details.c */
-void details_draw(struct frame *frame, struct area area);
+/* page.c */
+void page_draw(struct frame *frame, struct area area);

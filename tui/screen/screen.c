@@ -10,8 +10,8 @@
 #define KEYS_TIME (20 * MILLISECOND)
 enum { LEAST_WIDTH = 40, LEAST_HEIGHT = 10 };
 
-const struct view *const views[] = {&heatmap_view, &ranks_view,    &links_view,
-                                    &devices_view, &timeline_view, &findings_view};
+const struct view *const views[] = {&overview_view, &heatmap_view,  &ranks_view,   &links_view,
+                                    &devices_view,  &timeline_view, &findings_view};
 
 bool screen_is_possible(void)
 {
@@ -44,12 +44,12 @@ struct screen *screen_open(const struct model *live, const struct history *histo
     return screen;
 }
 
-/* The verdict takes what it needs, up to a fifth of the screen and whatever the view leaves. */
+/* The verdict takes what it needs, up to a quarter of the screen and whatever the view leaves. */
 static int verdict_rows(struct frame *frame, struct area body)
 {
     const struct view *view = views[frame->screen->view];
     int needed = view->has_verdict ? 0 : verdict_draw(frame, (struct area){0, 0, 0, body.width});
-    int least = MIN(needed, MAX(body.height / 5, 2));
+    int least = MIN(needed, MAX(body.height / 4, 2));
     return view->rows_used
                ? MIN(needed, MAX(body.height - view->rows_used(frame, body.height - least), least))
                : least;
@@ -63,13 +63,17 @@ static void draw_all(struct frame *frame, struct area body)
     draw_footer(frame, area_take(&body, -1));
     if (screen->time.is_past)
         draw_time_bar(frame, area_take(&body, -1));
+    screen->next.view = NO_VIEW;
     if (screen->overlay) {
-        (screen->overlay == OVERLAY_HELP ? keys_draw_help : details_draw)(frame, body);
+        (screen->overlay == OVERLAY_HELP ? keys_draw_help : page_draw)(frame, body);
         return;
     }
     verdict_draw(frame, area_take(&body, -verdict_rows(frame, body)));
     screen->shown = screen->selection;
     views[screen->view]->draw(frame, body);
+    screen->next = frame->way_down == NO_VIEW
+                       ? page_of(screen, screen->shown)
+                       : (struct place){frame->way_down, OVERLAY_NONE, screen->shown};
 }
 
 static void draw(struct screen *screen, struct request request)
@@ -82,14 +86,23 @@ static void draw(struct screen *screen, struct request request)
         screen->selection = model->diagnosis->findings.count
                                 ? selection_of_finding(model, model->diagnosis->findings.items)
                                 : NO_SELECTION;
-    struct frame frame = {screen, model, &screen->states[screen->view], request,
-                          diagnosis_unseen(model)};
+    struct frame frame = {screen,
+                          model,
+                          &screen->states[screen->view],
+                          request,
+                          diagnosis_unseen(model),
+                          NEW(struct rank_totals, (size_t)model->job_count),
+                          NO_VIEW};
+    int job_count = model->job_count; /* a view may move to another moment */
     screen->is_outdated = false;
     if (all.width < LEAST_WIDTH || all.height < LEAST_HEIGHT)
         draw_text(all, 0, 0, ROLE_WARNING, "too small: needs %dx%d", LEAST_WIDTH, LEAST_HEIGHT);
     else
         draw_all(&frame, all);
     strings_free(&frame.unseen);
+    for (int j = 0; j < job_count; j++)
+        free(frame.totals[j].items);
+    free(frame.totals);
     screen->is_unshown = true;
     screen->drawn_at = clock_now();
 }

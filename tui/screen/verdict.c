@@ -1,15 +1,19 @@
 /* The verdict in words. What matters most comes first, and details only where there is room. */
 #include "probes/common/memory.h"
 #include "tui/screen/parts.h"
-#include "tui/views/widgets.h"
+#include "tui/widgets/widgets.h"
 
 enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200 };
+
+/* Where room is short, the later ones are left out first. */
+enum weight { ESSENTIAL, NEXT_STEP, ENDED, COMMAND, EVIDENCE, WEIGHTS };
 
 struct entry {
     struct phrase label;
     enum role role;
     char *text;
-    bool is_detail;
+    enum weight weight;
+    int rows; /* 0 for one that is left out */
 };
 
 struct entries {
@@ -18,27 +22,36 @@ struct entries {
 };
 
 static void add(struct entries *entries, const char *label, enum role role, const char *text,
-                bool is_detail)
+                enum weight weight)
 {
     if (entries->count == MOST_ENTRIES)
         return;
-    struct entry entry = {.role = role, .text = duplicate_text(text), .is_detail = is_detail};
+    struct entry entry = {.role = role, .text = duplicate_text(text), .weight = weight};
     snprintf(entry.label.text, sizeof entry.label.text, "%s", label);
     PUSH(entries->items, entries->count, entry);
 }
 
-static void add_finding(struct entries *entries, const struct finding *finding, bool with_details)
+static void add_finding(struct entries *entries, const struct frame *frame,
+                        const struct finding *finding, bool with_details)
 {
+    const struct model *model = frame->model;
     struct buffer text = {0};
     buffer_printf(&text, "%s", finding->summary);
     if (finding->since)
-        buffer_printf(&text, ", since %s", clock_phrase(finding->since, "%T").text);
-    add(entries, finding_label(finding).text, finding_role(finding, false), text.data, false);
+        buffer_printf(&text, ", since %s", local_phrase(model, finding->since, "%T").text);
+    add(entries, finding_label(finding).text, finding_role(finding, false), text.data, ESSENTIAL);
     buffer_free(&text);
-    for (int i = finding->rule != NULL; with_details && i < MIN(finding->evidence.count, 3); i++)
-        add(entries, "", ROLE_DIM, finding->evidence.items[i], true);
-    if (with_details && finding->advice)
-        add(entries, "", ROLE_DIM, finding->advice, true);
+    if (!with_details)
+        return;
+    if (finding->advice)
+        add(entries, "      next", ROLE_KEY, finding->advice, NEXT_STEP);
+    struct strings commands = finding_commands(frame, finding);
+    for (int i = 0; i < commands.count; i++)
+        add(entries, "         $", ROLE_DIM, commands.items[i], COMMAND);
+    strings_free(&commands);
+    for (int i = finding->rule != NULL, first = i; i < MIN(finding->evidence.count, 3); i++)
+        add(entries, i == first ? "   because" : "", ROLE_DIM, finding->evidence.items[i],
+            EVIDENCE);
 }
 
 static struct entries list_entries(const struct frame *frame)
@@ -46,20 +59,21 @@ static struct entries list_entries(const struct frame *frame)
     const struct model *model = frame->model;
     struct entries entries = {0};
     for (int i = 0; i < model->diagnosis->findings.count; i++)
-        add_finding(&entries, &model->diagnosis->findings.items[i], i == 0);
+        add_finding(&entries, frame, &model->diagnosis->findings.items[i], i == 0);
     for (int i = 0; i < frame->unseen.count; i++)
-        add(&entries, "UNSEEN", ROLE_WARNING, frame->unseen.items[i], false);
+        add(&entries, "UNSEEN", ROLE_WARNING, frame->unseen.items[i], ESSENTIAL);
     if (!entries.count && (model->job_count || model->network_count))
         add(&entries, "HEALTHY", ROLE_GOOD,
-            model->job_count ? "no rank or link is slow" : "no link is slow", false);
+            model->job_count ? "no rank or link is slow" : "no link is slow", ESSENTIAL);
     if (!model->job_count && model->host_count)
-        add(&entries, "", ROLE_DIM, NO_JOB_HINT, entries.count > 1);
+        add(&entries, "", ROLE_DIM, NO_JOB_HINT, entries.count > 1 ? NEXT_STEP : ESSENTIAL);
     if (model->diagnosis->events.count) {
         const struct finding *last =
             &model->diagnosis->events.items[model->diagnosis->events.count - 1];
         struct buffer text = {0};
-        buffer_printf(&text, "until %s: %s", clock_phrase(last->until, "%T").text, last->summary);
-        add(&entries, "ended", ROLE_DIM, text.data, true);
+        buffer_printf(&text, "until %s: %s", local_phrase(model, last->until, "%T").text,
+                      last->summary);
+        add(&entries, "ended", ROLE_DIM, text.data, ENDED);
         buffer_free(&text);
     }
     return entries;
@@ -70,33 +84,43 @@ static int rows_for(const struct entry *entry, int width)
     return draw_wrapped((struct area){0, 0, 0, width}, 0, TEXT_COLUMN, ROLE_TEXT, entry->text);
 }
 
+/* Gives rows to as many of one weight as fit, and returns how many are left out. */
+static int give_rows(struct entries *entries, enum weight weight, struct area *room)
+{
+    int hidden = 0;
+    for (struct entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
+        if (entry->weight != weight)
+            continue;
+        int rows = rows_for(entry, room->width);
+        hidden += hidden || (rows > room->height && entry > entries->items);
+        entry->rows = hidden ? 0 : area_take(room, rows).height;
+    }
+    return hidden;
+}
+
 int verdict_draw(const struct frame *frame, struct area area)
 {
     struct entries entries = list_entries(frame);
-    int needed = 0, essential = 0, row = 0, hidden = 0;
-    for (int i = 0; i < entries.count; i++) {
-        int rows = rows_for(&entries.items[i], area.width);
-        needed += rows;
-        essential += entries.items[i].is_detail ? 0 : rows;
+    struct area room = area;
+    int needed = 0, hidden = give_rows(&entries, ESSENTIAL, &room);
+    if (hidden) { /* the last row says how many */
+        room = area;
+        area_take(&room, -1);
+        hidden = give_rows(&entries, ESSENTIAL, &room);
     }
-    int spare = area.height - essential;
-    for (int i = 0; i < entries.count; i++) {
-        const struct entry *entry = &entries.items[i];
-        int rows = rows_for(entry, area.width);
-        /* The last row is kept for saying how much is hidden. */
-        if (entry->is_detail ? rows > spare
-                             : i && (hidden || row + rows > area.height - (spare < 0))) {
-            hidden += !entry->is_detail;
-        } else {
-            spare -= entry->is_detail ? rows : 0;
-            draw_text(area, row, 1, entry->role, "%s", entry->label.text);
-            row += draw_wrapped(area, row, TEXT_COLUMN, entry->is_detail ? ROLE_DIM : ROLE_TEXT,
-                                entry->text);
-        }
+    for (enum weight weight = NEXT_STEP; weight < WEIGHTS && !hidden; weight++)
+        give_rows(&entries, weight, &room);
+    for (const struct entry *entry = entries.items; entry < entries.items + entries.count;
+         entry++) {
+        struct area own = area_take(&area, entry->rows);
+        draw_text(own, 0, 1, entry->role, "%s", entry->label.text);
+        needed += draw_wrapped(own, 0, TEXT_COLUMN,
+                               entry->weight && entry->role == ROLE_DIM ? ROLE_DIM : ROLE_TEXT,
+                               entry->text);
         free(entry->text);
     }
     if (hidden)
-        draw_text(area, row, TEXT_COLUMN, ROLE_DIM, "and %d more: press 6", hidden);
+        draw_text(area, 0, TEXT_COLUMN, ROLE_DIM, "and %d more: press 6", hidden);
     free(entries.items);
     return needed;
 }

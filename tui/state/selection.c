@@ -30,6 +30,14 @@ struct selection selection_of_device(const struct part *device)
     return selection;
 }
 
+struct selection selection_of_port(const struct part *port)
+{
+    struct selection selection = selection_of_host(port->host);
+    selection.port = port->index;
+    selection.port_kind = port->kind;
+    return selection;
+}
+
 struct selection selection_of_cell(const struct channel *channel, int row, int column)
 {
     struct selection selection = channel->job
@@ -62,6 +70,7 @@ struct selection selection_of_finding(const struct model *model, const struct fi
         selection.host = strcmp(model->hosts[h].name, finding->hosts.items[0]) ? -1 : h;
     selection.device = finding->devices.count ? finding->devices.items[0] : selection.device;
     selection.channel_id = channel ? channel->id : 0;
+    selection.job_id = finding->job_id;
     selection.finding = selection_key_of(finding, false);
     return selection;
 }
@@ -78,9 +87,7 @@ int selection_likeness(const struct selection *a, const struct selection *b)
 
 static const char *host_name(const struct model *model, const struct selection *selection)
 {
-    return selection->host >= 0 && selection->host < model->host_count
-               ? model->hosts[selection->host].name
-               : "";
+    return selection_host(model, selection) ? model->hosts[selection->host].name : "";
 }
 
 bool selection_is_in(const struct model *model, const struct selection *selection,
@@ -103,4 +110,59 @@ bool selection_matches(const struct model *model, const struct selection *select
     const struct job *job = model_job(model, selection->job_id);
     return strcasestr(host_name(model, selection), filter) ||
            (job && strcasestr(job->name, filter)) || strcasestr(words, filter);
+}
+
+const struct host *selection_host(const struct model *model, const struct selection *selection)
+{
+    return selection->host >= 0 && selection->host < model->host_count
+               ? &model->hosts[selection->host]
+               : NULL;
+}
+
+const struct job *selection_job(const struct model *model, const struct selection *selection)
+{
+    const struct job *job = model_job(model, selection->job_id);
+    return job && selection->rank >= 0 && selection->rank < job->rank_count ? job : NULL;
+}
+
+const struct channel *selection_channel(const struct model *model,
+                                        const struct selection *selection)
+{
+    const struct channel *channel = model_channel(model, selection->channel_id);
+    return channel && selection->row >= 0 && MAX(selection->row, selection->column) < channel->size
+               ? channel
+               : NULL;
+}
+
+const struct part *selection_device(const struct model *model, const struct selection *selection)
+{
+    if (!selection_host(model, selection))
+        return NULL;
+    const struct part *gpu = part_find(model, selection->host, PART_GPU, selection->device);
+    return gpu ? gpu : part_find(model, selection->host, PART_NPU, selection->device);
+}
+
+const struct part *selection_port(const struct model *model, const struct selection *selection)
+{
+    const struct job *job = selection_job(model, selection);
+    if (selection->port >= 0 && selection_host(model, selection))
+        return part_find(model, selection->host, selection->port_kind, selection->port);
+    const struct part *user = job && job->ranks[selection->rank].process
+                                  ? job->ranks[selection->rank].process
+                                  : selection_device(model, selection);
+    return user ? user->port : NULL;
+}
+
+enum subject selection_subject(const struct model *model, const struct selection *selection)
+{
+    const struct channel *channel = selection_channel(model, selection);
+    if (selection->port >= 0 && selection_port(model, selection))
+        return SUBJECT_PORT;
+    if (channel && channel_basis(channel)->times_pairs && selection->row != selection->column)
+        return SUBJECT_LINK;
+    return selection_job(model, selection)       ? SUBJECT_RANK
+           : selection_device(model, selection)  ? SUBJECT_DEVICE
+           : selection_host(model, selection)    ? SUBJECT_HOST
+           : model_job(model, selection->job_id) ? SUBJECT_JOB
+                                                 : SUBJECT_CLUSTER;
 }

@@ -6,6 +6,19 @@
 
 #include "tui/terminal/palette.h"
 
+static struct area window = {0, 0, INT16_MAX, INT16_MAX};
+
+void draw_only_in(struct area area)
+{
+    window = area;
+}
+
+static bool is_in_sight(struct area area, int row, int column)
+{
+    return row >= 0 && row < area.height && column >= 0 && column < area.width &&
+           area_holds(window, area.top + row, area.left + column);
+}
+
 struct area area_take(struct area *area, int rows)
 {
     struct area taken = *area;
@@ -51,16 +64,35 @@ int text_width(const char *text)
     return total;
 }
 
+/* In the style that is in use. */
+static int put_span(struct area area, int row, int column, const char *text, const char *end)
+{
+    for (int width; text < end; column += width) {
+        wchar_t character = next_character(&text, &width);
+        if (width && is_in_sight(area, row, column) && column + width <= area.width)
+            mvaddnwstr(area.top + row, area.left + column, &character, 1);
+    }
+    return column;
+}
+
 static int draw_span(struct area area, int row, int column, enum role role, const char *text,
                      const char *end)
 {
     palette_use(role);
-    for (int width; text < end; column += width) {
-        wchar_t character = next_character(&text, &width);
-        if (width && row >= 0 && row < area.height && column >= 0 && column + width <= area.width)
-            mvaddnwstr(area.top + row, area.left + column, &character, 1);
+    return put_span(area, row, column, text, end);
+}
+
+/* Where to cut a text that starts with a word, to fit `room`: after a word, if one fits. */
+static const char *end_within(const char *text, int room)
+{
+    const char *end = text, *word_end = NULL;
+    for (int width; *text; end = text) {
+        word_end = *text == ' ' && text[-1] != ' ' ? text : word_end;
+        next_character(&text, &width);
+        if ((room -= width) < 0)
+            break;
     }
-    return column;
+    return word_end ? word_end : end;
 }
 
 int draw_text(struct area area, int row, int column, enum role role, const char *format, ...)
@@ -70,7 +102,18 @@ int draw_text(struct area area, int row, int column, enum role role, const char 
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    return draw_span(area, row, column, role, text, text + strlen(text));
+    const char *end = text + strlen(text);
+    int room = area.width - column, padding = 0;
+    while (end - padding > text && end[-1 - padding] == ' ')
+        padding++;
+    if (end - text <= room || text_width(text) - padding <= room)
+        return draw_span(area, row, column, role, text, end);
+    const char *ellipsis = symbols_for_locale()->ellipsis, *first = text + strspn(text, " ");
+    end = end_within(first, room - (int)(first - text) - text_width(ellipsis));
+    if (end > first)
+        draw_span(area, row, draw_span(area, row, column, role, text, end), role, ellipsis,
+                  ellipsis + strlen(ellipsis));
+    return column + text_width(text);
 }
 
 void draw_repeated(struct area area, int row, int column, enum role role, const char *symbol,
@@ -107,7 +150,7 @@ void draw_highlight(struct area area, int row)
     short pair;
     palette_use(ROLE_SELECTED);
     attr_get(&attributes, &pair, NULL);
-    if (row >= 0 && row < area.height)
+    if (is_in_sight(area, row, 0))
         mvchgat(area.top + row, area.left, area.width, attributes & ~A_COLOR, pair, NULL);
 }
 
@@ -120,9 +163,35 @@ void draw_halves(struct area area, int row, int column, enum role top, enum role
 {
     bool is_lower = top == ROLE_TEXT;
     palette_use_halves(is_lower ? bottom : top, is_lower || top == bottom ? ROLE_TEXT : bottom);
-    if (row >= 0 && row < area.height && column >= 0 && column < area.width)
+    if (is_in_sight(area, row, column))
         mvaddwstr(area.top + row, area.left + column,
                   top != bottom ? (is_lower ? L"▄" : L"▀")
                   : is_lower    ? L" "
                                 : L"█");
+}
+
+void draw_on_heat(struct area area, int row, int column, enum role ink, enum role paper,
+                  const char *text)
+{
+    palette_use_halves(ink, paper);
+    put_span(area, row, column, text, text + strlen(text));
+}
+
+void draw_reversed(struct area area, int row, int column, enum role role, const char *text)
+{
+    palette_use(role);
+    attr_on(A_REVERSE, NULL);
+    put_span(area, row, column, text, text + strlen(text));
+}
+
+void draw_box(struct area area, enum role role)
+{
+    const struct symbols *symbols = symbols_for_locale();
+    for (int row = 0; row < area.height; row++) {
+        bool is_edge = row == 0 || row == area.height - 1;
+        const char *const *corners = symbols->corners + (row ? 2 : 0);
+        draw_repeated(area, row, 0, role, is_edge ? corners[0] : symbols->side, 1);
+        draw_repeated(area, row, 1, role, symbols->rule, is_edge ? area.width - 2 : 0);
+        draw_repeated(area, row, area.width - 1, role, is_edge ? corners[1] : symbols->side, 1);
+    }
 }

@@ -7,12 +7,16 @@ struct area {
     int top, left, height, width;
 };
 
+#define EVERYWHERE ((struct area){0, 0, INT16_MAX, INT16_MAX})
+
 /* Takes rows off the top, or with a negative count off the bottom, and gives them. */
 struct area area_take(struct area *area, int rows);
 struct area area_column(struct area area, int left, int width); /* as far as it lies inside */
 bool area_holds(struct area area, int row, int column);         /* of the whole screen */
 
-/* Draws at a place inside the area, and returns the column after the text. */
+/* Until it is called again, nothing outside it is drawn. So areas can scroll beneath it. */
+void draw_only_in(struct area area);
+/* Returns the column after the text. One that is too long ends after a word, with an ellipsis. */
 int draw_text(struct area area, int row, int column, enum role role, const char *format, ...)
     PRINTF_LIKE(5);
 void draw_repeated(struct area area, int row, int column, enum role role, const char *symbol,
@@ -25,3 +29,8 @@ void draw_highlight(struct area area, int row);
 bool draw_can_halve(void);
 /* Two cells in one character. ROLE_TEXT leaves a half empty. */
 void draw_halves(struct area area, int row, int column, enum role top, enum role bottom);
+/* Text on a heatmap's cell, in the roles that draw_halves takes. */
+void draw_on_heat(struct area area, int row, int column, enum role ink, enum role paper,
+                  const char *text);
+void draw_reversed(struct area area, int row, int column, enum role role, const char *text);
+void draw_box(struct area area, enum role role);

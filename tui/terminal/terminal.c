@@ -302,3 +302,15 @@ void terminal_show_frame(void)
     refresh();
     take_output();
 }
+
+void terminal_copy_text(struct buffer *out)
+{
+    wchar_t line[1024];
+    for (int row = 0; row < LINES; row++) {
+        int length = MAX(mvinnwstr(row, 0, line, COUNT_OF(line) - 1), 0);
+        while (length && line[length - 1] == L' ')
+            length--;
+        line[length] = L'\0';
+        buffer_printf(out, "%ls\n", line);
+    }
+}

@@ -35,3 +35,4 @@ struct key terminal_read_key(void); /* never waits */
 struct area terminal_begin_frame(void);
 bool terminal_can_take_frame(void);
 void terminal_show_frame(void);
+void terminal_copy_text(struct buffer *out); /* of the frame that was drawn last */

@@ -1,7 +1,7 @@
 /* Findings, present and past, hosts that are down, and all else that could not be seen. */
-#include "tui/views/widgets.h"
+#include "tui/panels/panels.h"
 
-enum { TEXT_LEFT = 22 };
+enum { TEXT_LEFT = 23 };
 enum kind { PRESENT, HOST, UNSEEN, ENDED }; /* a row's `order`, which is never sorted */
 
 static void add_findings(struct list *list, const struct frame *frame, enum kind kind)
@@ -39,7 +39,7 @@ static struct list list_all(const struct frame *frame)
     return list;
 }
 
-static void draw_row(struct area area, int line, const struct row *row)
+static void draw_row(const struct model *model, struct area area, int line, const struct row *row)
 {
     const struct finding *finding = row->item;
     const struct host *host = row->item;
@@ -54,21 +54,28 @@ static void draw_row(struct area area, int line, const struct row *row)
         draw_text(area, line, 2, finding_role(finding, kind == ENDED), "%s",
                   kind == ENDED ? "ended" : finding_label(finding).text);
         draw_text(area, line, 13, ROLE_DIM, "%s",
-                  finding->since ? clock_phrase(finding->since, "%T").text : "");
+                  finding->since ? local_phrase(model, finding->since, "%T").text : "");
         draw_text(area, line, TEXT_LEFT, kind == ENDED ? ROLE_DIM : ROLE_TEXT, "%s",
                   finding->summary);
     }
 }
 
-static int draw_selected(struct area area, const struct row *row)
+static void draw_selected(struct frame *frame, struct area area, const struct row *row)
 {
     enum kind kind = (enum kind)row->order;
-    area.width--;
-    draw_repeated(area, 0, 1, ROLE_DIM, symbols_for_locale()->rule, area.width);
-    if (kind == PRESENT || kind == ENDED)
-        return draw_finding(area, 1, row->item, kind == ENDED);
-    return 1 + draw_wrapped(area, 1, 1, ROLE_TEXT,
-                            kind == HOST ? ((const struct host *)row->item)->error : row->item);
+    struct panels panels = {.frame = frame};
+    if (kind == PRESENT || kind == ENDED) {
+        panels_add(&panels, &finding_panel, row->item, kind == ENDED);
+        panels_place(&panels, &area, 1);
+        area_take(&area, panels.items[0].box.height);
+    } else {
+        area_take(&area, 2 + draw_wrapped(area_column(area, 0, area.width - 1), 1, 2, ROLE_TEXT,
+                                          kind == HOST ? ((const struct host *)row->item)->error
+                                                       : row->item));
+    }
+    panels_add_selection(&panels, &row->selection);
+    panels_fill(&panels, area, false);
+    panels_draw(&panels, -1);
 }
 
 static void draw(struct frame *frame, struct area area)
@@ -81,9 +88,9 @@ static void draw(struct frame *frame, struct area area)
         area_take(&area, list.count ? MIN(list.count, area.height / 2) : area.height);
     list_place(&list, frame, rows);
     for (int i = list.first; i < list.end; i++)
-        draw_row(rows, i - list.first, &list.rows[i]);
+        draw_row(frame->model, rows, i - list.first, &list.rows[i]);
     if (list.count)
-        draw_selected(area, &list.rows[list.selected]);
+        draw_selected(frame, area, &list.rows[list.selected]);
     list_finish(&list, frame, rows);
 }
 

@@ -1,18 +1,13 @@
 /* The heatmap view: which channel it shows, its zoom and its cursor. */
+#include "tui/views/heatmap.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "tui/views/devices.h"
-#include "tui/views/map.h"
-#include "tui/views/widgets.h"
+#include "tui/panels/panels.h"
+#include "tui/widgets/map.h"
 
-enum {
-    WIDE_ENOUGH = 76,
-    ROOM_FOR_TWO = 126,
-    FACTS_ROWS = 5,
-    LEAST_EQUIPMENT_ROWS = 4,
-    MOST_ZOOM = 20
-};
+enum { WIDE_ENOUGH = 76, ROOM_FOR_TWO = 126, LEAST_SIDE = 32, BELOW_ROWS = 5, MOST_ZOOM = 20 };
 
 struct showing {
     const struct channel *channel;
@@ -29,7 +24,7 @@ static int suitability(const struct frame *frame, const struct channel *channel)
     if (!screen->has_chosen && has_rank && channel->overview && selection->row < 0)
         return 8; /* it shows all the ranks */
     return 4 * (channel->id == selection->channel_id) + 2 * has_rank +
-           (screen->has_chosen && channel->id == frame->state->channel_id);
+           (screen->has_chosen && channel->id == screen->states[VIEW_HEATMAP].channel_id);
 }
 
 static struct showing choose_channel(struct frame *frame, int step)
@@ -49,10 +44,15 @@ static struct showing choose_channel(struct frame *frame, int step)
         selection.channel_id = showing.channel->id;
         selection.row = selection.column = -1;
         screen_choose(frame->screen, selection);
-        frame->state->zoom = 0;
+        frame->screen->states[VIEW_HEATMAP].zoom = 0;
     }
     free(channels);
     return showing;
+}
+
+const struct channel *heatmap_channel(struct frame *frame, int step)
+{
+    return choose_channel(frame, step).channel;
 }
 
 static const struct channel *partner_of(const struct channel *channel)
@@ -146,7 +146,7 @@ static struct cell hottest_in(const struct grid *grid, struct cell hottest)
     return hottest;
 }
 
-static struct cell move_cursor(struct map *map, struct frame *frame)
+static void move_cursor(struct map *map, struct frame *frame)
 {
     const struct request *request = &frame->request;
     struct screen *screen = frame->screen;
@@ -172,51 +172,30 @@ static struct cell move_cursor(struct map *map, struct frame *frame)
         screen_choose(screen, selection);
     else if (request->zoom)
         screen_choose(screen, screen->shown);
-    return cell_at(frame->model, map->channel, cursor.row, cursor.column);
 }
 
-static int draw_title(const struct map *map, struct area area, enum role role)
+/* Gives the column after its title. */
+static int draw_boxed(const struct map *map, struct area box)
 {
     struct buffer title = {0};
     write_channel_title(&title, map->frame->model, map->channel);
-    int end = draw_text(area, 0, 1, role, "%s", title.data);
+    draw_box(box, ROLE_BORDER);
+    int end = draw_title(box, title.data);
     buffer_free(&title);
+    map_draw(map);
+    map_draw_key(map, box);
     return end;
 }
 
-static int right_edge(const struct map *map)
+static void draw_partner(const struct map *map, const struct channel *partner, struct area box)
 {
-    return map->layout.cells.left + map->layout.cells.width + 1;
-}
-
-/* Gives the column after it. */
-static int draw_partner(const struct map *map, const struct channel *partner, struct area area)
-{
-    struct map other = map_new(map->frame, partner, area);
+    struct map other = map_new(map->frame, partner, box);
     other.grid = map->grid;
     other.cursor_row = map->cursor_row;
     other.cursor_column = map->cursor_column;
     map_fill(&other);
-    draw_title(&other, area, ROLE_TEXT);
-    map_draw(&other);
+    draw_boxed(&other, box);
     map_free(&other);
-    return right_edge(&other);
-}
-
-static void draw_waiting(const struct frame *frame, struct area area)
-{
-    const struct model *model = frame->model;
-    int hosts = model_count_hosts(model), answered = hosts;
-    for (int h = 0; h < model->host_count; h++)
-        answered -= model->hosts[h].state == HOST_CONNECTING;
-    if (answered < hosts) {
-        struct area progress = area_take(&area, 2);
-        int end =
-            draw_text(progress, 0, 2, ROLE_TEXT, "connecting: %d of %d hosts ", answered, hosts);
-        draw_meter(progress, 0, end, MIN(progress.width - end - 1, 40), ROLE_KEY,
-                   (double)answered / hosts);
-    }
-    draw_equipment(frame, area);
 }
 
 static void draw(struct frame *frame, struct area area)
@@ -224,48 +203,36 @@ static void draw(struct frame *frame, struct area area)
     struct showing showing = choose_channel(frame, frame->request.channel);
     const struct channel *channel = showing.channel;
     if (!channel) {
-        draw_waiting(frame, area);
+        draw_panels_of(frame, area, &NO_SELECTION);
         return;
     }
     frame->state->channel_id = channel->id;
-    int spare = area.height - MAX(MAP_HEADING_ROWS + channel->size, 2 * FACTS_ROWS + 1);
-    if (!channel->job && spare >= LEAST_EQUIPMENT_ROWS)
-        draw_equipment(frame, area_take(&area, 1 - spare));
-    bool has_panel = area.width >= WIDE_ENOUGH;
-    struct area below = area_take(&area, has_panel ? 0 : -2);
-    int room = area.width - (has_panel ? PANEL_WIDTH : 0);
     const struct channel *partner = area.width >= ROOM_FOR_TWO ? partner_of(channel) : NULL;
-    struct map map = map_new(frame, channel, area_column(area, 0, partner ? room / 2 : room));
-    struct cell cursor = move_cursor(&map, frame);
-    int end = draw_title(&map, area, ROLE_TITLE), left = right_edge(&map);
-    if (showing.count > 1)
-        end = draw_text(area, 0, end, ROLE_DIM, "  %d of %d", showing.index + 1, showing.count);
-    map_draw(&map);
+    int side = area.width >= WIDE_ENOUGH && !partner ? MAX(area.width / 4, LEAST_SIDE) : 0;
+    struct area box = area_column(area, 0, (area.width - side) / (partner ? 2 : 1));
+    box.height -= side ? 0 : MIN(MAX(area.height / 5, BELOW_ROWS), area.height / 2);
+    struct map map = map_new(frame, channel, box);
+    move_cursor(&map, frame);
+    if (!side)
+        box.height = MAP_HEADING_ROWS + map.layout.cells.height + 1;
+    char place[32];
+    snprintf(place, sizeof place, "%d of %d", showing.index + 1, showing.count);
+    draw_edge_note(box, 0, draw_boxed(&map, box), box.width, ROLE_DIM,
+                   showing.count > 1 ? place : "");
     if (partner)
-        left = draw_partner(&map, partner,
-                            area_column(area, MIN(MAX(left, end + 1), room / 2), room / 2));
-    struct area panel = area_column(area, MIN(left + 1, room + 1),
-                                    MAX(PANEL_WIDTH - 1, MIN(area.width - left - 2, 44)));
-    area_take(&panel, 1);
-    draw_cell_facts(frame, has_panel ? panel : area_column(below, 1, below.width), 0, channel,
-                    cursor);
-    area_take(&panel, FACTS_ROWS);
-    if (has_panel)
-        map_draw_legend(&map, panel);
+        draw_partner(&map, partner,
+                     (struct area){box.top, box.left + box.width, box.height, box.width});
     map_free(&map);
-}
-
-static int rows_used(struct frame *frame, int height)
-{
-    const struct channel *channel = choose_channel(frame, 0).channel;
-    if (!channel || !channel->job || frame->state->zoom || frame->request.zoom ||
-        frame->request.focuses)
-        return height;
-    int room = MAX(height - MAP_HEADING_ROWS, 1), each = draw_can_halve() ? 2 : 1;
-    int block = grid_block_to_fit(channel, room * each),
-        blocks = (channel->size + block - 1) / block;
-    return MAX(MAP_HEADING_ROWS + (blocks > room ? (blocks + 1) / 2 : blocks), 2 * FACTS_ROWS + 1);
+    area_take(&area, side ? 0 : box.height);
+    struct selection shown = frame->screen->shown;
+    struct panels panels = {.frame = frame};
+    panels_add(&panels, &path_panel, &shown, 0);
+    if (channel->job)
+        panels_add(&panels, &late_ranks_panel, channel->job, -1);
+    panels_add(&panels, &host_map_panel, NULL, 0);
+    panels_fill(&panels, area_column(area, side ? box.width : 0, area.width), false);
+    panels_draw(&panels, -1);
 }
 
 const struct view heatmap_view = {
-    .name = "Heatmap", .hints = "+/- zoom|c channel|a scale", .draw = draw, .rows_used = rows_used};
+    .name = "Heatmap", .hints = "+/- zoom|c channel|a scale", .draw = draw};

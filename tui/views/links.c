@@ -1,6 +1,6 @@
 /* The worst paths of every channel that can blame one. */
 #include "probes/common/memory.h"
-#include "tui/views/widgets.h"
+#include "tui/panels/panels.h"
 
 enum { MOST_LINKS = 200, VALUES_WIDTH = 34 };
 
@@ -125,9 +125,12 @@ static void draw(struct frame *frame, struct area area)
     list.count = MIN(list.count, MOST_LINKS);
     draw_text(area_take(&area, 1), 0, 3, ROLE_DIM, "%-*s%-*s%11s %8s %5s %7s  channel", end_width,
               "from", end_width, "to", "took", "x usual", "loss", "errors");
+    struct area below = room_for_panels(&area, list.count);
     list_place(&list, frame, area);
     for (int i = list.first; i < list.end; i++)
         draw_row(frame, area, i - list.first, &list.rows[i], end_width);
+    if (list.count)
+        draw_panels_of(frame, below, &list.rows[list.selected].selection);
     list_finish(&list, frame, area);
 }
 

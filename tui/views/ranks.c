@@ -1,6 +1,5 @@
 /* A table of the ranks. */
-#include "probes/common/memory.h"
-#include "tui/views/widgets.h"
+#include "tui/panels/panels.h"
 
 enum { BY_CAUSED, BY_WAITED, BY_RATE, BY_STATE, BY_RANK, BY_HOST, SORTS };
 
@@ -17,11 +16,7 @@ enum { HISTORY_LEFT = 73 };
 static double order_of(const struct job *job, const struct rank_totals *totals, int rank, int sort)
 {
     const struct rank_total *total = &totals->items[rank];
-    /* Ranks that do not stand out keep their order, or the table would never stand still. */
-    double standing = total->is_named           ? 1e6 + total->heat
-                      : heat_level(total->heat) ? total->heat
-                                                : 0;
-    double orders[] = {[BY_CAUSED] = isnan(standing) ? 1e6 : standing,
+    double orders[] = {[BY_CAUSED] = rank_standing(total),
                        [BY_WAITED] = total->waited,
                        [BY_RATE] = -total->rate,
                        [BY_STATE] = job->ranks[rank].state,
@@ -80,10 +75,7 @@ static void draw_row(const struct frame *frame, struct area area, int line, cons
     const char *texts[] = {
         own.text,  host_of(frame->model, job, number), device.text, waited.text, caused.text,
         rate.text, rank_state_name(frame->model, rank)};
-    enum role role = total->is_named      ? ROLE_CRITICAL
-                     : isnan(total->heat) ? ROLE_DIM
-                     : total->heat >= 1   ? ROLE_WARNING
-                                          : ROLE_TEXT;
+    enum role role = rank_role(total);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         draw_text(area_column(area, columns[i].left, abs(columns[i].width)), line, 0, role, "%*s",
                   columns[i].width, texts[i]);
@@ -106,32 +98,32 @@ static void draw(struct frame *frame, struct area area)
         return;
     }
     choose_sort(frame, area_take(&area, 1));
-    struct rank_totals *totals = NEW(struct rank_totals, (size_t)model->job_count);
     struct list list = {0};
     double most = NAN;
     for (int j = 0; j < model->job_count; j++) {
         const struct job *job = model->jobs[j];
-        totals[j] = rank_totals_of(model, job);
+        const struct rank_totals *totals = frame_totals(frame, job);
+        most = fmax(most, caused_that_matters(totals));
         for (int r = 0; r < job->rank_count; r++) {
-            const struct rank_total *total = &totals[j].items[r];
+            const struct rank_total *total = &totals->items[r];
             if (job->ranks[r].host < 0 && isnan(total->heat) && isnan(total->waited) &&
                 !total->is_named)
                 continue;
             list_offer(&list, frame,
-                       (struct row){selection_of_rank(job, r), &totals[j],
-                                    order_of(job, &totals[j], r, frame->state->sort), 0},
+                       (struct row){selection_of_rank(job, r), totals,
+                                    order_of(job, totals, r, frame->state->sort), 0},
                        rank_state_name(model, &job->ranks[r]));
             most = fmax(most, total->caused);
         }
     }
     list_sort(&list, frame->state->is_reversed);
+    struct area below = room_for_panels(&area, list.count);
     list_place(&list, frame, area);
     for (int i = list.first; i < list.end; i++)
-        draw_row(frame, area, i - list.first, &list.rows[i], model->job_count > 1 ? NAN : most);
+        draw_row(frame, area, i - list.first, &list.rows[i], most);
+    if (list.count)
+        draw_panels_of(frame, below, &list.rows[list.selected].selection);
     list_finish(&list, frame, area);
-    for (int j = 0; j < model->job_count; j++)
-        free(totals[j].items);
-    free(totals);
 }
 
 const struct view ranks_view = {.name = "Ranks", .hints = "s sort|r reverse", .draw = draw};

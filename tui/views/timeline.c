@@ -1,6 +1,6 @@
 /* Rank against time: how much later than its peers each rank was. A cell shows its worst. */
 #include "probes/common/memory.h"
-#include "tui/views/widgets.h"
+#include "tui/widgets/widgets.h"
 
 enum { MARGIN = 18, MOST_ZOOM = 8, LABEL_GAP = 12, MOST_READS = 8192 };
 
@@ -14,19 +14,6 @@ struct timeline {
     uint8_t *cells;    /* row by row, as in SERIES_HEAT */
     uint8_t *worst_of; /* for each rank, over all the time in sight */
 };
-
-static const struct job *choose_job(struct frame *frame)
-{
-    const struct model *model = frame->model;
-    int at = model->job_count - 1;
-    while (at > 0 && model->jobs[at]->id != frame->screen->selection.job_id)
-        at--;
-    const struct job *job =
-        model->jobs[(at + frame->request.channel + model->job_count) % model->job_count];
-    if (frame->request.channel && job->rank_count)
-        screen_choose(frame->screen, selection_of_rank(job, 0));
-    return job;
-}
 
 /* Until the user zooms, it fits a replay whole. */
 static void place_in_time(struct timeline *line, struct frame *frame, int width)
@@ -149,8 +136,8 @@ static void draw_axis(const struct timeline *line, const struct frame *frame, st
         int left = MARGIN + column * line->width;
         if (moment && moment->time && number / line->stride % (LABEL_GAP / line->width) == 0 &&
             left >= free_from && left + 9 <= area.width)
-            free_from =
-                draw_text(area, 1, left, ROLE_DIM, "|%s", clock_phrase(moment->time, "%T").text);
+            free_from = draw_text(area, 1, left, ROLE_DIM, "|%s",
+                                  local_phrase(frame->model, moment->time, "%T").text);
     }
     int64_t cursor = (time_cursor_number(&frame->screen->time) - line->first) / line->stride;
     if (frame->screen->time.is_past && cursor >= 0 && cursor < line->columns)
@@ -176,7 +163,7 @@ static void move_in_time(const struct timeline *line, struct frame *frame, struc
 static void draw(struct frame *frame, struct area area)
 {
     struct timeline line = {.history = frame->screen->time.history,
-                            .job = frame->model->job_count ? choose_job(frame) : NULL};
+                            .job = job_in_sight(frame, frame->request.channel)};
     for (int r = 0; line.job && r < line.job->rank_count; r++) {
         struct selection selection = selection_of_rank(line.job, r);
         if (selection_matches(frame->model, &selection, frame->screen->filter, ""))

@@ -11,12 +11,43 @@
 
 const struct symbols *symbols_for_locale(void)
 {
-    static const struct symbols unicode = {
-        {"░", "░", "▒", "▓", "█", "█"},           "·", " ", "?", "~", "▼", "▶", "◆",
-        {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}, "─", "━"};
-    static const struct symbols ascii = {
-        {".", ":", "+", "*", "#", "#"},           "\\", " ", "?", "~", "v", ">", "X",
-        {"_", "_", ".", "-", "-", "=", "*", "#"}, "-",  "="};
+    static const struct symbols unicode = {.heat = {"░", "░", "▒", "▓", "█", "█"},
+                                           .self = "·",
+                                           .idle = " ",
+                                           .missing = "?",
+                                           .stale = "~",
+                                           .column_mark = "▼",
+                                           .row_mark = "▶",
+                                           .link_mark = "◆",
+                                           .event_mark = "▲",
+                                           .bars = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+                                           .rule = "─",
+                                           .filled = "━",
+                                           .side = "│",
+                                           .corners = {"╭", "╮", "╰", "╯"},
+                                           .ellipsis = "…",
+                                           .degrees = "°C",
+                                           .then = "›",
+                                           .fills = {"▓", "█", "▒", "▚", "▞", "▖", "░"},
+                                           .has_dots = true};
+    static const struct symbols ascii = {.heat = {".", ":", "+", "*", "#", "#"},
+                                         .self = "\\",
+                                         .idle = " ",
+                                         .missing = "?",
+                                         .stale = "~",
+                                         .column_mark = "v",
+                                         .row_mark = ">",
+                                         .link_mark = "X",
+                                         .event_mark = "^",
+                                         .bars = {"_", "_", ".", "-", "-", "=", "*", "#"},
+                                         .rule = "-",
+                                         .filled = "=",
+                                         .side = "|",
+                                         .corners = {"+", "+", "+", "+"},
+                                         .ellipsis = "..",
+                                         .degrees = "C",
+                                         .then = ">",
+                                         .fills = {"%", "#", ":", "@", "*", "+", "."}};
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? &unicode : &ascii;
 }
 
@@ -227,10 +258,28 @@ const char *process_state_name(enum process_state state)
 struct phrase finding_label(const struct finding *finding)
 {
     struct phrase label;
-    snprintf(label.text, sizeof label.text, "%s", finding_kind_name(finding->kind));
+    snprintf(label.text, sizeof label.text, "%s",
+             finding->kind <= FINDING_MIXED_SLOW  ? "slow rank"
+             : finding->kind == FINDING_COMM_SLOW ? "slow link"
+                                                  : finding_kind_name(finding->kind));
     for (char *at = label.text; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     return label;
+}
+
+void write_finding_details(struct buffer *out, const struct model *model,
+                           const struct finding *finding)
+{
+    buffer_printf(out, "%s", finding->critical ? "critical" : "warning");
+    if (!finding_counts(finding))
+        buffer_printf(out, finding->is_muted ? ", muted" : ", too new for --for");
+    buffer_printf(out, ", %s", finding_kind_name(finding->kind));
+    if (finding->channel)
+        buffer_printf(out, " on %s", finding->channel);
+    if (finding->job && *finding->job)
+        buffer_printf(out, " of job %s", finding->job);
+    if (finding->since)
+        buffer_printf(out, ", since %s", local_phrase(model, finding->since, "%T").text);
 }
 
 struct phrase clock_phrase(int64_t time, const char *format)
@@ -239,6 +288,17 @@ struct phrase clock_phrase(int64_t time, const char *format)
     struct tm parts;
     if (gmtime_r(&(time_t){time / SECOND}, &parts))
         strftime(phrase.text, sizeof phrase.text, format, &parts);
+    return phrase;
+}
+
+struct phrase local_phrase(const struct model *model, int64_t time, const char *format)
+{
+    struct phrase phrase = {""};
+    struct tm parts;
+    if ((model->host_count ? localtime_r : gmtime_r)(&(time_t){time / SECOND}, &parts)) {
+        parts.tm_zone = model->host_count ? parts.tm_zone : "UTC";
+        strftime(phrase.text, sizeof phrase.text, format, &parts);
+    }
     return phrase;
 }
 

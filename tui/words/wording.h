@@ -6,13 +6,16 @@
 
 #define NO_JOB_HINT "No job gives timings: start it as ranktop run -- COMMAND. See ranktop-jobs(7)."
 
-enum { HEAT_LEVELS = 6 };
+enum { HEAT_LEVELS = 6, SHADES = 7 };
 
 struct symbols {
     const char *heat[HEAT_LEVELS];
     const char *self, *idle, *missing, *stale;
-    const char *column_mark, *row_mark, *link_mark;
+    const char *column_mark, *row_mark, *link_mark, *event_mark;
     const char *bars[8], *rule, *filled;
+    const char *side, *corners[4], *ellipsis, *degrees, *then;
+    const char *fills[SHADES]; /* for the parts of a bar, where colour cannot tell them apart */
+    bool has_dots;             /* Braille's, for graphs */
 };
 
 const struct symbols *symbols_for_locale(void);
@@ -41,9 +44,14 @@ void write_channel_title(struct buffer *out, const struct model *model,
                          const struct channel *channel);
 const char *channel_direction(const struct channel *channel); /* "row waited for column" */
 const char *process_state_name(enum process_state state);
-/* "COMP-SLOW" */
+/* "SLOW RANK" */
 struct phrase finding_label(const struct finding *finding);
+/* "warning, comp-slow on dispatch of job 81234, since 10:41:52" */
+void write_finding_details(struct buffer *out, const struct model *model,
+                           const struct finding *finding);
 struct phrase clock_phrase(int64_t time, const char *format); /* in UTC, by strftime's format */
+/* For people: in the user's zone. A file that tells of no host keeps the times that it gives. */
+struct phrase local_phrase(const struct model *model, int64_t time, const char *format);
 /* A rank's number or a host's name. */
 const char *member_label(const struct model *model, const struct channel *channel, int member,
                          struct phrase *storage);

@@ -1,5 +1,5 @@
 #include "probes/common/memory.h"
-#include "tui/views/widgets.h"
+#include "tui/widgets/widgets.h"
 
 void list_offer(struct list *list, const struct frame *frame, struct row row, const char *words)
 {
@@ -52,10 +52,8 @@ void list_place(struct list *list, struct frame *frame, struct area area)
         screen_choose(screen, list->rows[list->selected].selection);
     if (list->count)
         screen->shown = list->rows[list->selected].selection;
-    if (is_clicked && wanted == before) {
-        screen->overlay = OVERLAY_DETAILS;
-        screen->is_outdated = true;
-    }
+    if (is_clicked && wanted == before)
+        screen_descend(screen, page_of(screen, screen->shown));
     *first = MAX(MIN(MIN(*first, list->selected), list->count - area.height),
                  list->selected - area.height + 1);
     list->first = *first = MAX(*first, 0);

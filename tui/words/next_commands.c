@@ -1,4 +1,4 @@
-#include "tui/commands/next_commands.h"
+#include "tui/words/next_commands.h"
 
 #include <string.h>
 
@@ -38,16 +38,24 @@ static void add_command(const struct site *site, struct strings *words)
 
 PRINTF_LIKE(3) static void add_on_host(const struct site *site, int host, const char *format, ...)
 {
-    const struct reach *reach = cluster_reach(site->cluster, host);
-    if (!reach)
+    const struct reach *reach = site->cluster ? cluster_reach(site->cluster, host) : NULL;
+    if (site->cluster && !reach)
         return;
     struct buffer command = {0}, line = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&command, format, arguments);
     va_end(arguments);
-    reach_spell(reach, command.data, &line);
-    strings_take(site->commands, &line);
+    if (reach) {
+        reach_spell(reach, command.data, &line);
+        strings_take(site->commands, &line);
+    } else { /* a recording does not tell how its hosts were reached */
+        struct strings words = {0};
+        strings_add(&words, "ssh");
+        strings_add(&words, site->model->hosts[host].name);
+        strings_add(&words, command.data);
+        add_command(site, &words);
+    }
     buffer_free(&command);
 }
 
@@ -139,13 +147,13 @@ static void suggest_drain(const struct site *site, const char *name, const char 
     strings_free(&nodes);
 }
 
-void next_commands_suggest(struct triage *triage, const struct model *model,
-                           const struct cluster *cluster, const struct cluster_settings *settings)
+void next_commands_suggest(struct strings *commands, const struct prime_suspect *suspect,
+                           const struct model *model, const struct cluster *cluster,
+                           const struct cluster_settings *settings)
 {
-    const struct site site = {model, cluster, settings, &triage->commands};
-    const struct prime_suspect *suspect = triage->suspects;
+    const struct site site = {model, cluster, settings, commands};
     int host = suspect && suspect->hosts.count ? host_named(model, suspect->hosts.items[0]) : -1;
-    if (host < 0)
+    if (host < 0 || *model->hosts[host].name == '-')
         return;
     const struct finding *finding = suspect->finding;
     int peer = suspect->hosts.count > 1 ? host_named(model, suspect->hosts.items[1]) : -1;

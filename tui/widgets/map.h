@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tui/state/state.h"
-#include "tui/views/layout.h"
+#include "tui/widgets/layout.h"
 
 struct map {
     const struct frame *frame;
@@ -16,10 +16,11 @@ struct map {
 };
 
 /* Measures it. The caller then sets the grid's block, size and origin, and calls map_fill. */
-struct map map_new(const struct frame *frame, const struct channel *channel, struct area area);
+struct map map_new(const struct frame *frame, const struct channel *channel, struct area box);
+void map_fit(struct map *map); /* sets them so that it shows the whole channel */
 void map_fill(struct map *map);
 const struct cell *map_cell_under(const struct map *map, int row,
                                   int column); /* of the screen; may be NULL */
 void map_draw(const struct map *map);
-void map_draw_legend(const struct map *map, struct area area);
+void map_draw_key(const struct map *map, struct area box); /* in the lower edge of its box */
 void map_free(struct map *map);

@@ -1,10 +1,11 @@
-#include "tui/views/map.h"
+#include "tui/widgets/map.h"
 
 #include <string.h>
 
 #include "probes/common/memory.h"
+#include "tui/widgets/widgets.h"
 
-enum { LONGEST_HOST_LABEL = 16 };
+enum { LONGEST_HOST_LABEL = 16, VALUE_WIDTH = 6 };
 
 static int number_of(const struct map *map, int member)
 {
@@ -21,8 +22,10 @@ static const char *host_starting_at(const struct map *map, int member, int step)
     return name ? name : "";
 }
 
-struct map map_new(const struct frame *frame, const struct channel *channel, struct area area)
+struct map map_new(const struct frame *frame, const struct channel *channel, struct area box)
 {
+    /* The first of its heading rows is the box's upper edge. */
+    struct area area = {box.top, box.left + 1, box.height - 1, box.width - 3};
     struct map map = {.frame = frame, .channel = channel, .area = area};
     int largest = 0;
     for (int i = 0; i < channel->size; i++)
@@ -36,10 +39,22 @@ struct map map_new(const struct frame *frame, const struct channel *channel, str
     return map;
 }
 
-void map_fill(struct map *map)
+static void lay_out(struct map *map)
 {
     map->layout = layout_heatmap(map->area, map->host_width + map->number_width, draw_can_halve(),
                                  map->grid.size);
+}
+
+void map_fit(struct map *map)
+{
+    map->grid.block = grid_block_to_fit(map->channel, map->layout.most_blocks);
+    map->grid.size = (map->channel->size + map->grid.block - 1) / map->grid.block;
+    lay_out(map);
+}
+
+void map_fill(struct map *map)
+{
+    lay_out(map);
     grid_fill(&map->grid, map->frame->model, map->channel);
     map->marks = marks_of(map->frame->model, map->channel, &map->grid);
 }
@@ -56,12 +71,24 @@ const struct cell *map_cell_under(const struct map *map, int row, int column)
     if (!area_holds(layout->cells, row, column))
         return NULL;
     row -= layout->cells.top;
-    int i = layout->cell_height ? row / layout->cell_height : 2 * row;
+    int i = MIN(2 * row / layout->cell_height, map->grid.size - 1);
     const struct cell *cell =
         &map->grid.cells[i * map->grid.size + (column - layout->cells.left) / layout->cell_width];
-    bool is_lower_worse =
-        !layout->cell_height && i + 1 < map->grid.size && cell[map->grid.size].heat > cell->heat;
+    bool is_lower_worse = layout->cell_height == 1 && i + 1 < map->grid.size &&
+                          cell[map->grid.size].heat > cell->heat;
     return is_lower_worse ? cell + map->grid.size : cell;
+}
+
+/* Of a cell's width or height: large cells have a gap between them. */
+static int filled_part(int size)
+{
+    return size > 2 ? size - 1 : size;
+}
+
+static int middle_row(const struct map *map, int i)
+{
+    int height = map->layout.cell_height;
+    return (i * height + (filled_part(height) - (height % 2 == 0)) / 2) / 2;
 }
 
 static void draw_column_labels(const struct map *map)
@@ -85,6 +112,7 @@ static void draw_column_labels(const struct map *map)
                 draw_text(area_column(area, 0, left + room), 0, left, ROLE_DIM, "%s", host) + 1;
     }
     int every = (map->number_width + width) / width;
+    margin += MAX(filled_part(width) - map->number_width, 0) / 2;
     for (int j = 0; j < grid->size; j += every) {
         bool is_crowded = margin + j * width + map->number_width > area.width;
         for (int k = j; k < MIN(j + every, grid->size) && every > 1; k++)
@@ -94,7 +122,8 @@ static void draw_column_labels(const struct map *map)
                       "%d", number_of(map, grid->first_column + j * grid->block));
     }
     for (int j = 0; j < grid->size; j++) {
-        struct area label = area_column(area, margin + j * width, width);
+        struct area label =
+            area_column(area, margin + j * width, MIN(width, map->number_width + 1));
         int end = map->marks.columns[j] && width > map->number_width
                       ? draw_text(label, 1, 0, ROLE_CRITICAL, "%d",
                                   number_of(map, grid->first_column + j * grid->block))
@@ -107,11 +136,10 @@ static void draw_column_labels(const struct map *map)
 static void draw_row_labels(const struct map *map)
 {
     const struct grid *grid = &map->grid;
-    int margin = map->layout.margin, step = map->layout.cell_height ? 1 : 2;
+    int margin = map->layout.margin, step = map->layout.cell_height > 1 ? 1 : 2;
     struct area area = {map->layout.cells.top, map->area.left, map->layout.cells.height, margin};
     for (int i = 0; i < grid->size; i += step) {
-        int last = MIN(i + step, grid->size) - 1,
-            row = step == 1 ? i * map->layout.cell_height : i / 2;
+        int last = MIN(i + step, grid->size) - 1, row = middle_row(map, i);
         int own = map->marks.rows[last] || last == map->cursor_row ? last : i;
         own = map->marks.rows[i] ? i : own;
         enum role role = map->marks.rows[own]     ? ROLE_CRITICAL
@@ -143,42 +171,84 @@ static enum role half_role(const struct map *map, int i, int j, const bool *matc
                                     : ROLE_CALM;
 }
 
-static void draw_cell(const struct map *map, int i, int j, const bool *matches)
-{
-    const struct cell *cell = &map->grid.cells[i * map->grid.size + j];
-    int width = map->layout.cell_width, height = map->layout.cell_height,
-        level = level_of(map, cell);
-    int filled = width > 2 ? width - 1 : width, top = i * height, left = j * width;
-    struct area cells = map->layout.cells;
-    for (int column = left; !height && i % 2 == 0 && column < left + width; column++)
-        draw_halves(cells, i / 2, column, half_role(map, i, j, matches),
-                    half_role(map, i + 1, j, matches));
-    if (!height || !(matches[i] || matches[map->grid.size + j]))
-        return;
-    for (int row = top; cell->state == CELL_READ && row < top + height; row++)
-        draw_repeated(cells, row, left, (enum role)(ROLE_HEAT + level), cell_symbol(cell, level),
-                      filled);
-    if (cell->state != CELL_READ)
-        draw_text(cells, top + (height - 1) / 2, left + (filled - 1) / 2,
-                  cell->state == CELL_SELF ? ROLE_DIM : ROLE_MISSING, "%s",
-                  cell_symbol(cell, level));
-}
-
-static void draw_marks(const struct map *map, int i, int j)
+/* In solid colour, half a character at a time. */
+static void paint_cells(const struct map *map, const bool *matches)
 {
     int width = map->layout.cell_width, height = map->layout.cell_height;
-    int filled = width > 2 ? width - 1 : width, left = j * width,
-        row = height ? i * height + (height - 1) / 2 : i / 2;
-    bool linked = map->marks.cells[i * map->grid.size + j],
-         selected = i == map->cursor_row && j == map->cursor_column;
-    if (selected && filled > 1) {
-        draw_text(map->layout.cells, row, left, ROLE_CURSOR, "[");
-        draw_text(map->layout.cells, row, left + filled - 1, ROLE_CURSOR, "]");
+    for (int row = 0; row < map->layout.cells.height; row++) {
+        for (int j = 0; j < map->grid.size; j++) {
+            enum role halves[2];
+            for (int k = 0; k < 2; k++)
+                halves[k] = (2 * row + k) % height < filled_part(height)
+                                ? half_role(map, (2 * row + k) / height, j, matches)
+                                : ROLE_TEXT;
+            for (int k = 0; k < filled_part(width); k++)
+                draw_halves(map->layout.cells, row, j * width + k, halves[0], halves[1]);
+        }
     }
-    if (linked || (selected && filled == 1))
-        draw_text(map->layout.cells, row, left + (filled - 1) / 2,
-                  linked ? ROLE_CRITICAL : ROLE_CURSOR, "%s",
-                  linked ? symbols_for_locale()->link_mark : "+");
+}
+
+static void shade_cell(const struct map *map, const struct cell *cell, struct area area)
+{
+    int level = level_of(map, cell);
+    for (int row = 0; row < area.height; row++)
+        draw_repeated(area, row, 0, (enum role)(ROLE_HEAT + level), cell_symbol(cell, level),
+                      area.width);
+}
+
+/* On the cell's own colour, where it has one. */
+static void write_in_cell(const struct map *map, struct area line, int column, enum role paper,
+                          enum role ink, const char *text)
+{
+    if (paper == ROLE_TEXT || map->layout.cell_height == 1 || !draw_can_halve())
+        draw_text(line, 0, column, ink, "%s", text);
+    else
+        draw_on_heat(line, 0, column,
+                     paper != ROLE_CALM ? ROLE_CALM
+                     : ink == ROLE_DIM  ? ROLE_HEAT
+                                        : ROLE_TEXT,
+                     paper, text);
+}
+
+/* A large cell has its value in it. One that was not read is marked, for eyes that miss the colour.
+ */
+static void draw_cell(const struct map *map, int i, int j, const bool *matches)
+{
+    const struct symbols *symbols = symbols_for_locale();
+    const struct cell *cell = &map->grid.cells[i * map->grid.size + j];
+    const struct layout *layout = &map->layout;
+    int height = layout->cell_height, width = filled_part(layout->cell_width);
+    struct area line = {layout->cells.top + middle_row(map, i),
+                        layout->cells.left + j * layout->cell_width, 1, width};
+    enum role paper = half_role(map, i, j, matches);
+    if (line.top >= layout->cells.top + layout->cells.height)
+        return;
+    if (!draw_can_halve() && paper != ROLE_TEXT && cell->state == CELL_READ)
+        shade_cell(map, cell,
+                   (struct area){layout->cells.top + i * height / 2, line.left,
+                                 MAX(filled_part(height / 2), 1), width});
+    struct phrase value = {""};
+    if (cell->state == CELL_READ && cell->value > 0 && paper != ROLE_TEXT && height > 1 &&
+        height != 3 && (paper != ROLE_CALM || (height > 3 && draw_can_halve())))
+        value = channel_phrase(map->channel, cell->value);
+    bool is_linked = map->marks.cells[i * map->grid.size + j],
+         is_selected = i == map->cursor_row && j == map->cursor_column;
+    const char *text = is_linked                                ? symbols->link_mark
+                       : is_selected && width == 1              ? "+"
+                       : cell->state != CELL_READ && height > 1 ? cell_symbol(cell, 0)
+                       : width >= VALUE_WIDTH && text_width(value.text) <= width ? value.text
+                                                                                 : "";
+    if (is_selected && width > 1) {
+        write_in_cell(map, line, 0, paper, ROLE_CURSOR, "[");
+        write_in_cell(map, line, width - 1, paper, ROLE_CURSOR, "]");
+    }
+    if (*text)
+        write_in_cell(map, line, (width - text_width(text)) / 2, paper,
+                      is_linked               ? ROLE_CRITICAL
+                      : is_selected           ? ROLE_CURSOR
+                      : paper == ROLE_MISSING ? paper
+                                              : ROLE_DIM,
+                      text);
 }
 
 /* For each block of the rows, then of the columns: whether the filter lets it through. */
@@ -204,52 +274,51 @@ void map_draw(const struct map *map)
     bool *matches = blocks_in_filter(map);
     draw_column_labels(map);
     draw_row_labels(map);
+    if (draw_can_halve())
+        paint_cells(map, matches);
     for (int i = 0; i < map->grid.size; i++)
         for (int j = 0; j < map->grid.size; j++)
             draw_cell(map, i, j, matches);
-    for (int i = 0; i < map->grid.size; i++)
-        for (int j = 0; j < map->grid.size; j++)
-            draw_marks(map, i, j);
     free(matches);
 }
 
-static void draw_scale(const struct map *map, struct area area, int column)
+static int draw_scale(struct area area, int column)
 {
-    for (int i = 0; i < 2 * HEAT_LEVELS; i++) {
-        enum role role = (enum role)(ROLE_HEAT + i / 2), solid = i < 2 ? ROLE_CALM : role;
-        if (map->layout.cell_height)
-            draw_text(area, 0, column + i, role, "%s", symbols_for_locale()->heat[i / 2]);
-        else
+    for (int i = 0; i < HEAT_LEVELS; i++) {
+        enum role role = (enum role)(ROLE_HEAT + i), solid = i ? role : ROLE_CALM;
+        if (draw_can_halve())
             draw_halves(area, 0, column + i, solid, solid);
+        else
+            draw_text(area, 0, column + i, role, "%s", symbols_for_locale()->heat[i]);
     }
+    return column + HEAT_LEVELS;
 }
 
-void map_draw_legend(const struct map *map, struct area area)
+void map_draw_key(const struct map *map, struct area box)
 {
     const struct symbols *symbols = symbols_for_locale();
     const struct channel *channel = map->channel;
     const struct grid *grid = &map->grid;
+    struct area edge = area_take(&box, -1);
     bool absolute = map->frame->screen->absolute && !isnan(grid->most),
          falling = channel->unit->is_bandwidth;
-    int column = draw_text(
-        area, 0, 0, ROLE_DIM, "%s ",
-        absolute ? channel_phrase(channel, falling ? grid->most : grid->least).text : "usual");
-    draw_scale(map, area, column);
-    draw_text(area, 0, column + 2 * HEAT_LEVELS, ROLE_DIM, " %s",
-              absolute ? channel_phrase(channel, falling ? grid->least : grid->most).text : "slow");
-    if (absolute)
-        draw_text(area, 1, 0, ROLE_DIM, "absolute scale");
-    else if (!isnan(grid->most))
-        draw_text(area, 1, 0, ROLE_DIM, "from %s to %s", channel_phrase(channel, grid->least).text,
-                  channel_phrase(channel, grid->most).text);
-    draw_text(area, 2, 0, ROLE_DIM, "%s slow rank  %s slow link", symbols->column_mark,
-              symbols->link_mark);
-    if (map->layout.cell_height) {
-        draw_text(area, 3, 0, ROLE_DIM, "%s not read   %s stale", symbols->missing, symbols->stale);
-    } else {
-        draw_halves(area, 3, 0, ROLE_MISSING, ROLE_MISSING);
-        draw_text(area, 3, 2, ROLE_DIM, "not read, or stale");
-    }
+    int left = draw_text(edge, 0, 1, ROLE_DIM, " %s ",
+                         absolute ? channel_phrase(channel, falling ? grid->most : grid->least).text
+                                  : "usual");
+    left = draw_text(edge, 0, draw_scale(edge, left), ROLE_DIM, " %s ",
+                     absolute ? channel_phrase(channel, falling ? grid->least : grid->most).text
+                              : "slow");
+    struct strings notes = {0};
     if (grid->block > 1)
-        draw_text(area, 4, 0, ROLE_DIM, "a cell: worst of %d x %d", grid->block, grid->block);
+        strings_addf(&notes, "worst of %d x %d", grid->block, grid->block);
+    if (absolute)
+        strings_add(&notes, "absolute scale");
+    else if (!isnan(grid->most))
+        strings_addf(&notes, "from %s to %s", channel_phrase(channel, grid->least).text,
+                     channel_phrase(channel, grid->most).text);
+    strings_addf(&notes, "%s slow rank  %s slow link", symbols->column_mark, symbols->link_mark);
+    strings_addf(&notes, "%s not read  %s stale", symbols->missing, symbols->stale);
+    for (int i = 0; i < notes.count; i++)
+        left = draw_title_note(edge, left, ROLE_DIM, notes.items[i]);
+    strings_free(&notes);
 }

@@ -3,12 +3,12 @@
 
 #include "tui/terminal/draw.h"
 
-enum { MAP_HEADING_ROWS = 3, PANEL_WIDTH = 31 };
+enum { MAP_HEADING_ROWS = 3, TALLEST_CELL = 24 };
 
 struct layout {
     int margin;                  /* columns for the row labels */
     int most_blocks;             /* on a side */
-    int cell_width, cell_height; /* a height of 0 is half a character */
+    int cell_width, cell_height; /* the height in halves of a character */
     struct area cells;
 };
 
