@@ -8,6 +8,7 @@
 #include "analysis/rules/rule.h"
 #include "analysis/util/fold.h"
 #include "probes/common/memory.h"
+#include "probes/common/xid.h"
 
 enum { MOST_SUSPECTS = 2000 };
 
@@ -34,14 +35,14 @@ static void add_fault(struct inquiry *inquiry, int host, const char *rule, const
     inquiry_suspect(inquiry, finding)->only_explains = !advice;
 }
 
-/* Xids 13, 31, 43 and 45 are the application's doing, and a corrected error has done no harm. */
-static bool is_a_fault(const char *message)
+/* NULL for what has done the hardware no harm, as a corrected error or the program's own Xid. */
+static const char *advice_on(const char *message)
 {
-    const char *xid = strstr(message, "Xid"), *code = xid ? strstr(xid, "): ") : NULL;
-    long number = code ? strtol(code + 3, NULL, 10) : 0;
-    if (code)
-        return number != 13 && number != 31 && number != 43 && number != 45;
-    return strstr(message, "fallen off") || strstr(message, "severity=Uncorrect");
+    enum xid_action action = xid_action_in(message);
+    if (xid_is_fault(action))
+        return xid_advice(action);
+    return strstr(message, "severity=Uncorrect") ? "drain the node, and reset or replace the device"
+                                                 : NULL;
 }
 
 /* "KIND|SECONDS AGO|TEXT" */
@@ -53,8 +54,7 @@ static void take_message(struct inquiry *inquiry, int host, const char *said)
     char text[400];
     snprintf(text, sizeof text, "the kernel said %s ago: %.200s",
              phrase_time(strtod(age + 1, NULL) * SECOND).text, message + 1);
-    add_fault(inquiry, host, "kernel-log", text,
-              is_a_fault(message) ? "drain the node, and reset or replace the device" : NULL);
+    add_fault(inquiry, host, "kernel-log", text, advice_on(message));
 }
 
 /* "NAME|FREE BYTES|ALL BYTES" */

@@ -19,6 +19,7 @@ struct fetch {
     struct buffer page;
     char *problem; /* NULL after a good page */
     uint64_t page_hash;
+    struct exported_xids xids;
     int64_t changed_at, next;
     bool has_settled;
 };
@@ -79,7 +80,7 @@ static const char *read_page(struct model *model, struct fetch *fetch)
     fetch->page_hash = hash;
     struct buffer records = {0};
     const char *problem =
-        exporter_page_to_records(fetch->page.data, fetch->changed_at, &records)
+        exporter_page_to_records(fetch->page.data, fetch->changed_at, &fetch->xids, &records)
             ? NULL
             : "the page has no metrics of dcgm-exporter, npu-exporter or Mooncake";
     struct cursor stream = cursor_over(records.data, records.length);

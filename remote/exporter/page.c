@@ -215,7 +215,22 @@ static void write_figures(struct figures *figures, struct buffer *records)
     free(figures->items);
 }
 
-int exporter_page_to_records(char *page, int64_t clock, struct buffer *records)
+static void count_xids(struct exported_xids *xids, struct sample *gpu)
+{
+    double *values = gpu->values;
+    if (gpu->index >= MOST_DEVICES || !(values[METRIC_LAST_XID] < INT32_MAX))
+        return;
+    long xid = (long)values[METRIC_LAST_XID];
+    struct xid_tally *tally = &xids->tallies[gpu->index];
+    if (xids->has_first_page && xid != xids->shown[gpu->index])
+        xid_tally_add(tally, xid);
+    xids->shown[gpu->index] = xid;
+    values[METRIC_XIDS] = (double)tally->faults;
+    values[METRIC_LAST_XID] = (double)(tally->faults ? tally->last : xid);
+}
+
+int exporter_page_to_records(char *page, int64_t clock, struct exported_xids *xids,
+                             struct buffer *records)
 {
     struct samples samples = {0};
     struct figures figures = {0};
@@ -234,8 +249,11 @@ int exporter_page_to_records(char *page, int64_t clock, struct buffer *records)
                 take(sample, series, line.value);
         }
     }
-    for (int i = 0; i < samples.count; i++)
+    for (int i = 0; i < samples.count; i++) {
+        count_xids(xids, &samples.items[i]);
         sample_write(&samples.items[i], clock, records);
+    }
+    xids->has_first_page |= samples.count > 0;
     free(samples.items);
     write_figures(&figures, records);
     return samples.count + figures.count;

@@ -181,7 +181,7 @@ static void take_tool_output(struct buffer *input)
 static void take_page(struct buffer *input)
 {
     struct buffer records = {0};
-    exporter_page_to_records(input->data, 1, &records);
+    exporter_page_to_records(input->data, 1, &(struct exported_xids){0}, &records);
     take_records(&records);
     buffer_free(&records);
 }

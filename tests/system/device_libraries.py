@@ -1,9 +1,12 @@
 """NVML and DCMI, as stand-ins, under the real probe."""
 
+import fcntl
+import os
+import subprocess
 import sys
 
 from tests.support.devices import MEBIBYTE, DeviceTest, by_index, faults
-from tests.support.product import BUILD, RANKTOP, ROOT, run, wait_for
+from tests.support.product import BUILD, RANKTOP, ROOT, run, start, wait_for
 from tests.support.terminal import Terminal
 from tests.support.testbed import Testbed
 
@@ -144,6 +147,31 @@ class Local(DeviceTest):
                 ("xid", [3]),
             ],
         )
+
+    def test_blackwells_link_errors(self):
+        self.assertEqual(self.rules_with("libnvidia-ml.so.1", "gpus=8 blackwell=1 crc=2"), [("link-errors", [2])])
+        self.assertEqual(self.report["hosts"][0]["devices"][0]["totals"]["link_retries"], 18)
+
+    def test_an_xid_that_needs_no_action_is_no_finding(self):
+        self.assertEqual(self.rules_with("libnvidia-ml.so.1", "gpus=8 xid=3 code=63"), [])
+        self.assertEqual(self.report["hosts"][0]["devices"][3]["metrics"]["last_xid"], 63)
+
+    def test_nvml_is_closed_while_a_gpu_may_need_a_reset(self):
+        def can_reset():
+            with self.state.open() as driver:
+                try:
+                    return fcntl.flock(driver, fcntl.LOCK_EX | fcntl.LOCK_NB) is None
+                except BlockingIOError:
+                    return False
+
+        self.use_library("libnvidia-ml.so.1", "gpus=1")
+        command = [RANKTOP, "snapshot", "--duration", "10m", "--interval", "0.2", "--device-interval", "0.4"]
+        start(self, command, stdout=subprocess.DEVNULL, env={**os.environ, **self.environment})
+        for trouble in "gpus=1 idle=0", "gpus=2 lost=1", "gpus=2 idle=1 xid=1":
+            wait_for(lambda: not any(can_reset() for _ in range(1000)), "NVML to be open while the GPUs work")
+            self.state.write_text(trouble)
+            wait_for(can_reset, "NVML to be closed", 10)
+            self.state.write_text("gpus=2")
 
     def test_each_fault_of_an_npu_is_a_finding_and_profiling_is_none(self):
         found = self.rules_with("libdcmi.so", "npus=8 alarm=1 lanes=2 paused=3 profiled=4 unlinked=5")

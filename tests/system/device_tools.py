@@ -197,6 +197,10 @@ class Pages(http.server.BaseHTTPRequestHandler):
                 ("FB_FREE", 900),
             )
         )
+        if self.path == "/xids":  # an old one, a new fault, a new harmless one, and one whose series is new
+            self.server.pages = getattr(self.server, "pages", 0) + 1
+            xids = [79, 119, 63, 48] if self.server.pages > 1 else [79, 0, 0]
+            page += "".join(f'DCGM_FI_DEV_XID_ERRORS{{gpu="{gpu}"}} {xid}\n' for gpu, xid in enumerate(xids))
         if self.path == "/mooncake":
             page = 'master_key_count 7\nsegment_allocated_bytes{segment="a"} 1\n'
             page += 'segment_allocated_bytes{segment="b"} 2\n'
@@ -229,6 +233,10 @@ class Exporters(DeviceTest):
         self.assertEqual(
             (len(gpus), gpus[0]["name"], gpus[0]["metrics"]["memory_total_bytes"]), (4, "NVIDIA A800", 2000 * MEBIBYTE)
         )
+
+    def test_only_a_change_of_the_last_xid_is_news(self):
+        report = self.snapshot("127.0.0.1", "--no-ssh", "--exporter", f"http://{{}}:{self.port}/xids")
+        self.assertEqual(faults(report), [("xid", ["127.0.0.1"], [1, 3])])
 
     def test_beside_the_probe_each_failure_has_its_cause(self):
         for path, cause in (

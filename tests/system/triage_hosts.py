@@ -39,7 +39,8 @@ class Hosts(IncidentTest):
     def test_kernel_messages_and_a_full_shared_memory(self):
         now = int(time.monotonic() * 1e6)
         self.write("node1.kmsg", f"3,1,{now},-;NVRM: Xid (PCI:0000:9b:00): 79, GPU has fallen off the bus.\n")
-        self.write("node2.kmsg", f"3,1,{now},-;Out of memory: Killed process 77 (python)\n")
+        harmless = f"3,2,{now},-;NVRM: Xid (PCI:0000:9b:00): 63, Row Remapper\n"
+        self.write("node2.kmsg", f"3,1,{now},-;Out of memory: Killed process 77 (python)\n{harmless}")
         self.bed = Testbed(
             self,
             2,
@@ -51,4 +52,5 @@ class Hosts(IncidentTest):
         kernel, disk = sorted(self.report["findings"], key=lambda finding: finding["hosts"])
         self.assertEqual((kernel["rule"], disk["rule"]), ("kernel-log", "disk-full"))
         self.assertIn("79, GPU has fallen", kernel["summary"])
+        self.assertIn("drain the host, and restart it", str(kernel))
         self.assertIn("Killed process 77", str(disk["evidence"] + self.report["notes"]))

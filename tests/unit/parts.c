@@ -28,7 +28,7 @@ static void parse_with_all(const char *text, struct buffer *records)
         nvidia_smi_parse_processes(copies[2], &list);
         nvidia_smi_parse_links(copies[3], &list);
     }
-    exporter_page_to_records(copies[4], 1, records);
+    exporter_page_to_records(copies[4], 1, &(struct exported_xids){0}, records);
     npu_smi_parse_details(text, 0, &details);
     hccn_parse(text, &details);
     sample_write(&details, 1, records);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/rules/symptoms/symptoms.h"
+#include "probes/common/xid.h"
 
 static const double BUSY = 30, FLOWING = 50e6; /* percent, and bytes a second */
 
@@ -140,7 +141,12 @@ bool has_xid(const struct symptom_rule *rule, const struct subject *subject, str
     const struct reading *count = part_reading(subject->part, rule->metric);
     if (!count || !(count->total >= rule->threshold))
         return false;
-    buffer_printf(text, "has reported Xid %.0f", part_value(subject->part, METRIC_LAST_XID));
+    double xid = part_value(subject->part, METRIC_LAST_XID);
+    enum xid_action action = xid > 0 && xid <= INT32_MAX ? xid_action_of((long)xid) : XID_IGNORE;
+    buffer_printf(text, "has reported Xid %.0f%s", xid,
+                  action == XID_RESET_GPU      ? ", which calls for a reset"
+                  : action == XID_RESTART_HOST ? ", which calls for restarting the host"
+                                               : "");
     return true;
 }
 

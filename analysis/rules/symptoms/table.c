@@ -36,7 +36,7 @@ const struct symptom_rule symptom_rules[] = {
      METRIC_XIDS,
      0.5,
      NULL,
-     "look the Xid up in NVIDIA's list, and drain the host",
+     "drain the host, and do as NVIDIA's catalogue says for that Xid",
      .is_critical = true},
     {.id = "ecc-uncorrected",
      DEVICE,

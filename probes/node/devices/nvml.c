@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "probes/common/clock.h"
+#include "probes/common/xid.h"
 #include "probes/node/devices/devices.h"
 #include "probes/node/devices/vendor_library.h"
 
@@ -14,10 +16,13 @@ enum { SM_CLOCK = 1, XID_EVENTS = 0x8, MOST_LINKS = 36 };
 #define GET(name, ...) NVML("DeviceGet" name, W(handle), __VA_ARGS__)
 
 static void *library, *events;
+static bool is_open;
 
 static struct gpu {
     void *handle;
-    double last_xid, xids; /* NaN unless its events are being received */
+    bool is_registered, was_registered; /* for its Xids: now, and ever */
+    bool is_in_use, is_in_trouble;
+    struct xid_tally xids;
 } gpus[MOST_DEVICES];
 
 static const char *meaning_of(int error)
@@ -73,15 +78,18 @@ static void read_quick(void *handle, struct sample *gpu)
     values[METRIC_TEMPERATURE] = number_from(handle, "Temperature", 0);
 }
 
-static void read_fields(void *handle, struct sample *gpu)
+struct wanted_field {
+    unsigned id;
+    enum metric_id metric;
+    double scale;
+};
+
+enum { MOST_FIELDS = 8 };
+
+/* Adds each to its metric. `scope` is a link's number, or UINT_MAX for all. */
+static void add_fields(void *handle, struct sample *gpu, const struct wanted_field *wanted,
+                       size_t count, unsigned scope)
 {
-    static const struct {
-        unsigned id, scope;
-        enum metric_id metric;
-        double scale;
-    } wanted[] = {{82, 0, METRIC_MEMORY_TEMPERATURE, 1},
-                  {138, UINT_MAX, METRIC_LINK_SENT, 1024},
-                  {139, UINT_MAX, METRIC_LINK_RECEIVED, 1024}};
     struct {
         unsigned id, scope;
         int64_t time, latency;
@@ -91,34 +99,60 @@ static void read_fields(void *handle, struct sample *gpu)
             unsigned small;
             uint64_t large;
         };
-    } fields[COUNT_OF(wanted)] = {0};
-    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+    } fields[MOST_FIELDS] = {0};
+    for (size_t i = 0; i < count; i++) {
         fields[i].id = wanted[i].id;
-        fields[i].scope = wanted[i].scope;
+        fields[i].scope = scope;
     }
-    int error = GET("FieldValues", COUNT_OF(fields), W(fields));
-    for (size_t i = 0; !error && i < COUNT_OF(wanted); i++) {
+    int error = GET("FieldValues", count, W(fields));
+    for (size_t i = 0; !error && i < count; i++) {
         int type = fields[i].type;
         double value = type == 0                ? fields[i].real
                        : type >= 2 && type <= 4 ? (double)fields[i].large
                                                 : fields[i].small;
-        gpu->values[wanted[i].metric] = fields[i].error ? NAN : value * wanted[i].scale;
+        sample_add(gpu, wanted[i].metric, fields[i].error ? NAN : value * wanted[i].scale);
     }
+}
+
+static void read_fields(void *handle, struct sample *gpu)
+{
+    static const struct wanted_field heat[] = {{82, METRIC_MEMORY_TEMPERATURE, 1}},
+                                     traffic[] = {{138, METRIC_LINK_SENT, 1024},
+                                                  {139, METRIC_LINK_RECEIVED, 1024}};
+    add_fields(handle, gpu, heat, COUNT_OF(heat), 0);
+    add_fields(handle, gpu, traffic, COUNT_OF(traffic), UINT_MAX);
+}
+
+static void read_link_errors(void *handle, struct sample *gpu, unsigned link)
+{
+    enum { REPLAYS, RECOVERIES, FLIT_CRC, DATA_CRC, COUNTERS };
+    /* Blackwell's. 209 is left out as another hop's error, and 215 is the sum of 213 and 214. */
+    static const struct wanted_field fields[] = {
+        {206, METRIC_LINK_CRC_ERRORS, 1}, {207, METRIC_LINK_CRC_ERRORS, 1},
+        {208, METRIC_LINK_CRC_ERRORS, 1}, {210, METRIC_LINK_CRC_ERRORS, 1},
+        {211, METRIC_LINK_CRC_ERRORS, 1}, {212, METRIC_LINK_CRC_ERRORS, 1},
+        {215, METRIC_LINK_RETRIES, 1}};
+    bool has_counters = false;
+    uint64_t count;
+    for (unsigned counter = 0; counter < COUNTERS; counter++) {
+        if (GET("NvLinkErrorCounter", link, counter, W(&count)) != 0)
+            continue;
+        has_counters = true;
+        sample_add(gpu, counter < FLIT_CRC ? METRIC_LINK_RETRIES : METRIC_LINK_CRC_ERRORS,
+                   (double)count);
+    }
+    if (!has_counters)
+        add_fields(handle, gpu, fields, COUNT_OF(fields), link);
 }
 
 static void read_links(void *handle, struct sample *gpu)
 {
-    enum { REPLAYS, RECOVERIES, FLIT_CRC, DATA_CRC, COUNTERS };
     for (unsigned link = 0; link < MOST_LINKS; link++) {
         int is_up = 0;
         if (GET("NvLinkState", link, W(&is_up)) != 0)
             continue;
         sample_add(gpu, METRIC_LINKS_UP, is_up != 0);
-        uint64_t count;
-        for (unsigned counter = 0; counter < COUNTERS; counter++)
-            if (GET("NvLinkErrorCounter", link, counter, W(&count)) == 0)
-                sample_add(gpu, counter < FLIT_CRC ? METRIC_LINK_RETRIES : METRIC_LINK_CRC_ERRORS,
-                           (double)count);
+        read_link_errors(handle, gpu, link);
     }
 }
 
@@ -180,16 +214,10 @@ static void receive_xids(void)
         unsigned instances[2];
     } event;
     for (int left = 64; events && left > 0 && NVML("EventSetWait_v2", W(events), W(&event), 0) == 0;
-         left--) {
-        bool is_the_programs =
-            event.xid == 13 || event.xid == 31 || event.xid == 43 || event.xid == 45;
-        for (struct gpu *gpu = gpus; gpu < gpus + MOST_DEVICES; gpu++) {
-            if (gpu->handle == event.handle && (!is_the_programs || gpu->xids == 0)) {
-                gpu->last_xid = (double)event.xid;
-                gpu->xids += !is_the_programs;
-            }
-        }
-    }
+         left--)
+        for (struct gpu *gpu = gpus; gpu < gpus + MOST_DEVICES; gpu++)
+            if (gpu->handle && gpu->handle == event.handle)
+                xid_tally_add(&gpu->xids, (long)MIN(event.xid, INT32_MAX));
 }
 
 static void read_gpu(struct round *round, int index)
@@ -197,16 +225,16 @@ static void read_gpu(struct round *round, int index)
     struct gpu *gpu = &gpus[index];
     int error = gpu->handle ? 0 : NVML("DeviceGetHandleByIndex_v2", W(index), W(&gpu->handle));
     void *handle = gpu->handle = error ? NULL : gpu->handle;
-    if (handle && events && isnan(gpu->xids) &&
+    if (handle && events && !gpu->is_registered &&
         NVML("DeviceRegisterEvents", W(handle), XID_EVENTS, W(events)) == 0)
-        gpu->xids = 0;
+        gpu->is_registered = gpu->was_registered = true;
     struct sample quick = sample_new(PART_GPU, index, SOURCE_QUICK),
                   costly = sample_new(PART_GPU, index, SOURCE_COSTLY);
     error = error ? error : GET("Temperature", 0, W(&(unsigned){0}));
     bool is_lost = error == GPU_LOST || error == NEEDS_RESET || error == UNKNOWN_ERROR;
     quick.values[METRIC_LOST] = is_lost;
-    quick.values[METRIC_LAST_XID] = gpu->last_xid;
-    quick.values[METRIC_XIDS] = gpu->xids;
+    quick.values[METRIC_LAST_XID] = gpu->xids.last ? (double)gpu->xids.last : NAN;
+    quick.values[METRIC_XIDS] = gpu->was_registered ? (double)gpu->xids.faults : NAN;
     if (is_lost) {
         sample_label(&quick, LABEL_CODES, "NVML error %d: %s", error, meaning_of(error));
     } else if (!handle) {
@@ -217,19 +245,24 @@ static void read_gpu(struct round *round, int index)
         read_quick(handle, &quick);
         sample_label(&costly, LABEL_CODES, "%s", "");
     }
+    bool is_busy = quick.values[METRIC_UTILIZATION] > 0;
     round_send(round, &quick);
     if (round->is_costly && !is_lost)
         read_costly(handle, &costly);
-    if (round->is_costly)
+    if (round->is_costly) {
+        gpu->is_in_use = is_busy || costly.holder_count;
+        gpu->is_in_trouble = is_lost || gpu->xids.faults ||
+                             costly.values[METRIC_REMAP_TROUBLE] > 0 ||
+                             costly.values[METRIC_ECC_UNCORRECTED] > 0;
         round_send(round, &costly);
+    }
     sample_free(&costly);
 }
 
-static bool start(struct round *round)
+static bool open_library(struct round *round)
 {
-    static bool is_started;
-    if (is_started || !(library = library ? library : dlopen("libnvidia-ml.so.1", RTLD_LAZY)))
-        return is_started;
+    if (!(library = library ? library : dlopen("libnvidia-ml.so.1", RTLD_LAZY)))
+        return false;
     int error = NVML("Init_v2", 0);
     if (error) {
         round_problem(round, "GPUs are not read: NVML error %d: %s", error, meaning_of(error));
@@ -237,17 +270,44 @@ static bool start(struct round *round)
     }
     if (NVML("EventSetCreate", W(&events)) != 0)
         events = NULL;
-    for (int i = 0; i < MOST_DEVICES; i++)
-        gpus[i] = (struct gpu){NULL, NAN, NAN};
-    return is_started = true;
+    return is_open = true;
+}
+
+static void close_library(void)
+{
+    if (events)
+        NVML("EventSetFree", W(events));
+    NVML("Shutdown", 0);
+    for (struct gpu *gpu = gpus; gpu < gpus + MOST_DEVICES; gpu++) {
+        gpu->handle = NULL;
+        gpu->is_registered = false;
+    }
+    is_open = false;
+}
+
+/* No GPU can be reset while a process has NVML open, and none is reset while it is in use. */
+static bool may_want_a_reset(unsigned count)
+{
+    bool any_in_use = false;
+    for (const struct gpu *gpu = gpus; gpu < gpus + count; gpu++) {
+        if (gpu->is_in_trouble && !gpu->is_in_use)
+            return true;
+        any_in_use |= gpu->is_in_use;
+    }
+    return !any_in_use;
 }
 
 static bool read_gpus(struct round *round)
 {
     static unsigned most_seen; /* the count may shrink when one is lost */
-    unsigned count = 0;
-    if (!start(round))
+    static int64_t next_opening;
+    int64_t began = clock_now();
+    bool was_open = is_open;
+    if (!is_open && next_opening && (!round->is_costly || began < next_opening))
+        return true;
+    if (!is_open && !open_library(round))
         return false;
+    unsigned count = 0;
     int error = NVML("DeviceGetCount_v2", W(&count));
     if (error)
         round_problem(round, "GPUs cannot be counted: NVML error %d: %s", error, meaning_of(error));
@@ -256,6 +316,11 @@ static bool read_gpus(struct round *round)
     for (int index = 0; index < (int)most_seen; index++)
         if (round_take_device(round, "gpu", index))
             read_gpu(round, index);
+    if (round->is_costly && may_want_a_reset(most_seen)) {
+        close_library();
+        /* Without the persistence daemon, opening can take seconds. */
+        next_opening = clock_now() + (was_open ? 0 : 4 * (clock_now() - began));
+    }
     return true;
 }
 

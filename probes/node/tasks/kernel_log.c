@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "probes/common/clock.h"
+#include "probes/common/xid.h"
 #include "probes/node/tasks/tasks.h"
 
 enum { MOST_OF_A_KIND = 8, MOST_MESSAGES = 1 << 18 };
@@ -13,6 +14,7 @@ enum { MOST_OF_A_KIND = 8, MOST_MESSAGES = 1 << 18 };
 static const struct {
     const char *mark, *kind;
 } marks[] = {{"NVRM: Xid", "xid"},
+             {": SXid", "xid"},
              {"fallen off the bus", "xid"},
              {"Killed process", "out of memory"},
              {"Link is Down", "link"},
@@ -23,7 +25,8 @@ static const struct {
 
 void send_kernel_messages(struct probe *probe)
 {
-    int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC), sent[COUNT_OF(marks)] = {0};
+    int fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int sent[COUNT_OF(marks)][2] = {0}; /* a flood of harmless Xids must not hide a fault */
     fact_send(probe, 0, "kmsg", fd < 0 ? "closed" : "read");
     if (fd < 0)
         return;
@@ -38,7 +41,8 @@ void send_kernel_messages(struct probe *probe)
         int64_t age =
             time && text ? clock_now() / SECOND - strtoll(time + 1, NULL, 10) / 1000000 : INT64_MAX;
         for (size_t i = 0; text && age < 3600 && i < COUNT_OF(marks); i++)
-            if (strstr(text, marks[i].mark) && sent[i]++ < MOST_OF_A_KIND)
+            if (strstr(text, marks[i].mark) &&
+                sent[i][xid_is_fault(xid_action_in(text))]++ < MOST_OF_A_KIND)
                 fact_send(probe, 0, "kmsg said", "%s|%d|%.*s", marks[i].kind, (int)MAX(age, 0),
                           (int)MIN(strcspn(text + 1, "\n"), 160), text + 1);
     }
