@@ -1,12 +1,12 @@
-# make [all] | demo | test | bench | soak | fuzz | manual | picture | install | uninstall | dist | deb |
-# clean, each optionally after `deps`.
+# make [all] | demo | test | test-gpu | bench | soak | fuzz | manual | picture | install | uninstall |
+# dist | deb | clean, each optionally after `deps`.
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test bench soak fuzz manual picture install uninstall dist deb
+GOALS = all demo test test-gpu bench soak fuzz manual picture install uninstall dist deb
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.

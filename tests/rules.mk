@@ -30,11 +30,14 @@ $(STANDINS): tests/standins/faults.h
 
 test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
-test bench soak manual picture: export RANKTOP_BUILD = $(abspath $(BUILD))
-test bench soak manual picture: export PYTHONDONTWRITEBYTECODE = 1
+test test-gpu bench soak manual picture: export RANKTOP_BUILD = $(abspath $(BUILD))
+test test-gpu bench soak manual picture: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)
+
+test-gpu: all
+	@$(PYTHON) -m tests.gpu.suite
 
 manual: all
 	@$(PYTHON) -m tests.manual_lists

@@ -23,6 +23,7 @@ struct ranktop {
     char *path;
     const char *operation; /* as last given, so that a repeat is not copied */
     uint64_t inside;       /* the time with any operation in flight */
+    struct mark last_mark; /* of writer_mark_up_to */
 };
 
 struct channel_spec {
@@ -48,3 +49,8 @@ void writer_resume(struct ranktop *handle); /* goes back into the operation that
 /* For devices: these say later what became of operations that were entered. */
 void writer_confirm(struct ranktop *handle, uint64_t finished);
 void writer_mark(struct ranktop *handle, uint64_t sequence, uint64_t inside, uint64_t clock);
+/* Marks the operations since its last call too, evenly, so that ranks have marks in common. */
+void writer_mark_up_to(struct ranktop *handle, uint64_t sequence, uint64_t inside, uint64_t clock);
+/* Where the device is, whatever the host has entered. A NULL `operation` keeps the last. */
+void writer_place(struct ranktop *handle, uint64_t entered, uint64_t finished,
+                  const char *operation, int awaited);

@@ -95,7 +95,7 @@ def pytorch(place):
     row("PyTorch all_reduce, gloo (peer: not timed)", call[0], "us", call[1])
     row("  added", call[0] - call[1], "us", most=30)
     row("DDP step (peer: not timed)", step[0] / 1000, "ms", step[1] / 1000)
-    row("  added", 100 * (step[0] / step[1] - 1), "%", most=0.5)
+    row("  added", 100 * (step[0] / step[1] - 1), "%", most=0.3)
 
 
 def quiet(_):

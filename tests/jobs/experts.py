@@ -9,10 +9,10 @@ import torch
 import torch.distributed as dist
 
 library, mode = importlib.import_module(sys.argv[1]), sys.argv[2]
-dist.init_process_group("gloo")
-rank, size, tokens = dist.get_rank(), dist.get_world_size(), torch.ones(4)
+dist.init_process_group("hccl")
+rank, size, tokens = dist.get_rank(), dist.get_world_size(), torch.ones(4, device="npu:0")
 buffer = library.Buffer(dist.group.WORLD, low_latency_mode=mode != "normal") if sys.argv[1] == "deep_ep" else None
-own = torch.zeros(size, dtype=torch.int64) if mode == "own" else None
+own = torch.zeros(size, dtype=torch.int64, device="npu:0") if mode == "own" else None
 
 
 def step():

@@ -14,7 +14,7 @@ import torch.distributed as dist
 
 def layers():
     torch.manual_seed(0)
-    return torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(4)))
+    return torch.nn.Sequential(*(torch.nn.Linear(64, 64) for _ in range(4))).to(device)
 
 
 def learn(model):
@@ -22,7 +22,7 @@ def learn(model):
     torch.manual_seed(rank)
     while True:
         optimizer.zero_grad()
-        loss = model(torch.randn(8, 64)).square().mean()
+        loss = model(torch.randn(8, 64).to(device)).square().mean()
         loss.backward()
         optimizer.step()
         yield loss.item()
@@ -44,12 +44,23 @@ def fsdp():
 def pipeline():
     """Two stages, each a group of its own."""
     stages = [dist.new_group(range(first, size, 2)) for first in (0, 1)]
-    value = torch.ones(4)
+    value = torch.ones(4).to(device)
     while True:
         for sender in 0, 1:
             (dist.send if rank % 2 == sender else dist.recv)(value, rank ^ 1)
         dist.all_reduce(value, group=stages[rank % 2])
         yield value.div_(size / 2).sum().item()
+
+
+def stages():
+    """One rank a stage, through functional operators, with no collective at all."""
+    operators, value, name = torch.ops._c10d_functional, torch.ones(4).to(device), dist.group.WORLD.group_name
+    while True:
+        for direction in 1, -1:
+            for operator, peer in (operators.irecv, rank - direction), (operators.isend, rank + direction):
+                if 0 <= peer < size:
+                    operators.wait_tensor(operator(value, peer, 0, name))
+        yield value.sum().item()
 
 
 def compiled():
@@ -64,13 +75,16 @@ def compiled():
         dist.barrier()
         return value + 1
 
+    normed = torch.nn.parallel.DistributedDataParallel(torch.nn.BatchNorm1d(2))
+    normed = torch.compile(normed, backend="aot_eager")
     while True:
-        yield broken(whole(torch.ones(4))).sum().item()
+        yield normed(broken(whole(torch.ones(4))).view(2, 2)).sum().item() + normed.module.running_mean.sum().item()
 
 
-if os.environ.get("BACKEND") == "hccl":
+device = "npu:1" if "STANDIN_DEVICE" in os.environ else "cpu"
+if device != "cpu":
     import torch_npu  # noqa: F401
-dist.init_process_group(os.environ.get("BACKEND", "gloo"))
+dist.init_process_group("gloo" if device == "cpu" else "hccl")
 rank, size, slow = dist.get_rank(), dist.get_world_size(), pathlib.Path(sys.argv[3])
 steps = globals()[sys.argv[1]]()
 for _ in range(int(sys.argv[2])):

@@ -1,18 +1,24 @@
-"""What both MoE stand-ins do: a real all-to-all of arrival times, turned into waits."""
+"""What the MoE stand-ins do: all ranks meet, passing no c10d operator, and add up their waits."""
 
 import time
 
 import torch
 import torch.distributed as dist
 
-TRANSFER = 100_000  # nanoseconds
 
+def add_waits(waits, nanoseconds_per_unit, dtype=torch.int64, wraps=False):
+    from torch_npu import streams
 
-def add_waits(waits, nanoseconds_per_unit):
-    size, arrival = dist.get_world_size(), torch.tensor([time.monotonic_ns()])
-    arrivals = [torch.zeros_like(arrival) for _ in range(size)]
-    # Through the backend itself, as the real kernels pass no c10d operator.
-    dist.group.WORLD._get_backend(torch.device("cpu")).allgather([arrivals], [arrival]).wait()
+    size, own = dist.get_world_size(), time.monotonic_ns()
+    if streams.peers_lateness is None:
+        meeting = streams.Meeting("experts", dist.get_rank(), size)
+        while not all(arrivals := meeting.attend(own)):
+            time.sleep(0.002)
+    else:
+        arrivals = [own + streams.peers_lateness] * size
     if waits is not None:
-        assert (waits.dtype, waits.shape, waits.is_contiguous()) == (torch.int64, (size,), True)
-        waits += (((torch.cat(arrivals) - arrival).clamp(min=0) + TRANSFER) / nanoseconds_per_unit).long()
+        assert (waits.dtype, waits.shape, waits.is_contiguous(), waits.is_cpu) == (dtype, (size,), True, False)
+        added = torch.tensor([max(arrival - own, 0) + streams.TRANSFER for arrival in arrivals]) / nanoseconds_per_unit
+        waits += added.long().to(dtype).to(waits.device)
+        if wraps:
+            waits %= 2**32

@@ -1,34 +1,42 @@
 """
 Stands in for NCCL: calls a profiler plugin as one of four ranks would, in pairs on two nodes. The
-offsets are those of profiler_v4.h in NCCL 2.30, and the order of calls that of plugin/profiler.cc.
+offsets are those of profiler_v4.h and _v5.h in NCCL 2.30, and the order of calls that of plugin/profiler.cc.
 Rank 2 is late, so that rank 3 waits for it in their pair and the other pair waits in the world.
+nccl.py 5 merged|separate uses version 5, and begins with broadcasts from two roots in one group.
 """
 
 import ctypes
 import os
 import struct
+import sys
 import time
 from ctypes import byref, c_int, c_uint64, c_void_p
 
 COLLECTIVE, P2P, PROXY_OP, PROXY_STEP, KERNEL_CHANNEL = 2, 4, 8, 16, 64
-ALL_REDUCE = ctypes.create_string_buffer(b"AllReduce")
+GROUP_API, COLLECTIVE_API = 256, 512
+ALL_REDUCE, BROADCAST = ctypes.create_string_buffer(b"AllReduce"), ctypes.create_string_buffer(b"Broadcast")
+VERSION, BROADCASTS = sys.argv[1:] or ("4", None)
 MILLISECOND = 1_000_000
 
-table = (c_void_p * 6).in_dll(ctypes.CDLL(os.environ["NCCL_PROFILER_PLUGIN"]), "ncclProfiler_v4")
+table = (c_void_p * 6).in_dll(ctypes.CDLL(os.environ["NCCL_PROFILER_PLUGIN"]), f"ncclProfiler_v{VERSION}")
 init, start_event, stop_event, record_state = (ctypes.CFUNCTYPE(c_int)(address) for address in table[1:5])
 rank = int(os.environ["RANK"])
 
 
 def communicator(identity, nodes, size, own):
     context, mask = c_void_p(), c_int()
-    assert init(byref(context), byref(mask), None, c_uint64(identity), nodes, size, own, None) == 0
+    middle = (byref(mask), None, c_uint64(identity)) if VERSION == "4" else (c_uint64(identity), byref(mask), None)
+    assert init(byref(context), *middle, nodes, size, own, None) == 0
+    if "RANKTOP_DISABLE" in os.environ:
+        sys.exit(mask.value)
     assert mask.value == COLLECTIVE | P2P | PROXY_OP | PROXY_STEP | KERNEL_CHANNEL
     return context
 
 
 def start(context, kind, parent, *fields):
     event, handle = ctypes.create_string_buffer(104), c_void_p()
-    for offset, form, value in (0, "B", kind), (8, "Q", parent.value or 0), *fields:
+    typed = (0, "Q", kind if VERSION == "5" else kind | 0xDEAD00)  # version 4 leaves its padding unset
+    for offset, form, value in typed, (8, "Q", parent.value or 0), *fields:
         struct.pack_into(form, event, offset, value)
     assert start_event(context, byref(handle), event) == 0
     return handle
@@ -56,8 +64,20 @@ def receive(context, parent, pid, peer, backlog=0.0):
     record_state(kernel, 22, byref(c_uint64()))
 
 
+def broadcast(context, roots, is_merged):
+    group, name = start(context, GROUP_API, c_void_p()), ctypes.addressof(BROADCAST)
+    calls = [start(context, COLLECTIVE_API, group, (24, "Q", name), (48, "i", root)) for root in roots]
+    for call in [] if is_merged else calls:
+        handle = start(context, COLLECTIVE, call, (32, "Q", name), (80, "B", 1))
+        record_state(start(context, KERNEL_CHANNEL, handle, (32, "Q", 1)), 22, byref(c_uint64(2)))
+
+
 world, pair = communicator(0xA, 2, 4, rank), communicator(0xB + rank // 2, 1, 2, rank % 2)
 clock = 10**12 * (rank + 1)  # each GPU has its own
+if BROADCASTS:
+    broadcast(world, [0, 1], BROADCASTS == "merged")
+    for root in 0, 1:  # one root in each group does no harm
+        broadcast(pair, [root, root], is_merged=True)
 while True:
     time.sleep(0.1 - time.time() % 0.1)
     paired = clock + (90 if rank >= 2 else 50) * MILLISECOND

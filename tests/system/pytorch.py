@@ -32,6 +32,9 @@ class Gloo(JobTest):
         self.assertGreater(matrix[3][2], 5 * matrix[2][3])
         self.assert_stopped_rank_is_named(report, 3)
 
+    def test_functional_sends_and_receives(self):
+        self.assert_stopped_rank_is_named(self.start("stages"), 2)
+
     def test_the_loss_is_unchanged(self):
         self.assert_unchanged_by_ranktop(self.torchrun("jobs/train.py", "ddp", 5, self.slow))
 

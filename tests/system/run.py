@@ -103,6 +103,13 @@ class Module(JobTest):
         wait_for(lambda: not list(self.counters.iterdir()), "the files to go")
         self.assertEqual(self.snapshot("--duration", "0.4")["status"], "ok")
 
+    def test_microseconds_that_wrap_at_32_bits_are_no_zeroing(self):
+        script = """if 1:
+            import ranktop
+            print(ranktop._growth([4294967000, 3000000000], [200, 3000000400], may_wrap=True))
+            print(ranktop._growth([4294967000, 3000000000], [200, 400], may_wrap=True))"""
+        self.assertEqual(run([RANKTOP, "run", sys.executable, "-c", script]).stdout, "[496, 400]\n[200, 400]\n")
+
     def test_misuse_costs_one_warning(self):
         script = """if 1:
             import ranktop

@@ -14,6 +14,7 @@
 #include "probes/job/nccl/profiler.h"
 
 enum { MOST_COMMUNICATORS = 4095, RUNNING = 64 };
+enum { A_CALL = 1 }; /* the type of a handle for one of version 5's calls */
 
 union handle {
     void *opaque;
@@ -41,6 +42,9 @@ struct communicator {
     int kernels; /* that run now */
     int64_t kernel_time, kernels_since;
     uint64_t hash;
+    const void *broadcast_group; /* the group of calls that last had a broadcast */
+    int broadcast_root;
+    bool has_several_roots, is_skewed;
 };
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
@@ -104,8 +108,8 @@ static void open_channels(struct communicator *communicator, uint64_t hash, int 
     communicator->network = hook_open(&network);
 }
 
-static int init(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
-                int rank, void *logger)
+static int init_v4(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
+                   int rank, void *logger)
 {
     (void)name, (void)logger;
     union handle handle = {NULL};
@@ -135,14 +139,54 @@ static int init(void **context, int *mask, const char *name, uint64_t hash, int 
     return 0;
 }
 
+static int init_v5(void **context, uint64_t hash, int *mask, const char *name, int nodes, int size,
+                   int rank, void *logger)
+{
+    return init_v4(context, mask, name, hash, nodes, size, rank, logger);
+}
+
+/*
+ * From 2.29.2, broadcasts from several roots in one group run as one kernel. It has no event, and
+ * counts on the GPU but not on the host, so every later time would belong to an earlier operation.
+ * Where they do run one by one, an event follows whose parent is the call.
+ */
+static void note_call(struct communicator *communicator, const struct event *event)
+{
+    if (!event->call.function || strcmp(event->call.function, "Broadcast") != 0)
+        return;
+    communicator->has_several_roots |= communicator->broadcast_group == event->parent &&
+                                       communicator->broadcast_root != event->call.root;
+    communicator->broadcast_group = event->parent;
+    communicator->broadcast_root = event->call.root;
+}
+
+static void check_for_skew(struct communicator *communicator, bool is_called_broadcast)
+{
+    static const char reason[] = "NCCL's times are wrong after broadcasts from several roots at "
+                                 "once: set NCCL_ALLGATHERV_ENABLE=0";
+    if (communicator->has_several_roots && !is_called_broadcast) {
+        communicator->is_skewed = true;
+        writer_note_unmeasured(communicator->collectives, reason);
+        ranktop_close(communicator->network);
+        communicator->network = NULL;
+    }
+    communicator->has_several_roots = false;
+}
+
 /* NCCL's function names are constants, so the writer may keep the pointer. */
 static union handle start_collective(union handle handle, const struct event *event)
 {
-    struct ranktop *channel = communicators[handle.communicator]->collectives;
+    struct communicator *communicator = communicators[handle.communicator];
+    struct ranktop *channel = communicator->collectives;
     const char *function = event->collective.function ? event->collective.function : "collective";
-    writer_enter(channel, function,
-                 strcmp(function, "Broadcast") == 0 ? event->collective.root : -1);
+    bool is_broadcast = strcmp(function, "Broadcast") == 0;
+    check_for_skew(communicator, is_broadcast && event->parent);
+    writer_enter(channel, function, is_broadcast ? event->collective.root : -1);
     handle.number = channel ? channel->header->entered : 0;
+    if (communicator->is_skewed) { /* still counted, or this rank would seem never to arrive */
+        writer_confirm(channel, handle.number);
+        return (union handle){NULL};
+    }
     handle.channel_count = event->collective.channel_count;
     return handle;
 }
@@ -172,9 +216,9 @@ static void start_kernel(union handle handle, uint64_t started)
     collective->started = MIN(collective->started, started);
 }
 
-static bool is_wanted(const struct event *event, unsigned parent)
+static bool is_wanted(uint64_t type, const struct event *event, unsigned parent)
 {
-    switch (event->type) {
+    switch (type) {
     case EVENT_KERNEL:
         return parent == EVENT_COLLECTIVE || parent == EVENT_PAIRWISE;
     case EVENT_STEP:
@@ -182,30 +226,49 @@ static bool is_wanted(const struct event *event, unsigned parent)
     case EVENT_TRANSFER:
         return !event->transfer.is_send && event->transfer.pid == getpid();
     default:
-        return event->type == EVENT_COLLECTIVE || event->type == EVENT_PAIRWISE;
+        return type == EVENT_COLLECTIVE || type == EVENT_PAIRWISE || type == EVENT_GROUP_CALL ||
+               type == EVENT_COLLECTIVE_CALL;
     }
 }
 
-static int start_event(void *context, void **out, const struct event *event)
+static int start_event(void *context, void **out, uint64_t type, const struct event *event)
 {
-    bool is_child = event->type == EVENT_KERNEL || event->type == EVENT_STEP;
+    static uint64_t groups;
+    bool is_child = type == EVENT_KERNEL || type == EVENT_STEP;
     union handle handle = {is_child ? event->parent : context};
     *out = NULL;
-    if (!is_wanted(event, handle.type))
+    if (!is_wanted(type, event, handle.type))
         return 0;
     hook_lock(&lock);
-    if (communicators[handle.communicator]) {
-        handle.type = event->type;
-        if (event->type == EVENT_COLLECTIVE)
+    struct communicator *communicator = communicators[handle.communicator];
+    if (communicator || type == EVENT_GROUP_CALL) { /* a group may span communicators */
+        handle.type = type < EVENT_GROUP_CALL ? type : A_CALL;
+        if (type == EVENT_GROUP_CALL)
+            handle.number = ++groups;
+        else if (type == EVENT_COLLECTIVE_CALL)
+            note_call(communicator, event);
+        else if (type == EVENT_COLLECTIVE)
             handle = start_collective(handle, event);
-        else if (event->type == EVENT_KERNEL)
+        else if (type == EVENT_PAIRWISE)
+            check_for_skew(communicator, false);
+        else if (type == EVENT_KERNEL)
             start_kernel(handle, event->kernel.started);
-        else if (event->type == EVENT_TRANSFER)
+        else if (type == EVENT_TRANSFER)
             handle.number = (unsigned)event->transfer.peer;
         *out = handle.opaque;
     }
     hook_unlock(&lock);
     return 0;
+}
+
+static int start_event_v4(void *context, void **out, const struct event *event)
+{
+    return start_event(context, out, event->type_v4, event);
+}
+
+static int start_event_v5(void *context, void **out, const struct event *event)
+{
+    return start_event(context, out, event->type_v5, event);
 }
 
 /* A collective lasts from its first channel's start to its last one's stop. */
@@ -281,8 +344,17 @@ static int finalize(void *context)
 
 EXPORTED const struct profiler ncclProfiler_v4 = {
     .name = "ranktop",
-    .init = init,
-    .start_event = start_event,
+    .init_v4 = init_v4,
+    .start_event = start_event_v4,
+    .stop_event = stop_event,
+    .record_state = record_state,
+    .finalize = finalize,
+};
+
+EXPORTED const struct profiler ncclProfiler_v5 = {
+    .name = "ranktop",
+    .init_v5 = init_v5,
+    .start_event = start_event_v5,
     .stop_event = stop_event,
     .record_state = record_state,
     .finalize = finalize,

@@ -1,4 +1,4 @@
-/* The parts of NCCL's profiler interface, version 4, that the plugin uses. No package has them. */
+/* The parts of NCCL's profiler interface, versions 4 and 5, that the plugin uses. */
 #pragma once
 
 #include <stddef.h>
@@ -10,12 +10,17 @@ enum {
     EVENT_PAIRWISE = 4,
     EVENT_TRANSFER = 8,
     EVENT_STEP = 16,
-    EVENT_KERNEL = 64
+    EVENT_KERNEL = 64,
+    EVENT_GROUP_CALL = 256, /* version 5 */
+    EVENT_COLLECTIVE_CALL = 512
 };
 enum { STATE_AWAITS_DATA = 10, STATE_HAS_DATA = 11, STATE_KERNEL_STOP = 22 };
 
 struct event {
-    uint8_t type;
+    union {
+        uint8_t type_v4;
+        uint64_t type_v5;
+    };
     void *parent;
     int rank;
     union {
@@ -28,6 +33,12 @@ struct event {
             const char *datatype;
             uint8_t channel_count;
         } collective;
+        struct {
+            const char *function;
+            size_t count;
+            const char *datatype;
+            int root;
+        } call;
         struct {
             pid_t pid;
             uint8_t channel;
@@ -42,8 +53,12 @@ struct event {
 
 struct profiler {
     const char *name;
-    int (*init)(void **context, int *mask, const char *name, uint64_t hash, int nodes, int size,
-                int rank, void *logger);
+    union {
+        int (*init_v4)(void **context, int *mask, const char *name, uint64_t hash, int nodes,
+                       int size, int rank, void *logger);
+        int (*init_v5)(void **context, uint64_t hash, int *mask, const char *name, int nodes,
+                       int size, int rank, void *logger);
+    };
     int (*start_event)(void *context, void **handle, const struct event *event);
     int (*stop_event)(void *handle);
     int (*record_state)(void *handle, int state, const uint64_t *argument);

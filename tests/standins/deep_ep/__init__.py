@@ -1,5 +1,6 @@
 """Stands in for DeepEP. Parameters are in the order of deep_ep/buffers/legacy.py at dd758ca."""
 
+import torch_npu
 from arrivals import add_waits
 
 NANOSECONDS_PER_CYCLE = 0.5
@@ -11,6 +12,9 @@ class Buffer:
         self.low_latency_mode = low_latency_mode
 
     def dispatch(self, x, handle=None):
+        add_waits(None, NANOSECONDS_PER_CYCLE)
+
+    def combine(self, x, handle):
         add_waits(None, NANOSECONDS_PER_CYCLE)
 
     def low_latency_dispatch(
@@ -39,3 +43,13 @@ class Buffer:
         combine_wait_recv_cost_stats=None,
     ):
         add_waits(combine_wait_recv_cost_stats, NANOSECONDS_PER_CYCLE)
+
+
+class HybridEPBuffer:
+    """Of the branch hybrid-ep at 94a9f8f. Its kernels run on the job's stream."""
+
+    def __init__(self, group):
+        self.group = group
+
+    def dispatch_with_permute(self, *, hidden):
+        torch_npu.npu.groups[0].run(hidden.device.index, [("collective", False)])

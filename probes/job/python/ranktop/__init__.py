@@ -19,6 +19,15 @@ __all__ = ["Channel", "channel"]
 _SCALES = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0, "cycles": 1.0}
 
 
+def _growth(before: list[float], now: list[float], may_wrap: bool) -> list[float]:
+    """A fall is a zeroing of the row, unless each total that fell has just passed 32 bits, as Ascend's do."""
+    changes = [new - old for old, new in zip(before, now)]
+    falls = [change for change in changes if change < 0]
+    if all(may_wrap and 0 <= fall + 2**32 < 2**28 for fall in falls):
+        return [change + 2**32 if change < 0 else change for change in changes]
+    return now
+
+
 class Channel:
     """One rank's row of a measured channel."""
 
@@ -39,16 +48,15 @@ class Channel:
     def publish(self, cumulative_row: Any, unit: str = "ns") -> None:
         """
         Takes the total wait for each peer so far, from a list, array or tensor. `unit` is "s",
-        "ms", "us", "ns" or "cycles". The totals may be zeroed between calls.
+        "ms", "us", "ns" or "cycles". The totals may be zeroed between calls, and microseconds may
+        wrap at 32 bits.
         """
         try:
             row = [float(total) for total in getattr(cumulative_row, "tolist", lambda: cumulative_row)()]
             if len(row) != len(self._totals) or unit not in _SCALES:
                 raise ValueError(f"publish takes {len(self._totals)} totals and one of the units {list(_SCALES)}")
             self._use_cycles(unit == "cycles")
-            was_zeroed = any(now < before for now, before in zip(row, self._totals))
-            for peer, (now, before) in enumerate(zip(row, self._totals)):
-                growth = now if was_zeroed else now - before
+            for peer, growth in enumerate(_growth(self._totals, row, may_wrap=unit == "us")):
                 if growth > 0:
                     self._writer.wait(peer, growth * _SCALES[unit])
             self._totals = row

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import weakref
 from typing import Any, Callable, Generic, TypeVar
 
@@ -9,9 +10,7 @@ import torch
 import torch.distributed as dist
 
 from ._safety import guard
-
-# On these the host only queues an operation. The value names torch's module for the device.
-_DEVICE_BACKENDS = {"nccl": "cuda", "hccl": "npu"}
+from ._writer import notice
 
 Timer = TypeVar("Timer")
 
@@ -33,15 +32,26 @@ def backends_of(group: Any) -> dict[str, str]:
     return {device: backend for device, backend in pairs}
 
 
-def runtime_of(backend: str) -> Any:
-    """torch.cuda or its like; None where the host's clock sees the whole operation."""
-    return getattr(torch, _DEVICE_BACKENDS[backend]) if backend in _DEVICE_BACKENDS else None
+def suffix_of(group: Any, device_type: str) -> str:
+    """Tells apart a group's channels on the host and on a device. The one that it is mainly for has none."""
+    backends = backends_of(group)
+    on_host = backends.get("cpu")
+    if device_type == "cpu":
+        return "" if set(backends.values()) == {on_host} else f" ({on_host or 'cpu'})"
+    return f" ({device_type})" if backends.get(device_type, on_host) == on_host else ""
+
+
+@functools.lru_cache(None)
+def say_unmeasured(name: str, reason: str) -> None:
+    """Of the job as a whole."""
+    if dist.is_initialized():
+        notice(name, dist.get_rank(), range(dist.get_world_size()), reason)
 
 
 class PerGroup(Generic[Timer]):
     """A timer for each group and type of device, made on first use. It keeps no group alive."""
 
-    def __init__(self, make: Callable[[Any, str], Timer], close: Callable[[Timer], None] | None = None) -> None:
+    def __init__(self, make: Callable[[Any, str], Timer | None], close: Callable[[Timer], None] | None = None) -> None:
         self._make, self._close = make, close
         self._timers: dict[tuple[int, str], Timer | None] = {}
 
@@ -53,9 +63,12 @@ class PerGroup(Generic[Timer]):
             self._timers[key] = None
         with guard:
             weakref.finalize(group, self._forget, key)
-            if group.size() > 1 and group in dist.distributed_c10d._world.pg_map:
-                backend = backends_of(group).get(device, "fake")
-                self._timers[key] = None if backend == "fake" else self._make(group, backend)
+            if group.size() < 2 or device == "meta":
+                return None
+            if group not in dist.distributed_c10d._world.pg_map:
+                say_unmeasured("other groups", "process groups that torch.distributed does not know")
+            elif "fake" not in backends_of(group).values():
+                self._timers[key] = self._make(group, device)
         return self._timers[key]
 
     def _forget(self, key: tuple[int, str]) -> None:

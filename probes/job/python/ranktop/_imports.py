@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_HOOKS = {"torch": ["_collectives", "_peers"], "deep_ep": ["_deep_ep"], "torch_npu": ["_mc2"]}
+_HOOKS = {
+    "torch": "_c10d",
+    "torch_npu": "_torch_npu",
+    "deep_ep": "_deep_ep",
+    "vllm.distributed.parallel_state": "_serving",
+    "sglang.srt.distributed.parallel_state": "_serving",
+}
 
 
 def _install(module: ModuleType) -> None:
@@ -18,7 +24,7 @@ def _install(module: ModuleType) -> None:
 
     from ._safety import guard
 
-    for hook in _HOOKS.pop(module.__name__, []):
+    if hook := _HOOKS.pop(module.__name__, None):
         with guard:
             import_module(f"ranktop.{hook}").install(module)
 

@@ -10,12 +10,12 @@ import torch
 import torch.distributed as dist
 
 from ._groups import members_of
-from ._poller import watch_captures
 from ._safety import guard
 from ._wait_tensor import WaitTensor
 
 _PARAMETER = "performance_info"
-_ATLAS_A2 = "Ascend910B"  # on the other products the parameter is reserved, and must be None
+_A2, _A3, _950DT = "Ascend910B", "Ascend910_93", "Ascend950DT"  # elsewhere the parameter is reserved
+_REFUSAL = "performance_info is not supported"  # by a CANN without the V4 operators, before any launch
 
 
 def _members(communicator: str, size: int, position: int) -> list[int]:
@@ -35,38 +35,54 @@ def _communicator_of(group: Any) -> str | None:
         return None
 
 
-def _obstacle(torch_npu: ModuleType, parameters: list[str]) -> str:
-    if _PARAMETER not in parameters:
-        return "this torch_npu has no performance_info: upgrade it and CANN"
-    product = torch_npu.npu.get_device_name()
-    return "" if product.startswith(_ATLAS_A2) else f"MC2 has wait counters on Atlas A2 only, and this is {product}"
+def _obstacle(product: str, algorithm: str) -> str:
+    if not product.startswith((_A2, _A3, _950DT)):
+        return f"MC2 has wait counters on Atlas A2, A3 and 950DT only, and this is {product}"
+    if product.startswith(_A3) and algorithm == "hierarchy":
+        return 'MC2 has no wait counters on Atlas A3 with comm_alg="hierarchy"'
+    return ""
 
 
 def _wrap(torch_npu: ModuleType, name: str) -> None:
     function = f"npu_moe_distribute_{name}_v2"
     original = getattr(torch_npu, function)
     parameters = [argument.name for argument in getattr(torch.ops.npu, function).default._schema.arguments]
+    product_of = functools.lru_cache(None)(torch_npu.npu.get_device_name)
 
     @functools.lru_cache(None)
-    def tensor_of(communicator: str, size: int, position: int) -> WaitTensor | None:
-        tensor = WaitTensor(name, dist.get_rank(), _members(communicator, size, position), "us")
-        obstacle = _obstacle(torch_npu, parameters)
-        tensor.unmeasured(obstacle)
-        return None if obstacle else tensor
+    def tensor_of(communicator: str, size: int, position: int) -> WaitTensor:
+        return WaitTensor(name, dist.get_rank(), _members(communicator, size, position), "us")
+
+    def choose(given: dict[str, Any]) -> tuple[WaitTensor, Any]:
+        tensor = tensor_of(given["group_ep"], given["ep_world_size"], given["ep_rank_id"])
+        place = given[parameters[0]].device
+        if _PARAMETER not in parameters:
+            tensor.unmeasured("this torch_npu has no performance_info: upgrade it and CANN")
+        elif obstacle := _obstacle(product_of(place.index), given.get("comm_alg", "")):
+            tensor.unmeasured(obstacle)
+        elif (chosen := tensor.choose(given.get(_PARAMETER), place)) is tensor.own:
+            return tensor, chosen
+        return tensor, None
 
     def call(*args: Any, **kwargs: Any) -> Any:
+        ours = None
         if not torch.compiler.is_compiling():
             with guard:
-                given = {**dict(zip(parameters, args)), **kwargs}
-                if tensor := tensor_of(given["group_ep"], given["ep_world_size"], given["ep_rank_id"]):
-                    kwargs[_PARAMETER] = tensor.choose(given.get(_PARAMETER), given[parameters[0]].device)
+                tensor, ours = choose({**dict(zip(parameters, args)), **kwargs})
+        if ours is not None:
+            try:
+                return original(*args, **{**kwargs, _PARAMETER: ours})
+            except RuntimeError as error:
+                if _REFUSAL not in str(error):
+                    raise
+            tensor.unmeasured("this CANN has no performance_info: upgrade it")
+            tensor.stop()
         return original(*args, **kwargs)
 
     setattr(torch_npu, function, functools.update_wrapper(call, original, ("__name__", "__doc__"), ()))
 
 
 def install(torch_npu: ModuleType) -> None:
-    watch_captures(torch_npu.npu)
     for name in "dispatch", "combine":
         if hasattr(torch_npu, f"npu_moe_distribute_{name}_v2"):
             _wrap(torch_npu, name)

@@ -11,43 +11,37 @@ import os
 import threading
 from typing import Any, Callable
 
-from ._safety import warn
+from ._safety import guard, warn
 
-_PERIOD = 0.25
+_PERIOD = 0.1
 _GRAPH_CLASSES = "CUDAGraph", "NPUGraph"
 
 _readers: list[Callable[[], bool]] = []
 _lock = threading.Lock()
 _captures: set[int] = set()
 _ending = threading.Event()
+before_replay: list[Callable[[], None]] = []  # a job that only replays a graph passes no other hook
 
 
 def is_capturing(runtime: Any) -> bool:
     return bool(_captures) or bool(getattr(runtime, "is_current_stream_capturing", bool)())
 
 
-def add(runtime: Any, read: Callable[[], bool]) -> None:
-    """`read` is called on the current device until it returns False. `runtime` may be None."""
-    device = runtime and runtime.current_device()
-
-    def read_on_device() -> bool:
-        if runtime:
-            runtime.set_device(device)
-        return read()
-
-    _readers.append(read_on_device)
+def add(read: Callable[[], bool]) -> None:
+    """`read` is called until it returns False. It may query events, but queue nothing on a device."""
+    _readers.append(read)
     _start(os.getpid())
 
 
 @functools.lru_cache(None)
-def watch_captures(runtime: Any) -> None:
+def watch_graphs(runtime: Any) -> None:
     """Call it on import, since the job's first collective may be inside a capture."""
     for graph_class in filter(None, (getattr(runtime, name, None) for name in _GRAPH_CLASSES)):
-        _wrap_capture(graph_class)
+        _wrap_graph(graph_class)
 
 
-def _wrap_capture(graph_class: Any) -> None:
-    begin, end = graph_class.capture_begin, graph_class.capture_end
+def _wrap_graph(graph_class: Any) -> None:
+    begin, end, run = graph_class.capture_begin, graph_class.capture_end, graph_class.replay
 
     def capture_begin(graph: Any, *args: Any, **kwargs: Any) -> Any:
         with _lock:
@@ -64,7 +58,13 @@ def _wrap_capture(graph_class: Any) -> None:
         finally:
             _captures.discard(id(graph))
 
-    graph_class.capture_begin, graph_class.capture_end = capture_begin, capture_end
+    def replay(graph: Any, *args: Any, **kwargs: Any) -> Any:
+        for call in before_replay:
+            with guard:
+                call()
+        return run(graph, *args, **kwargs)
+
+    graph_class.capture_begin, graph_class.capture_end, graph_class.replay = capture_begin, capture_end, replay
 
 
 def _poll() -> None:

@@ -37,8 +37,8 @@ def _library() -> ctypes.PyDLL:
     library = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "writer.so"), use_errno=True)
     library.writer_open.restype = c_void_p
     library.ranktop_wait.argtypes = c_void_p, c_int, c_uint64
-    library.writer_confirm.argtypes = c_void_p, c_uint64
-    library.writer_mark.argtypes = c_void_p, c_uint64, c_uint64, c_uint64
+    library.writer_place.argtypes = c_void_p, c_uint64, c_uint64, c_char_p, c_int
+    library.writer_mark_up_to.argtypes = c_void_p, c_uint64, c_uint64, c_uint64
     library.writer_leave.restype = c_uint64
     return library
 
@@ -57,7 +57,7 @@ class Writer:
         traits: int = 0,
     ) -> None:
         self.name, self.rank, self.members, self.cycles = name, rank, members, cycles
-        self._handle, self._has_waits = c_void_p(), False
+        self._handle, self._has_waits, self._is_derived, self._reason = c_void_p(), False, derived, ""
         with guard:
             self._c = _library()
             spec = _Spec(name.encode(), rank, (c_int * len(members))(*members), len(members), derived, cycles, traits)
@@ -78,6 +78,13 @@ class Writer:
         self.close()
         return Writer(self.name, self.rank, self.members, cycles=not self.cycles)
 
+    def as_notice(self) -> Writer:
+        """Gives up its row of a measured channel, for a file that can only say why."""
+        if self._is_derived or not self._handle:
+            return self
+        self.close()
+        return Writer(f"{self.name} of rank {self.rank}", self.rank, [self.rank], derived=True)
+
     def wait(self, peer: int, amount: float) -> None:
         if self._handle and 0 <= peer < len(self.members) and 0 <= amount < 1e19:
             self._has_waits = True
@@ -91,16 +98,17 @@ class Writer:
     def leave(self, _future: object = None) -> int:
         return self._c.writer_leave(self._handle) if self._handle else 0
 
-    def confirm(self, sequence: int) -> None:
+    def place(self, entered: int, finished: int, operation: bytes | None = None, awaited: int = -1) -> None:
         if self._handle:
-            self._c.writer_confirm(self._handle, sequence)
+            self._c.writer_place(self._handle, entered, finished, operation, awaited)
 
-    def mark(self, sequence: int, inside: float, clock: int) -> None:
+    def mark_up_to(self, sequence: int, inside: float, clock: float) -> None:
         if self._handle:
-            self._c.writer_mark(self._handle, sequence, round(inside), clock)
+            self._c.writer_mark_up_to(self._handle, sequence, round(inside), round(clock))
 
     def unmeasured(self, reason: str) -> None:
-        if self._handle:
+        if self._handle and reason != self._reason:
+            self._reason = reason
             self._c.writer_note_unmeasured(self._handle, reason.encode())
 
     def close(self) -> None:
@@ -109,6 +117,11 @@ class Writer:
         _open_writers.discard(self)
         if handle:
             self._c.ranktop_close(c_void_p(handle))
+
+
+def notice(name: str, rank: int, members: Sequence[int], reason: str) -> None:
+    """A channel that only says why it is not measured."""
+    Writer(name, rank, members, derived=True).unmeasured(reason)
 
 
 def _close_all() -> None:
