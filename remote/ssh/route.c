@@ -207,6 +207,20 @@ void route_find(struct route *route)
         find_addresses(route);
 }
 
+bool route_exists(const struct ssh_options *options, const char *name)
+{
+    struct route *route = route_new(options, &(struct target){.name = (char *)name});
+    bool is_read = read_config(route, clock_now() + route->timeout);
+    route->host = is_read ? route_setting(route, "hostname") : name;
+    bool exists = strcasecmp(route->host, name) != 0 || *route_setting(route, "proxycommand") ||
+                  *route_setting(route, "proxyjump");
+    if (!exists)
+        find_addresses(route);
+    exists |= route->addresses != NULL;
+    route_free(route);
+    return exists;
+}
+
 void route_free(struct route *route)
 {
     if (!route)

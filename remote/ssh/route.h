@@ -44,6 +44,8 @@ void ssh_options_spell(const struct ssh_options *options, const struct target *t
 
 struct route *route_new(const struct ssh_options *options, const struct target *target);
 void route_find(struct route *route); /* blocks, and touches nothing but the route */
+/* Whether the name resolves, or ssh has another way to it. It blocks. */
+bool route_exists(const struct ssh_options *options, const char *name);
 void route_free(struct route *route);
 const char *route_setting(const struct route *route, const char *key); /* "" where it is not set */
 /* Expands ~ and ssh_config's % tokens. The caller frees it. */

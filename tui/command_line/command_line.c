@@ -137,7 +137,7 @@ static int take_msprof_option(struct options *options, char **words, struct buff
     const struct msprof_option *option = msprof_option_called(words[0], length);
     const char *value = words[0][length] ? words[0] + length + 1 : words[1];
     if (!option)
-        buffer_printf(error, "unknown option %s: see ranktop --help", words[0]);
+        explain_unknown_option(error, words[0]);
     else if (!value || text_starts_with(value, "--"))
         buffer_printf(error, "%s needs a value: %s", option->name,
                       option->values ? option->values : "a number");
@@ -229,38 +229,11 @@ const struct command *options_parse(struct options *options, const struct comman
     command = command ? command : find_command(commands, "");
     if (!error->length && !options->help && !options->version)
         options_apply_defaults(options, command, &given, error);
+    if (!*command->name)
+        explain_unknown_command(error, options, commands);
     bool is_good = !error->length && complete(options, command, &given, error);
     ids_free(&given);
     return is_good ? command : NULL;
-}
-
-void options_print_help(FILE *out, const struct command *const *commands,
-                        const struct command *chosen)
-{
-    fputs("ranktop names the slow rank or link of a distributed training job.\n\n", out);
-    for (; *commands; commands++) {
-        char usage[64];
-        snprintf(usage, sizeof usage, "%s%s%s", (*commands)->name, *(*commands)->name ? " " : "",
-                 (*commands)->operands);
-        if (*commands == chosen || !*chosen->name)
-            fprintf(out, "  ranktop %-24s %s\n", usage, (*commands)->summary);
-    }
-    if (strstr(chosen->operands, "HOST"))
-        fputs("\nHOST is [user@]name[:port], a list such as node[01-16,20],login2, or @cluster.\n"
-              "With none, it is the Slurm allocation that ranktop runs in, or this machine.\n",
-              out);
-    fputs("\nOptions:\n", out);
-    for (const struct option *option = option_table; option->name; option++) {
-        char usage[64];
-        snprintf(usage, sizeof usage, "%s %s", option->name, option_value(option));
-        if (option->commands & chosen->bit)
-            fprintf(out, "  %-27s %s%s%s%s\n", usage, option->help, option->preset ? " (" : "",
-                    option->preset ? option->preset : "", option->preset ? ")" : "");
-    }
-    if (chosen->bit != FOR_RUN)
-        fputs("\nExit status: 0 nothing found, 1 findings, 2 bad usage or input,\n"
-              "3 no findings but something could not be seen.\n",
-              out);
 }
 
 void options_free(struct options *options)

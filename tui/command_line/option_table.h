@@ -27,6 +27,7 @@ struct option {
     const char *variable; /* in the environment; it replaces the preset */
     double least, most;
     const char *(*choices)(void); /* in place of `value`, where another table has them */
+    const char *heading;          /* in --help, of the group that starts with it */
     bool asks_for_report;         /* in place of the screen */
 };
 
@@ -40,6 +41,10 @@ static inline const char *option_value(const struct option *option)
 /* Returns false, with `source` and the fix in `error`. */
 bool option_set(struct options *options, const struct option *option, const char *source,
                 const char *text, struct buffer *error);
+/* mistypes.c. The latter is for the first operand, and says nothing where that is a host. */
+void explain_unknown_option(struct buffer *error, const char *word);
+void explain_unknown_command(struct buffer *error, const struct options *options,
+                             const struct command *const *commands);
 /* option_defaults.c. `given` has the rows that are set already, and gains those that it sets. */
 void options_apply_defaults(struct options *options, const struct command *command,
                             struct ids *given, struct buffer *error);

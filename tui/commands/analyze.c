@@ -45,5 +45,7 @@ const struct command analyze_command = {
     .bit = FOR_ANALYZE,
     .operands = "FILE...",
     .summary = "report on logs, tables, profiles and recordings",
+    .example = "analyze slurm-81234.out",
+    .page = "ranktop",
     .run = run_analyze,
 };

@@ -134,5 +134,7 @@ const struct command check_command = {
     .bit = FOR_CHECK,
     .operands = "[HOST...]",
     .summary = "test the hosts against rules and each other",
+    .example = "check 'node[01-16]'",
+    .page = "ranktop-ascend",
     .run = run_check,
 };

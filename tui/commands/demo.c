@@ -51,5 +51,7 @@ const struct command demo_command = {
     .bit = FOR_DEMO,
     .operands = "",
     .summary = "run a small job here, slow one rank and watch it",
+    .example = "demo --ranks 16 --slow-rank 5",
+    .page = "ranktop-screen",
     .run = run_demo,
 };

@@ -227,5 +227,7 @@ const struct command profile_command = {
     .bit = FOR_PROFILE,
     .operands = "HOST... [-- APP]",
     .summary = "run msprof on Ascend hosts and compare their devices",
+    .example = "profile node1 node2 --collect memory,interconnect --duration 30",
+    .page = "ranktop-ascend",
     .run = run_profile,
 };

@@ -42,5 +42,7 @@ const struct command replay_command = {
     .bit = FOR_REPLAY,
     .operands = "FILE...",
     .summary = "the same files on the screen, with a time cursor",
+    .example = "replay run.rkt",
+    .page = "ranktop-screen",
     .run = run_replay,
 };

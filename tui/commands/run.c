@@ -147,5 +147,7 @@ const struct command run_command = {
     .bit = FOR_RUN,
     .operands = "-- COMMAND...",
     .summary = "run a job with its communication timed",
+    .example = "run --report summary.txt -- torchrun --nproc-per-node 8 train.py",
+    .page = "ranktop-jobs",
     .run = run_job,
 };

@@ -84,5 +84,7 @@ const struct command snapshot_command = {
     .bit = FOR_SNAPSHOT,
     .operands = "[HOST...]",
     .summary = "watch for a few seconds and print a report",
+    .example = "snapshot 'node[01-16]' --every 1m --format json --output job.jsonl",
+    .page = "ranktop-unattended",
     .run = run_snapshot,
 };

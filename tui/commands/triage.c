@@ -179,5 +179,7 @@ const struct command triage_command = {
     .bit = FOR_TRIAGE,
     .operands = "[HOST...]",
     .summary = "look deeper once, give a verdict and save a bundle",
+    .example = "triage --slurm 81234",
+    .page = "ranktop-triage",
     .run = run_triage,
 };

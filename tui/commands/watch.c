@@ -46,5 +46,7 @@ const struct command watch_command = {
     .bit = FOR_WATCH,
     .operands = "[HOST...]",
     .summary = "the live screen; a snapshot without a terminal",
+    .example = "--slurm 81234",
+    .page = "ranktop-screen",
     .run = run_watch,
 };

@@ -71,6 +71,7 @@ struct command {
     const char *name; /* "" for the one that needs no name */
     enum command_bit bit;
     const char *operands, *summary;
+    const char *example, *page; /* for --help: the words after "ranktop", and a manual page */
     int (*run)(struct options *options);
 };
 
