@@ -127,6 +127,8 @@ void engine_take_moment(struct model *model, struct model *observed)
     settings->policy = before.settings.policy;
     if (before.began != observed->began && before.began)
         diagnosis_end_all(before.diagnosis);
+    intake_carry_stacks(observed, model);
+    before = *model;
     int count;
     struct channel **channels = model_channels(observed, &count);
     for (int c = 0; c < count; c++)

@@ -49,6 +49,8 @@ static void write_opening(struct buffer *out, const struct cluster_settings *set
     buffer_put_uint(&payload, !settings->no_devices);
     buffer_put_uint(&payload, !settings->only_counters);
     record_put(out, RECORD_WATCH_PARTS, &payload);
+    buffer_put_uint(&payload, settings->no_stacks ? 0 : (uint64_t)settings->stack_rate);
+    record_put(out, RECORD_WATCH_STACKS, &payload);
     buffer_free(&payload);
 }
 

@@ -11,6 +11,8 @@ struct cluster_settings {
     struct exporter_settings exporters;
     bool no_ping, no_devices;
     bool only_counters; /* look for no ranks but those that have counter files */
+    bool no_stacks;
+    int stack_rate; /* in a second; 0 takes none */
     int ping_port;
     struct subnet ping_network;
     struct strings followed_logs;

@@ -54,6 +54,10 @@ static void move_job(struct model *model, struct job *job, const int *places, in
         job->channels[c]->id = shifted(job->channels[c]->id, model->last_id);
         job->channels[c]->stored = true; /* so it does not grow old */
     }
+    if (job->sampled) {
+        job->sampled->id = shifted(job->sampled->id, model->last_id);
+        job->sampled->stored = true;
+    }
     job->id = shifted(job->id, model->last_id);
     PUSH(model->jobs, model->job_count, job);
 }
@@ -96,8 +100,12 @@ void diagnosis_combine(struct model *model, struct model *other, const char *its
     diagnosis->is_past = true;
 
     int known = model->host_count, *places = move_hosts(model, other);
-    for (int j = 0; j < other->job_count; j++)
+    struct tree_copy stacks = {.from = &other->stacks, .to = &model->stacks};
+    for (int j = 0; j < other->job_count; j++) {
+        job_code_copy_stacks(&other->jobs[j]->code, &stacks);
         move_job(model, other->jobs[j], places, known, its_name);
+    }
+    free(stacks.ids);
     for (int i = 0; i < other->metric_set_count; i++)
         if (!metric_set_find(model, other->metric_sets[i]->source, other->metric_sets[i]->subject))
             for (int k = 0; k < other->metric_sets[i]->count; k++)

@@ -56,6 +56,7 @@ void intake_sample(struct model *model)
             standings_from_counters(model, model->jobs[j]);
         }
     }
+    stacks_tick(model);
     mesh_tick(model);
 }
 
@@ -69,9 +70,6 @@ void intake_recorded(struct model *model)
 void intake_complete(struct model *model)
 {
     transfers_update_channel(model);
-    for (int j = 0; j < model->job_count; j++)
-        intake_settle_log(&model->jobs[j]->log,
-                          model->jobs[j]->stored ? 0 : model->jobs[j]->rank_count);
     for (int j = 0; model->was_examined && j < model->job_count; j++)
         standings_from_threads(model, model->jobs[j]);
 }

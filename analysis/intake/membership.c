@@ -132,6 +132,7 @@ static bool same_process(const struct member *a, const struct member *b)
 static void restart(struct model *model, struct job *job)
 {
     job->id = ++model->last_id;
+    job_code_free(&job->code);
     for (int c = 0; c < job->channel_count; c++) {
         struct channel *channel = job->channels[c];
         channel_forget(channel);
@@ -200,7 +201,7 @@ static bool note_ranks(struct job *job, const struct channel *channel, bool aliv
     return any;
 }
 
-static void place_on_hosts(const struct model *model, struct channel *channel)
+void membership_place(const struct model *model, struct channel *channel)
 {
     int *labels = NEW(int, (size_t)channel->size);
     for (int i = 0; i < channel->size; i++)
@@ -252,7 +253,7 @@ static void update_job(struct model *model, struct job *job)
     for (int c = 0; c < job->channel_count; c++) {
         if (moved || !job->channels[c]->topology.size) {
             topology_free(&job->channels[c]->topology);
-            place_on_hosts(model, job->channels[c]);
+            membership_place(model, job->channels[c]);
         }
     }
 }

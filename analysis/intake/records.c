@@ -24,7 +24,7 @@ static void read_hello(struct arrival *in)
         model_set_notice(in->model, in->host_index, topic, "");
     for (int i = 0; i < host->part_count; i++)
         host->parts[i]->is_gone = true;
-    host->ping_port = 0;
+    host->ping_port = host->code.name_count = host->code.stack_count = 0;
 }
 
 static void read_part(struct arrival *in)
@@ -228,6 +228,21 @@ static void read_measures(struct arrival *in)
     measures_ingest(in->model, in->host_index, in->payload);
 }
 
+static void read_names(struct arrival *in)
+{
+    stacks_ingest_names(in->model, in->host, in->payload);
+}
+
+static void read_stacks(struct arrival *in)
+{
+    stacks_ingest_frames(in->model, in->host, in->payload);
+}
+
+static void read_stack_counts(struct arrival *in)
+{
+    stacks_ingest_counts(in->model, in->host_index, in->payload);
+}
+
 static void (*const readers[])(struct arrival *) = {
     [RECORD_HELLO] = read_hello,
     [RECORD_PART] = read_part,
@@ -242,6 +257,9 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_NOTICE] = read_notice,
     [RECORD_FACT] = read_fact,
     [RECORD_MEASURES] = read_measures,
+    [RECORD_NAMES] = read_names,
+    [RECORD_STACKS] = read_stacks,
+    [RECORD_STACK_COUNTS] = read_stack_counts,
 };
 
 const char *intake_record(struct model *model, int host, struct record *record)

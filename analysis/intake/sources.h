@@ -24,6 +24,18 @@ const char *facts_ingest(struct host *host, struct cursor *payload);
 void measures_ingest(struct model *model, int host, struct cursor *payload);
 void parts_sweep(struct model *model);
 
+/* stack_records.c */
+void stacks_ingest_names(struct model *model, struct host *host, struct cursor *payload);
+void stacks_ingest_frames(struct model *model, struct host *host, struct cursor *payload);
+void stacks_ingest_counts(struct model *model, int host, struct cursor *payload);
+void stacks_tick(struct model *model); /* stack_samples.c */
+void sampled_update(struct model *model,
+                    struct job *job); /* sampled.c: makes or ends the channel */
+void sampled_close(const struct model *model, struct job *job); /* its window, if that is whole */
+
+/* membership.c: the hosts that a channel's ranks are on. */
+void membership_place(const struct model *model, struct channel *channel);
+
 /* pings.c */
 struct ping_result {
     int network, peer, lost;

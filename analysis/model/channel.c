@@ -73,6 +73,7 @@ const struct basis_traits *channel_basis(const struct channel *channel)
     static const struct basis_traits bases[] = {
         [BASIS_MEASURED] = {"measured", .times_pairs = true},
         [BASIS_DERIVED] = {"derived"},
+        [BASIS_SAMPLED] = {"sampled"},
         [BASIS_PING] = {"ping", .joins_hosts = true, .times_pairs = true, .is_echo = true},
         [BASIS_RDMA] = {"rdma", .joins_hosts = true, .joins_ports = true, .times_pairs = true,
                         .is_echo = true},

@@ -12,7 +12,6 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
         [FINDING_HANG] = "hang",           [FINDING_DEVICE] = "device",
         [FINDING_CONFIG] = "config",       [FINDING_SLOWDOWN] = "slowdown",
-        [FINDING_FAILURE] = "failure",
     };
     return names[kind];
 }
@@ -56,6 +55,8 @@ struct finding finding_copy(const struct finding *finding)
     copy.summary = copy_text(finding->summary);
     copy.operation = copy_text(finding->operation);
     copy.advice = copy_text(finding->advice);
+    copy.where.function = copy_text(finding->where.function);
+    copy.where.file = copy_text(finding->where.file);
     copy.ranks = copy_ids(&finding->ranks);
     copy.from = copy_ids(&finding->from);
     copy.to = copy_ids(&finding->to);
@@ -73,6 +74,8 @@ void finding_free(struct finding *finding)
     free(finding->summary);
     free(finding->advice);
     free(finding->operation);
+    free(finding->where.function);
+    free(finding->where.file);
     ids_free(&finding->ranks);
     ids_free(&finding->from);
     ids_free(&finding->to);
@@ -80,6 +83,25 @@ void finding_free(struct finding *finding)
     strings_free(&finding->hosts);
     strings_free(&finding->ports);
     strings_free(&finding->evidence);
+}
+
+void where_set(struct where *where, const struct stack_tree *tree, uint32_t stack, double share)
+{
+    const struct code_stack *leaf = tree_at(tree, stack),
+                            *frame = leaf->user ? tree_at(tree, leaf->user) : leaf;
+    while (frame->caller && !frame->file)
+        frame = tree_at(tree, frame->caller);
+    free(where->function);
+    free(where->file);
+    *where = (struct where){stack ? duplicate_text(tree_text(tree, frame->function)) : NULL,
+                            stack ? duplicate_text(tree_text(tree, frame->file)) : NULL,
+                            (int)frame->line,
+                            leaf->awaited > AWAITS_BACKWARD ? CODE_WAIT : leaf->phase, share};
+}
+
+void where_describe(struct buffer *out, const struct where *where)
+{
+    buffer_printf(out, "%s (%s:%d)", where->function, file_base_name(where->file), where->line);
 }
 
 /* Of a device that is known only from a file. */
@@ -94,9 +116,6 @@ static uint64_t device_key(const struct finding *finding)
 
 bool finding_same_cause(const struct finding *a, const struct finding *b)
 {
-    if (a->fault == FAULT_MACHINE && b->fault == FAULT_MACHINE &&
-        strcmp(a->summary, b->summary) != 0)
-        return false; /* a log names its devices only in words */
     if (a->kind == FINDING_DEVICE || b->kind == FINDING_DEVICE)
         return a->kind == b->kind && strcmp(a->rule ? a->rule : "", b->rule ? b->rule : "") == 0 &&
                a->host == b->host && device_key(a) == device_key(b);
@@ -144,8 +163,7 @@ uint64_t finding_key(const struct finding *finding)
 static int worse_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    int order = (b->kind == FINDING_FAILURE) - (a->kind == FINDING_FAILURE);
-    order = order ? order : (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
+    int order = (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
     order = order ? order : b->critical - a->critical;
     if (!order && a->kind == FINDING_HANG)
         return !a->ranks.count - !b->ranks.count;

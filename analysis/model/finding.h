@@ -2,7 +2,7 @@
  * channel that it is about. */
 #pragma once
 
-#include "analysis/model/messages.h"
+#include "analysis/model/stacks.h"
 #include "analysis/util/ids.h"
 #include "analysis/util/words.h"
 
@@ -15,13 +15,19 @@ enum finding_kind {
     FINDING_DEVICE,
     FINDING_CONFIG,
     FINDING_SLOWDOWN, /* of the whole job, with no culprit */
-    FINDING_FAILURE,  /* a job or a rank that died, or an error that its log states */
+};
+
+/* The innermost function of the user's own code that accounts for a finding. */
+struct where {
+    char *function, *file; /* NULL where it is not known */
+    int line;
+    enum code_phase phase;
+    double share; /* of the rank's time, beyond what its peers spend there */
 };
 
 struct finding {
     enum finding_kind kind;
     bool critical;
-    enum whose_fault fault;  /* whose it is, where a log's message says so */
     bool is_muted, is_young; /* either keeps it out of alerts and the exit code */
     int job_id;              /* 0 between hosts, where `from` and `to` are indexes of hosts */
     int channel_id;
@@ -43,6 +49,8 @@ struct finding {
     double seconds, sequence; /* of a hang: how long, and in which of the group's collectives */
     char *operation;          /* of a hang; may be NULL */
     int64_t since, until;     /* since the epoch; 0 where unknown */
+    struct where where;
+    bool clears_hosts; /* the cause is in the job's code, so its hosts are no suspects */
     char *summary, *advice;
     struct strings evidence;
 };
@@ -56,6 +64,9 @@ const char *finding_kind_name(enum finding_kind kind);
 struct finding finding_new(enum finding_kind kind);
 struct finding finding_copy(const struct finding *finding);
 void finding_free(struct finding *finding);
+/* From the user's innermost frame of `stack`, or its own where it has none. */
+void where_set(struct where *where, const struct stack_tree *tree, uint32_t stack, double share);
+void where_describe(struct buffer *out, const struct where *where); /* "load (data.py:88)" */
 bool finding_same_cause(const struct finding *a, const struct finding *b);
 uint64_t finding_key(const struct finding *finding); /* stays while it names the same */
 bool finding_is_worse(const struct finding *a, const struct finding *b);

@@ -40,6 +40,8 @@ static void host_free(struct host *host)
     free(host->subjects);
     free(host->parts);
     free(host->members);
+    free(host->code.names);
+    free(host->code.stacks);
     free(host->addresses);
     free(host->error);
     free(host->node);
@@ -62,6 +64,7 @@ void model_free(struct model *model)
     }
     free(model->verdicts.items);
     measures_free(model);
+    tree_free(&model->stacks);
     transfers_free(&model->transfers);
     if (model->fabric)
         channel_free(model->fabric);
@@ -131,6 +134,9 @@ struct channel *model_channel(const struct model *model, int id)
         for (int c = 0; c < model->jobs[j]->channel_count; c++)
             if (model->jobs[j]->channels[c]->id == id)
                 return model->jobs[j]->channels[c];
+    for (int j = 0; j < model->job_count; j++)
+        if (model->jobs[j]->sampled && model->jobs[j]->sampled->id == id)
+            return model->jobs[j]->sampled;
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->id == id)
             return model->networks[n]->channel;
@@ -155,6 +161,9 @@ void model_remove_job(struct model *model, int index)
     testimony_free(&job->counters);
     testimony_free(&job->threads);
     job_log_free(&job->log);
+    job_code_free(&job->code);
+    if (job->sampled)
+        channel_free(job->sampled);
     free(job->channels);
     free(job->ranks);
     free(job);
@@ -216,6 +225,8 @@ struct channel **model_channels(const struct model *model, int *count)
         if (job->channel_count > 1)
             qsort(channels + *count - job->channel_count, (size_t)job->channel_count,
                   sizeof(struct channel *), widest_first);
+        if (job->sampled)
+            PUSH(channels, *count, job->sampled);
     }
     for (int n = 0; n < model->network_count; n++)
         PUSH(channels, *count, model->networks[n]->channel);

@@ -10,6 +10,7 @@
 #include "analysis/model/job_log.h"
 #include "analysis/model/metric_set.h"
 #include "analysis/model/part.h"
+#include "analysis/model/stacks.h"
 #include "analysis/model/transfers.h"
 #include "analysis/model/verdicts.h"
 #include "probes/common/address.h"
@@ -35,8 +36,7 @@ struct model_settings {
     enum method method;
     struct deepxtrace_settings deepxtrace;
     struct policy policy;
-    const char *step_pattern; /* for lines of steps that no reader knows; may be NULL */
-    int ranks_per_host;       /* for stored channels; 0 to infer it */
+    int ranks_per_host; /* for stored channels; 0 to infer it */
     int64_t interval, device_interval, hang_after;
     int ping_stride;    /* a host pings every so many seconds; 0 is 1 */
     bool ping_confined; /* the user chose the network to ping on */
@@ -75,6 +75,7 @@ struct host {
     int handle_count;
     struct member **orphans; /* of an earlier connection, until this one announces them again */
     int orphan_count;
+    struct host_code code;
 };
 
 /* One process's counter file for one channel. */
@@ -129,6 +130,8 @@ struct job {
     struct strings conflicts; /* ranks that two processes claim */
     struct testimony counters, threads; /* the latter after triage's look at each rank */
     struct job_log log;
+    struct job_code code;
+    struct channel *sampled; /* made of `code` where it has no timings; not among `channels` */
 };
 
 struct model {
@@ -147,6 +150,7 @@ struct model {
 
     struct metric_set **metric_sets;
     int metric_set_count;
+    struct stack_tree stacks;
     struct transfers transfers;
     struct verdicts verdicts;
 

@@ -12,7 +12,15 @@
 #define COUNTER_PARENT "/dev/shm"
 #define COUNTER_FOLDER_PREFIX "ranktop-" /* and the user's id */
 
-enum basis { BASIS_MEASURED, BASIS_DERIVED, BASIS_PING, BASIS_RDMA, BASIS_TCP, BASIS_LOAD };
+enum basis {
+    BASIS_MEASURED,
+    BASIS_DERIVED,
+    BASIS_PING,
+    BASIS_RDMA,
+    BASIS_TCP,
+    BASIS_LOAD,
+    BASIS_SAMPLED
+};
 enum wait_unit { WAIT_NANOSECONDS, WAIT_CYCLES };
 
 enum trait {

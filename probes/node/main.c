@@ -33,7 +33,9 @@ static struct worker *const workers[] = {&device_worker, &process_worker, &stack
 
 /* The first sample's end waits a little for the workers, so that a short snapshot is whole. */
 #define FIRST_SAMPLE_PATIENCE (2 * SECOND)
-static int64_t first_sample_due = INT64_MAX;
+#define STACKS_PATIENCE (100 * MILLISECOND) /* and every end for the stacks' counts */
+static int64_t sample_due = INT64_MAX;
+static bool is_first_sample = true;
 
 static void send_hello(struct probe *probe)
 {
@@ -64,27 +66,26 @@ static void watch_parts(struct cursor *settings)
 
 static void take_sample(struct probe *probe)
 {
-    static bool is_first = true;
+    if (sample_due != INT64_MAX) /* each request gets its answer */
+        probe_send(probe, RECORD_SAMPLE_END);
     for (size_t i = 0; i < COUNT_OF(collectors); i++)
         collectors[i]->sample(probe);
     for (size_t i = 0; i < COUNT_OF(workers); i++)
         worker_ask(workers[i], probe);
-    if (is_first)
-        first_sample_due = clock_now() + FIRST_SAMPLE_PATIENCE;
-    else
-        probe_send(probe, RECORD_SAMPLE_END);
-    is_first = false;
+    sample_due = clock_now() + (is_first_sample ? FIRST_SAMPLE_PATIENCE : STACKS_PATIENCE);
 }
 
-static void end_first_sample(struct probe *probe)
+static void end_sample(struct probe *probe)
 {
-    if (first_sample_due == INT64_MAX ||
-        ((device_worker.is_busy || process_worker.is_busy) && clock_now() < first_sample_due))
+    bool is_busy = stack_worker.is_busy ||
+                   (is_first_sample && (device_worker.is_busy || process_worker.is_busy));
+    if (sample_due == INT64_MAX || (is_busy && clock_now() < sample_due))
         return;
-    first_sample_due = INT64_MAX;
-    for (size_t i = 0; i < COUNT_OF(workers); i++)
+    for (size_t i = 0; is_first_sample && i < COUNT_OF(workers); i++)
         if (workers[i]->is_busy)
             worker_tell(workers[i], probe, "is slow or hangs");
+    sample_due = INT64_MAX;
+    is_first_sample = false;
     probe_send(probe, RECORD_SAMPLE_END);
 }
 
@@ -225,7 +226,7 @@ int main(int count, char **arguments)
              .events = POLLIN},
         };
         int64_t deadline = ping_deadline();
-        poll(watched, COUNT_OF(watched), clock_milliseconds_until(MIN(deadline, first_sample_due)));
+        poll(watched, COUNT_OF(watched), clock_milliseconds_until(MIN(deadline, sample_due)));
         for (size_t i = 0; i < COUNT_OF(workers); i++)
             if (watched[3 + i].revents)
                 worker_receive(workers[i], &probe);
@@ -239,7 +240,7 @@ int main(int count, char **arguments)
             alarm(HEARTBEAT_DEADLINE / SECOND);
         }
         ping_advance(&probe);
-        end_first_sample(&probe);
+        end_sample(&probe);
         tasks_advance(&probe);
     }
     for (size_t i = 0; i < COUNT_OF(workers); i++)

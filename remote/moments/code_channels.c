@@ -110,6 +110,11 @@ static void code_job(struct codec *codec, struct job *job)
         channel->basis = (enum basis)code_number(codec, channel->basis, 0, BASIS_DERIVED);
         code_channel(codec, channel, job->rank_count);
     }
+    if (codec->version > 1 && code_number(codec, job->sampled != NULL, 0, 1)) {
+        job->sampled = job->sampled ? job->sampled : channel_new(0, "", BASIS_SAMPLED, NULL, 0);
+        job->sampled->job = job;
+        code_channel(codec, job->sampled, job->rank_count);
+    }
     if (!codec->has_observations)
         return;
     code_int(codec, &job->unplaced, 0, INT32_MAX);

@@ -21,11 +21,21 @@ static void code_rule_name(struct codec *codec, const char **rule)
     *rule = strings_find(&names, name) < 0 ? "other" : names.items[strings_find(&names, name)];
 }
 
+static void code_where(struct codec *codec, struct where *where)
+{
+    code_text(codec, &where->function);
+    if (!where->function)
+        return;
+    code_text(codec, &where->file);
+    code_int(codec, &where->line, 0, INT32_MAX);
+    where->phase = (enum code_phase)code_number(codec, where->phase, 0, CODE_PHASES - 1);
+    code_real(codec, &where->share);
+    codec->in.failed |= !where->file;
+}
+
 void code_finding(struct codec *codec, struct finding *finding)
 {
-    finding->kind = (enum finding_kind)code_number(codec, finding->kind, 0, FINDING_FAILURE);
-    if (codec->version > 1)
-        finding->fault = (enum whose_fault)code_number(codec, finding->fault, 0, FAULT_MACHINE);
+    finding->kind = (enum finding_kind)code_number(codec, finding->kind, 0, FINDING_SLOWDOWN);
     bool *flags[] = {&finding->critical, &finding->is_muted, &finding->is_young,
                      &finding->both_ways};
     double *sizes[] = {&finding->ratio, &finding->share,   &finding->excess,  &finding->loss,
@@ -54,6 +64,10 @@ void code_finding(struct codec *codec, struct finding *finding)
     code_strings(codec, &finding->evidence);
     code_time(codec, &finding->since);
     code_time(codec, &finding->until);
+    if (codec->version > 1) {
+        code_where(codec, &finding->where);
+        code_flag(codec, &finding->clears_hosts);
+    }
     codec->in.failed |= !finding->summary;
 }
 

@@ -25,6 +25,8 @@ static void code_body(struct codec *codec)
     code_jobs(codec);
     code_pings(codec);
     code_results(codec);
+    if (codec->version > 1)
+        code_stacks(codec);
 }
 
 static struct codec writer_to(struct buffer *out, const struct model *model)

@@ -116,7 +116,7 @@ void monitor_wait_for_tasks(struct monitor *monitor, int64_t patience)
 
 bool monitor_inspect(struct monitor *monitor, struct options *options)
 {
-    options->cluster.no_ping = options->model.ignores_jobs = true;
+    options->cluster.no_ping = options->cluster.no_stacks = options->model.ignores_jobs = true;
     options->model.device_interval = 24 * 3600 * SECOND; /* once */
     options->model.interval = 100 * MILLISECOND;
     if (!monitor_open(monitor, options, 0))

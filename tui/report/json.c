@@ -131,6 +131,16 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
         add_matrix(object, "loss", model, channel, true);
 }
 
+static void add_where(cJSON *object, const struct where *where)
+{
+    json_add_text(object, "phase", code_phase_name(where->phase));
+    json_add_text(object, "function", where->function);
+    json_add_text(object, "file", file_base_name(where->file));
+    json_add_text(object, "path", where->file);
+    cJSON_AddNumberToObject(object, "line", where->line);
+    json_add_known(object, "share", where->share);
+}
+
 void json_describe_finding(cJSON *object, const struct model *model, const struct finding *finding,
                            bool has_ended)
 {
@@ -162,12 +172,12 @@ void json_describe_finding(cJSON *object, const struct model *model, const struc
     json_add_known(object, "step_share", finding->share);
     json_add_known(object, "loss", finding->loss);
     json_add_known(object, "value", finding->value);
-    if (finding->fault)
-        json_add_text(object, "fault", fault_name(finding->fault));
     if (finding->operation)
         json_add_text(object, "operation", finding->operation);
     json_add_known(object, "sequence", finding->sequence);
     json_add_known(object, "seconds", round(finding->seconds * 10) / 10);
+    if (finding->where.function)
+        add_where(cJSON_AddObjectToObject(object, "where"), &finding->where);
     json_add_text(object, "summary", finding->summary);
     json_add_strings(object, "evidence", &finding->evidence);
     json_add_text(object, "advice", finding->advice);

@@ -27,8 +27,7 @@ struct mooncake_log {
 };
 
 bool mooncake_log_knows(const char *line);
-bool mooncake_log_take(struct mooncake_log *log,
-                       const char *line); /* whether it was one of its own */
+void mooncake_log_take(struct mooncake_log *log, const char *line);
 
 /* mooncake_figures.c: each is given what follows its mark. */
 typedef void mooncake_reader(struct mooncake_log *log, const char *line, const char *rest);
