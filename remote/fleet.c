@@ -6,6 +6,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/system/http.h"
 
 #define SEARCH_PERIOD (3 * SECOND)
 
@@ -26,8 +27,10 @@ static void add_host(struct fleet *fleet, const char *label, const struct target
         host.session = session_new(context, index, target, is_named);
     if (fleet->settings->kube.selector && !is_named && !fleet->stays_fixed) {
         host.output = NEW(struct pod_output, 1);
-        *host.output =
-            (struct pod_output){.model = context->model, .logs = context->logs, .host = index};
+        *host.output = (struct pod_output){.model = context->model,
+                                           .logs = context->logs,
+                                           .host = index,
+                                           .settings = fleet->settings};
     }
     exporters_add_host(fleet->exporters, index, target->name ? target->name : "localhost");
     PUSH(fleet->hosts, fleet->count, host);
@@ -44,18 +47,20 @@ static void update_host(struct fleet *fleet, int index, const struct target *lis
     struct model *model = fleet->context->model;
     const struct host *host = &model->hosts[index];
     struct session *session = fleet->hosts[index].session;
-    if (listed && (differs(listed->node, host->node) || differs(listed->address, host->address)))
-        model_place_host(model, index, listed->node, listed->address);
-    if (listed && !listed->problem) {
+    const struct pod *pod = listed ? listed->pod : NULL;
+    const char *problem = pod ? pod->problem : NULL;
+    if (pod && (differs(pod->node, host->node) || differs(pod->address, host->address) ||
+                differs(pod->container, host->container)))
+        model_place_host(model, index, pod->node, pod->address, pod->container);
+    if (listed && !problem) {
         if (session)
             session_unshelve(session);
         else if (host->state == HOST_GONE)
             intake_host_state(model, index, HOST_CONNECTING, NULL);
-    } else if (listed ? differs(listed->problem, host->error) : host->state != HOST_GONE) {
+    } else if (listed ? differs(problem, host->error) : host->state != HOST_GONE) {
         if (session)
             session_shelve(session);
-        intake_host_state(model, index, listed ? HOST_DOWN : HOST_GONE,
-                          listed ? listed->problem : NULL);
+        intake_host_state(model, index, listed ? HOST_DOWN : HOST_GONE, problem);
     }
 }
 
@@ -129,11 +134,12 @@ void fleet_service(struct fleet *fleet)
         if (fleet->hosts[i].session)
             session_service(fleet->hosts[i].session);
         if (fleet->hosts[i].output)
-            pod_output_service(fleet->hosts[i].output, &fleet->settings->kube,
-                               fleet->known.items[i].name);
+            pod_output_service(fleet->hosts[i].output,
+                               roster_pod(&fleet->roster, fleet->known.items[i].label));
     }
     ways_service();
     exporters_service(fleet->exporters);
+    http_service();
     if (!fleet->roster.may_change || fleet->stays_fixed || fleet->search ||
         clock_now() < fleet->next_search || !is_worth_searching(fleet))
         return;
@@ -198,6 +204,7 @@ void fleet_free(struct fleet *fleet)
         free(fleet->hosts[i].output);
     }
     exporters_close(fleet->exporters);
+    http_close();
     roster_free(&fleet->roster);
     hostlist_free(&fleet->known);
     free(fleet->hosts);

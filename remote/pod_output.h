@@ -1,4 +1,4 @@
-/* Follows what a pod prints, with `kubectl logs`. */
+/* Follows what a pod prints, from the API server or else with `kubectl logs`. */
 #pragma once
 
 #include "remote/followed_logs.h"
@@ -8,12 +8,13 @@
 struct pod_output {
     struct model *model;
     struct followed_logs *logs;
+    const struct roster_settings *settings;
     int host;
-    struct transport *kubectl; /* NULL while it does not run */
+    struct transport *stream; /* NULL while there is none */
+    bool by_kubectl;          /* for the next try */
     int64_t next_start, printed_at;
 };
 
-/* Starts it while the pod is up, and starts it again after it has ended. */
-void pod_output_service(struct pod_output *output, const struct kube_settings *settings,
-                        const char *pod);
+/* Starts it while the pod is up, and starts it again after it has ended. `pod` may be NULL. */
+void pod_output_service(struct pod_output *output, const struct pod *pod);
 void pod_output_stop(struct pod_output *output);

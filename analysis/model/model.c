@@ -46,6 +46,7 @@ static void host_free(struct host *host)
     free(host->error);
     free(host->node);
     free(host->address);
+    free(host->container);
     free(host->name);
 }
 
@@ -82,11 +83,14 @@ int model_add_host(struct model *model, const char *name)
     return model->host_count - 1;
 }
 
-void model_place_host(struct model *model, int index, const char *node, const char *address)
+void model_place_host(struct model *model, int index, const char *node, const char *address,
+                      const char *container)
 {
     struct host *host = &model->hosts[index];
     free(host->node);
     free(host->address);
+    free(host->container);
+    host->container = container ? printable_copy(container) : NULL;
     host->node = node ? printable_copy(node) : NULL;
     host->address = address ? printable_copy(address) : NULL;
     model->networks_outdated = true;

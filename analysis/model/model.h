@@ -55,8 +55,8 @@ struct host_address {
 struct host {
     char *name;
     enum host_state state;
-    char *error;          /* why it is down or stale */
-    char *node, *address; /* of a pod; otherwise NULL */
+    char *error;                      /* why it is down or stale */
+    char *node, *address, *container; /* of a pod; otherwise NULL */
     int64_t heard_at;
     char machine[128]; /* equal for two names of one machine */
     char architecture[16];
@@ -168,7 +168,8 @@ struct model {
 
 void model_free(struct model *model);
 int model_add_host(struct model *model, const char *name);
-void model_place_host(struct model *model, int host, const char *node, const char *address);
+void model_place_host(struct model *model, int host, const char *node, const char *address,
+                      const char *container);
 int model_count_hosts(const struct model *model); /* without those that have gone */
 void model_set_notice(struct model *model, int host, enum notice_topic topic, const char *text);
 const char *host_state_name(const struct host *host);

@@ -1,6 +1,5 @@
 #include "remote/exporter/exporters.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
 #include "probes/common/bounds.h"
@@ -8,14 +7,15 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 #include "remote/exporter/page.h"
-#include "remote/system/loop.h"
+#include "remote/system/http.h"
 
 enum { MOST_AT_ONCE = 256 };
 
 struct fetch {
+    struct exporters *exporters;
     int host;
     const char *name, *pattern;
-    CURL *transfer; /* NULL between fetches */
+    struct http_transfer transfer;
     struct buffer page;
     char *problem; /* NULL after a good page */
     uint64_t page_hash;
@@ -27,14 +27,8 @@ struct fetch {
 struct exporters {
     struct model *model;
     const struct exporter_settings *settings;
-    CURLM *multi;
     struct fetch **fetches; /* each host's together */
     int count, running, unsettled;
-};
-
-struct watched_socket {
-    struct exporters *exporters;
-    curl_socket_t fd;
 };
 
 bool exporters_check(const struct exporter_settings *settings, int host_count, struct buffer *error)
@@ -105,11 +99,13 @@ static void update_host(struct exporters *exporters, int host)
         model_set_notice(exporters->model, host, NOTICE_EXPORTER, problem ? problem : "");
 }
 
-static void finish(struct exporters *exporters, struct fetch *fetch, CURLcode result)
+static void finish(void *context, CURLcode result)
 {
+    struct fetch *fetch = context;
+    struct exporters *exporters = fetch->exporters;
     long status = 0;
     struct buffer problem = {0};
-    curl_easy_getinfo(fetch->transfer, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(fetch->transfer.handle, CURLINFO_RESPONSE_CODE, &status);
     const char *cause = result == CURLE_WRITE_ERROR ? "the page is over the limit of 16 MiB"
                         : result                    ? curl_easy_strerror(result)
                         : status == 200             ? read_page(exporters->model, fetch)
@@ -120,10 +116,8 @@ static void finish(struct exporters *exporters, struct fetch *fetch, CURLcode re
         buffer_printf(&problem, "exporter: HTTP status %ld: check the URL's path", status);
     free(fetch->problem);
     fetch->problem = problem.data;
-    curl_multi_remove_handle(exporters->multi, fetch->transfer);
-    curl_easy_cleanup(fetch->transfer);
+    http_stop(&fetch->transfer);
     buffer_free(&fetch->page);
-    fetch->transfer = NULL;
     fetch->next = clock_now() + exporters->model->settings.device_interval;
     exporters->running--;
     exporters->unsettled -= !fetch->has_settled;
@@ -131,58 +125,20 @@ static void finish(struct exporters *exporters, struct fetch *fetch, CURLcode re
     update_host(exporters, fetch->host);
 }
 
-static void advance(struct exporters *exporters, curl_socket_t fd)
-{
-    int left;
-    curl_multi_socket_action(exporters->multi, fd, 0, &left);
-    for (CURLMsg *message; (message = curl_multi_info_read(exporters->multi, &left));) {
-        char *fetch;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &fetch);
-        finish(exporters, (struct fetch *)fetch, message->data.result);
-    }
-}
-
-static void socket_is_ready(void *context)
-{
-    struct watched_socket watched = *(struct watched_socket *)context;
-    advance(watched.exporters, watched.fd);
-}
-
-static int watch_socket(CURL *transfer, curl_socket_t fd, int what, void *context, void *watched)
-{
-    (void)transfer;
-    struct exporters *exporters = context;
-    if (what == CURL_POLL_REMOVE) {
-        loop_forget(fd);
-        free(watched);
-        return 0;
-    }
-    if (!watched) {
-        watched =
-            duplicate(&(struct watched_socket){exporters, fd}, 1, sizeof(struct watched_socket));
-        curl_multi_assign(exporters->multi, fd, watched);
-    }
-    loop_watch(fd, (what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0),
-               socket_is_ready, watched);
-    return 0;
-}
-
 struct exporters *exporters_open(struct model *model, const struct exporter_settings *settings)
 {
     if (!settings->urls.count)
         return NULL;
     struct exporters *exporters = NEW(struct exporters, 1);
-    *exporters =
-        (struct exporters){.model = model, .settings = settings, .multi = curl_multi_init()};
-    curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(exporters->multi, CURLMOPT_SOCKETDATA, exporters);
+    *exporters = (struct exporters){.model = model, .settings = settings};
     return exporters;
 }
 
 void exporters_add_host(struct exporters *exporters, int host, const char *name)
 {
     for (int i = 0; exporters && i < exporters->settings->urls.count; i++) {
-        struct fetch fetch = {.host = host,
+        struct fetch fetch = {.exporters = exporters,
+                              .host = host,
                               .name = name,
                               .pattern = exporters->settings->urls.items[i],
                               .problem = duplicate_text("exporter: no answer yet")};
@@ -193,25 +149,20 @@ void exporters_add_host(struct exporters *exporters, int host, const char *name)
 
 static void start(struct exporters *exporters, struct fetch *fetch)
 {
-    CURL *transfer = fetch->transfer = curl_easy_init();
+    CURL *transfer = http_handle();
+    fetch->transfer = (struct http_transfer){transfer, finish, fetch};
     if (!transfer)
         return;
     const char *address = exporters->model->hosts[fetch->host].address;
     char *url = url_for(fetch->pattern, address ? address : fetch->name);
     curl_easy_setopt(transfer, CURLOPT_URL, url);
     free(url);
-    curl_easy_setopt(transfer, CURLOPT_PRIVATE, fetch);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, &fetch->page);
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS,
                      (long)(exporters->settings->timeout / MILLISECOND));
-    curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
-#if LIBCURL_VERSION_NUM >= 0x075700
-    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L); /* or a timeout waits for the resolver */
-#endif
     curl_easy_setopt(transfer, CURLOPT_ACCEPT_ENCODING, "");
-    curl_easy_setopt(transfer, CURLOPT_USERAGENT, "ranktop/" RANKTOP_VERSION);
-    curl_multi_add_handle(exporters->multi, transfer);
+    http_start(&fetch->transfer);
     exporters->running++;
 }
 
@@ -224,12 +175,11 @@ void exporters_service(struct exporters *exporters)
     for (int has_settled = !exporters->unsettled; has_settled <= 1; has_settled++)
         for (int i = 0; i < exporters->count; i++) {
             struct fetch *fetch = exporters->fetches[i];
-            if (!fetch->transfer && fetch->has_settled == has_settled && now >= fetch->next &&
-                exporters->running < MOST_AT_ONCE &&
+            if (!fetch->transfer.handle && fetch->has_settled == has_settled &&
+                now >= fetch->next && exporters->running < MOST_AT_ONCE &&
                 (!has_settled || exporters->model->hosts[fetch->host].state != HOST_GONE))
                 start(exporters, fetch);
         }
-    advance(exporters, CURL_SOCKET_TIMEOUT);
 }
 
 bool exporters_have_settled(const struct exporters *exporters)
@@ -243,14 +193,11 @@ void exporters_close(struct exporters *exporters)
         return;
     for (int i = 0; i < exporters->count; i++) {
         struct fetch *fetch = exporters->fetches[i];
-        if (fetch->transfer)
-            curl_multi_remove_handle(exporters->multi, fetch->transfer);
-        curl_easy_cleanup(fetch->transfer);
+        http_stop(&fetch->transfer);
         buffer_free(&fetch->page);
         free(fetch->problem);
         free(fetch);
     }
-    curl_multi_cleanup(exporters->multi);
     free(exporters->fetches);
     free(exporters);
 }

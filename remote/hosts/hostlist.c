@@ -147,10 +147,10 @@ static void expand(struct expansion *expansion, size_t used, const char *rest)
 
 static void target_free(struct target *target)
 {
-    char *texts[] = {target->label, target->user,    target->name,
-                     target->node,  target->address, target->problem};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        free(texts[i]);
+    free(target->label);
+    free(target->user);
+    free(target->name);
+    pod_free(target->pod);
 }
 
 void hostlist_exclude(struct hostlist *list, const struct hostlist *unwanted)

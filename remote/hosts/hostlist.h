@@ -1,15 +1,14 @@
 /* Hosts as the user names them: [user@]name[:port], lists, ranges and host files. */
 #pragma once
 
-#include "probes/common/buffer.h"
+#include "remote/kube/pod.h"
 
 struct target {
     char *label; /* as written, once ranges are expanded */
     char *user;  /* may be NULL */
     char *name;
-    int port; /* 0 where it is not given */
-    /* Of a pod, and otherwise NULL: where it runs, and why no probe can run in it now. */
-    char *node, *address, *problem;
+    int port;        /* 0 where it is not given */
+    struct pod *pod; /* NULL unless Kubernetes listed it */
 };
 
 struct hostlist {

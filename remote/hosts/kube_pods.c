@@ -1,46 +1,25 @@
 /* The pods that match a selector, from the user's kubectl. */
-#include <string.h>
-
 #include "probes/common/clock.h"
-#include "probes/common/memory.h"
 #include "remote/hosts/roster.h"
 #include "remote/readers/input/json_text.h"
 #include "remote/system/subprocess.h"
 
-struct strings kube_command(const struct kube_settings *settings, const char *verb)
+const struct pod *roster_pod(const struct roster *roster, const char *label)
 {
-    struct strings command = {0};
-    strings_add(&command, "kubectl");
-    strings_add_words(&command, verb);
-    strings_add_option(&command, "-n", settings->namespace);
-    return command;
+    int at = hostlist_find(&roster->hosts, label);
+    return at < 0 ? NULL : roster->hosts.items[at].pod;
 }
 
-static char *copy_of(const cJSON *object, const char *name)
+static void take_pod(struct roster *roster, struct pod *pod)
 {
-    return *json_text(object, name) ? duplicate_text(json_text(object, name)) : NULL;
-}
-
-static void take_pod(struct roster *roster, const cJSON *item)
-{
-    const cJSON *status = cJSON_GetObjectItemCaseSensitive(item, "status");
-    const char *name = json_text(cJSON_GetObjectItemCaseSensitive(item, "metadata"), "name");
-    const char *phase = json_text(status, "phase"), *reason = json_text(status, "reason");
-    if (strcmp(phase, "Succeeded") == 0 || hostlist_find(&roster->hosts, name) >= 0)
-        return;
-    const char *problem = hostlist_add_one(&roster->hosts, name);
-    if (problem) {
-        buffer_printf(&roster->error, "kubectl lists the pod '%.100s': %s", name, problem);
-        return;
-    }
-    struct target *pod = &roster->hosts.items[roster->hosts.count - 1];
-    struct buffer state = {0};
-    if (strcmp(phase, "Running") != 0)
-        buffer_printf(&state, "the pod is %.40s%s%.80s: see kubectl describe pod", phase,
-                      *reason ? ", " : "", reason);
-    pod->problem = state.data;
-    pod->node = copy_of(cJSON_GetObjectItemCaseSensitive(item, "spec"), "nodeName");
-    pod->address = copy_of(status, "podIP");
+    int before = roster->hosts.count;
+    const char *problem = pod ? hostlist_add_one(&roster->hosts, pod->name) : NULL;
+    if (problem)
+        buffer_printf(&roster->error, "kubectl lists the pod '%.100s': %s", pod->name, problem);
+    if (roster->hosts.count > before)
+        roster->hosts.items[before].pod = pod;
+    else
+        pod_free(pod);
 }
 
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings)
@@ -57,7 +36,7 @@ void kube_find_pods(struct roster *roster, const struct roster_settings *setting
                       status ? last_line(&errors) : "kubectl printed no list in JSON");
     for (const cJSON *item = items ? items->child : NULL; item && !roster->error.length;
          item = item->next)
-        take_pod(roster, item);
+        take_pod(roster, pod_read(item, settings->kube.container));
     cJSON_Delete(list);
     if (roster->hosts.count == roster->named)
         buffer_printf(&roster->gap, "no unfinished pod matches '%s'", settings->kube.selector);

@@ -8,9 +8,7 @@ struct roster_settings {
     struct strings lists, files, exclusions;
     const char *slurm_job; /* an id or "me" */
     bool follow;
-    struct kube_settings {
-        const char *selector, *namespace, *container;
-    } kube;
+    struct kube_settings kube;
     bool only_here; /* not the Slurm allocation that it may run in */
     int64_t timeout;
 };
@@ -33,6 +31,7 @@ bool roster_make(struct roster *roster, const struct roster_settings *settings);
 /* The same for an empty roster that takes the place of `earlier`. It reads no file again. */
 void roster_prepare_update(struct roster *roster, const struct roster *earlier);
 bool roster_update(struct roster *roster, const struct roster_settings *settings);
+const struct pod *roster_pod(const struct roster *roster, const char *label); /* may be NULL */
 void roster_free(struct roster *roster);
 
 /* The hosts so far, less the excluded, are the named ones. */
@@ -46,5 +45,3 @@ void slurm_find_output(const struct roster *roster,
 
 /* The start of a command line for one of Slurm's programs, which our own job must not steer. */
 struct strings slurm_command(const char *program);
-/* The same for kubectl, with the namespace. */
-struct strings kube_command(const struct kube_settings *settings, const char *verb);

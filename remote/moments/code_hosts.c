@@ -126,6 +126,8 @@ void code_hosts(struct codec *codec)
         code_text(codec, &host->error);
         code_text(codec, &host->node);
         code_text(codec, &host->address);
+        if (codec->version > 1)
+            code_text(codec, &host->container);
         code_chars(codec, host->architecture, sizeof host->architecture);
         code_int(codec, &host->ping_port, 0, UINT16_MAX);
         code_text(codec, &host->notices[NOTICE_DEVICE_WORKER]); /* they make parts stale */

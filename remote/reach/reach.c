@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct way exec_way, local_way, kubectl_way, slurm_way, ssh_way;
+extern const struct way exec_way, local_way, pod_way, slurm_way, ssh_way;
 
 /* A host is reached by the first that leads to it. */
-static const struct way *const all_ways[] = {&exec_way, &local_way, &kubectl_way, &slurm_way,
-                                             &ssh_way};
+static const struct way *const all_ways[] = {&exec_way, &local_way, &pod_way, &slurm_way, &ssh_way};
 
 bool reach_check(const struct reach_settings *settings, const struct roster *roster,
                  struct buffer *error)

@@ -32,7 +32,7 @@ static void spell(const struct reach *reach, const char *command, struct buffer 
 static bool take_detour(struct reach *reach, struct transport *transport)
 {
     struct detour *detour = &reach->detour;
-    if (transport->failure != FAILURE_NEEDS_SSH)
+    if (transport->failure != FAILURE_NEEDS_PROGRAM)
         return false;
     detour->failures = MIN(detour->failures + 1, 10);
     detour->until = clock_now() + MIN(5 * SECOND << detour->failures, LONGEST_REST);

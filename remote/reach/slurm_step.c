@@ -137,7 +137,7 @@ static void fail_tasks(struct step *step, bool has_ended)
         if (!task || task->has_ended)
             continue;
         transport_fail(&task->base,
-                       is_blamed(step, task) ? FAILURE_NEEDS_SSH
+                       is_blamed(step, task) ? FAILURE_NEEDS_PROGRAM
                        : is_spoilt           ? FAILURE_BUSY
                                              : FAILURE_PASSING,
                        "srun: %s", complaint);

@@ -13,7 +13,7 @@ struct step_request {
 };
 
 /*
- * It fails with FAILURE_NEEDS_SSH where srun cannot start a task on this node, and with
+ * It fails with FAILURE_NEEDS_PROGRAM where srun cannot start a task on this node, and with
  * FAILURE_BUSY where another node has spoilt the step.
  */
 struct transport *transport_slurm_step(const struct step_request *request);

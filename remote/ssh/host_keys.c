@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/util/base64.h"
+
 #include "probes/common/text.h"
 
 static bool lists_type(const struct strings *keys, const char *type)
@@ -26,18 +28,6 @@ void host_keys_algorithms(const struct route *route, struct buffer *out)
     }
 }
 
-static void append_base64(struct buffer *out, const uint8_t *bytes, size_t length)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < length; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < length ? bytes[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            buffer_append(out, at + i <= length ? &digits[group >> (18 - 6 * i) & 63] : "=", 1);
-    }
-}
-
 static bool lists_key(const struct strings *keys, const char *encoded)
 {
     for (int i = 0; i < keys->count; i++)
@@ -49,7 +39,7 @@ static bool lists_key(const struct strings *keys, const char *encoded)
 enum key_verdict host_keys_judge(const struct route *route, const void *key, size_t length)
 {
     struct buffer encoded = {0};
-    append_base64(&encoded, key, length);
+    base64_encode(&encoded, key, length);
     bool revoked = lists_key(&route->revoked_keys, buffer_text(&encoded));
     bool known = lists_key(&route->known_keys, buffer_text(&encoded));
     buffer_free(&encoded);

@@ -138,7 +138,7 @@ void jump_stop_leading(struct jump *jump, struct transport *failed)
     jump->is_led = false;
     jump->looked_at = 0;
     loop_nudge();
-    if (!failed || failed->failure == FAILURE_BUSY || failed->failure == FAILURE_NEEDS_SSH ||
+    if (!failed || failed->failure == FAILURE_BUSY || failed->failure == FAILURE_NEEDS_PROGRAM ||
         is_open(jump))
         return;
     snprintf(jump->reason, sizeof jump->reason, "jump host %.100s: %.380s", jump->hops,

@@ -142,7 +142,7 @@ static bool try_key_files(struct connection *self)
     for (; !libssh2_userauth_authenticated(self->session); self->identity++) {
         if (self->identity == route->identities.count) {
             login_history_learn(route->history, false);
-            transport_fail(&self->base, FAILURE_NEEDS_SSH, "no key was accepted");
+            transport_fail(&self->base, FAILURE_NEEDS_PROGRAM, "no key was accepted");
             return false;
         }
         /* With an empty passphrase an encrypted key fails at once, and prompts nobody. */
@@ -228,7 +228,7 @@ static void agent_finished(void *context)
 static bool log_in_when_admitted(struct connection *self)
 {
     if (login_history_says_to_use_ssh(self->route->history))
-        transport_fail(&self->base, FAILURE_NEEDS_SSH, "other hosts accepted no key");
+        transport_fail(&self->base, FAILURE_NEEDS_PROGRAM, "other hosts accepted no key");
     self->base.has_more = !self->base.failure && !login_history_admits_login(self->route->history);
     if (self->base.failure || self->base.has_more)
         return false;
@@ -246,7 +246,7 @@ static bool verify_host(struct connection *self)
     const char *key = libssh2_session_hostkey(self->session, &length, NULL);
     enum key_verdict verdict = host_keys_judge(self->route, key, key ? length : 0);
     if (verdict == KEY_FOR_SSH_TO_JUDGE)
-        transport_fail(&self->base, FAILURE_NEEDS_SSH, "the host key is not listed");
+        transport_fail(&self->base, FAILURE_NEEDS_PROGRAM, "the host key is not listed");
     else if (verdict != KEY_TRUSTED)
         host_keys_refuse(&self->base, verdict);
     return verdict == KEY_TRUSTED && go(self, log_in_when_admitted, "no answer to the login");
@@ -266,19 +266,19 @@ static bool shake_hands(struct connection *self)
             transport_fail(&self->base, FAILURE_BUSY,
                            "the server closed the connection before greeting");
     }
-    return succeeded(self, result, FAILURE_NEEDS_SSH, "key exchange failed") &&
+    return succeeded(self, result, FAILURE_NEEDS_PROGRAM, "key exchange failed") &&
            go(self, verify_host, self->base.stage);
 }
 
 static bool start_session(struct connection *self)
 {
     if (!(self->session = libssh2_session_init())) {
-        transport_fail(&self->base, FAILURE_NEEDS_SSH, "libssh2 cannot start");
+        transport_fail(&self->base, FAILURE_NEEDS_PROGRAM, "libssh2 cannot start");
         return false;
     }
     libssh2_session_set_blocking(self->session, 0);
     int result = ssh_policy_apply(self->route, self->session);
-    return succeeded(self, result, FAILURE_NEEDS_SSH, "no algorithm is left") &&
+    return succeeded(self, result, FAILURE_NEEDS_PROGRAM, "no algorithm is left") &&
            go(self, shake_hands, "no SSH greeting from the server");
 }
 

@@ -125,7 +125,7 @@ bool ssh_login_note_failure(struct ssh_login *login, const struct ssh_options *o
                             struct transport *transport)
 {
     stop_leading(login, transport);
-    if (transport->failure != FAILURE_NEEDS_SSH)
+    if (transport->failure != FAILURE_NEEDS_PROGRAM)
         return false;
     if (options->transport == TRANSPORT_AUTO)
         return login->uses_system_ssh = true;

@@ -8,10 +8,10 @@
 
 enum failure {
     FAILURE_NONE,
-    FAILURE_PASSING,   /* try again soon */
-    FAILURE_BUSY,      /* the server dropped us before greeting, as it does at MaxStartups */
-    FAILURE_NEEDS_SSH, /* the system's ssh may get further */
-    FAILURE_LASTING,   /* until someone changes something */
+    FAILURE_PASSING,       /* try again soon */
+    FAILURE_BUSY,          /* the server dropped us before greeting, as it does at MaxStartups */
+    FAILURE_NEEDS_PROGRAM, /* the system's ssh or kubectl may get further */
+    FAILURE_LASTING,       /* until someone changes something */
 };
 
 struct transport {

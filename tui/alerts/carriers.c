@@ -1,6 +1,5 @@
-#include <curl/curl.h>
-
 #include "probes/common/clock.h"
+#include "remote/system/http.h"
 #include "remote/system/subprocess.h"
 #include "tui/alerts/courier.h"
 
@@ -13,7 +12,7 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
 
 void carry_by_webhook(struct attempt *attempt)
 {
-    CURL *transfer = curl_easy_init();
+    CURL *transfer = http_handle();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     headers = curl_slist_append(headers, "Expect:");
     curl_easy_setopt(transfer, CURLOPT_URL, attempt->address);
@@ -21,8 +20,6 @@ void carry_by_webhook(struct attempt *attempt)
     curl_easy_setopt(transfer, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT_MS, (long)(ATTEMPT_TIME / MILLISECOND));
-    curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(transfer, CURLOPT_USERAGENT, "ranktop/" RANKTOP_VERSION);
     CURLcode result = curl_easy_perform(transfer);
     long status = 0;
     curl_off_t wait = 0;

@@ -68,6 +68,8 @@ void json_add_hosts(cJSON *root, const struct model *model)
             json_add_text(object, "node", host->node);
         if (host->address)
             json_add_text(object, "address", host->address);
+        if (host->container)
+            json_add_text(object, "container", host->container);
         json_add_text(object, "state", host_state_name(host));
         if (host->state != HOST_UP) {
             json_add_text(object, "error", host->error ? host->error : "still connecting");

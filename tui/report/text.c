@@ -71,6 +71,8 @@ static void write_hosts(struct buffer *out, const struct model *model)
         } else if (host->error) {
             buffer_printf(out, " %s", host->error);
         }
+        if (host->container && host->state == HOST_UP)
+            buffer_printf(out, "  in %s", host->container);
         if (host->node)
             buffer_printf(out, "  on %s", host->node);
         buffer_printf(out, "\n");

@@ -109,3 +109,12 @@ const char *json_text(const cJSON *object, const char *name)
     const char *text = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, name));
     return text ? text : "";
 }
+
+const cJSON *json_at(const cJSON *object, const char *path)
+{
+    size_t length = strcspn(path, ".");
+    const cJSON *item = cJSON_IsObject(object) ? object->child : NULL;
+    while (item && (strncmp(item->string, path, length) != 0 || item->string[length]))
+        item = item->next;
+    return path[length] ? json_at(item, path + length + 1) : cJSON_IsNull(item) ? NULL : item;
+}
