@@ -135,6 +135,6 @@ const struct command check_command = {
     .operands = "[HOST...]",
     .summary = "test the hosts against rules and each other",
     .example = "check 'node[01-16]'",
-    .page = "ranktop-ascend",
+    .page = "ranktop-check",
     .run = run_check,
 };
