@@ -57,7 +57,21 @@ static void drop_stream(struct followed_logs *logs, int index)
 {
     buffer_free(&logs->streams[index].partial_line);
     log_windows_free(&logs->streams[index].windows);
+    job_output_free(&logs->streams[index].own);
     logs->streams[index] = logs->streams[--logs->count];
+}
+
+/* A progress bar is redrawn with returns. */
+static void take_output(struct stream *stream, char *text)
+{
+    struct model *model = stream->windows.model;
+    stream->own.name = stream->mooncake.name;
+    for (const char *line; (line = strsep(&text, "\r"));) {
+        if (*line && !stream->own.lines && !job_output_knows(line) && !model->settings.step_pattern)
+            stream->own.number++; /* so that a quiet log makes no job */
+        else if (*line)
+            job_output_take(&stream->own, intake_followed_log(model), line);
+    }
 }
 
 static void take_bytes(struct stream *stream, struct cursor bytes)
@@ -69,8 +83,8 @@ static void take_bytes(struct stream *stream, struct cursor bytes)
                     (end = memchr(text->data + searched, '\n', text->length - searched));) {
         *end = '\0';
         log_windows_take(&stream->windows, text_tidy(text->data + used), false);
-        mooncake_log_take(&stream->mooncake, text->data + used);
-        job_output_take(&stream->own, text->data + used);
+        if (!mooncake_log_take(&stream->mooncake, text->data + used))
+            take_output(stream, text->data + used);
         searched = used = (size_t)(end - text->data) + 1;
     }
     buffer_consume(text, text->length - used > LIMIT_RECORD_BYTES ? text->length : used);
@@ -97,7 +111,7 @@ static void add_stream(struct followed_logs *logs, struct stream stream, const c
     const char *host = model->hosts[stream.host].name;
     stream.windows = (struct log_windows){.model = model, .name = host, .may_repeat = true};
     stream.mooncake = (struct mooncake_log){.model = model, .may_repeat = true};
-    stream.own.model = model;
+    stream.own = job_output_new(file, model->settings.step_pattern);
     char *name = stream.mooncake.name;
     snprintf(name, sizeof stream.mooncake.name, "%.60s%s%.60s", host, *file ? ":" : "", file);
     text_copy(name, sizeof stream.mooncake.name, name);

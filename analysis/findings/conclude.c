@@ -128,6 +128,18 @@ static void attach(struct findings *findings, const struct findings *hints, stru
     }
 }
 
+/* Traces say in what a late rank differs. */
+static void add_standouts(const struct model *model, struct finding *finding)
+{
+    const struct job *job =
+        finding->kind == FINDING_COMP_SLOW ? model_job(model, finding->job_id) : NULL;
+    for (int i = 0; job && i < job->log.message_count && finding->evidence.count < MOST_EVIDENCE;
+         i++)
+        if (job->log.messages[i].meaning == &meaning_standout &&
+            ids_contain(&finding->ranks, job->log.messages[i].rank))
+            job_log_quote(&finding->evidence, &job->log, &job->log.messages[i]);
+}
+
 /* A fault often fades before it ends, so its event tells of it as it was at its worst. */
 static void carry_on(struct diagnosis *diagnosis, struct findings now)
 {
@@ -177,6 +189,8 @@ void diagnosis_conclude(struct model *model)
         now = merge(&now);
     if (!model->settings.ignores_jobs)
         causes_explain(model, &now);
+    for (int i = 0; i < now.count; i++)
+        add_standouts(model, &now.items[i]);
     attach(&now, &hints, &inquiry.notes);
     findings_free(&hints);
     carry_on(diagnosis, now);

@@ -70,6 +70,9 @@ void intake_recorded(struct model *model)
 void intake_complete(struct model *model)
 {
     transfers_update_channel(model);
+    for (int j = 0; j < model->job_count; j++)
+        intake_settle_log(&model->jobs[j]->log,
+                          model->jobs[j]->stored ? 0 : model->jobs[j]->rank_count);
     for (int j = 0; model->was_examined && j < model->job_count; j++)
         standings_from_threads(model, model->jobs[j]);
 }

@@ -32,6 +32,14 @@ void intake_iteration(struct job_log *log, struct iteration iteration, int batch
 /* Takes over the log of one file: into the job of an earlier file of that run, or of its own. */
 void intake_job_log(struct model *model, const char *name, struct job_log *log);
 
+/* messages.c */
+void intake_message(struct job_log *log, struct message message); /* takes it over */
+void intake_retract(struct job_log *log,
+                    const struct message *exception); /* by its file and line */
+void intake_went_on(struct job_log *log, int file, enum message_age age, bool only_if_caught);
+/* log_ranks.c: `size` is the job's, where something else says it. */
+void intake_settle_log(struct job_log *log, int size);
+
 /* transfers.c */
 int transfers_clock(struct transfers *transfers, const char *name); /* finds or makes it */
 /* Finds or makes it; NULL past the limits. `from` may be NULL. Valid until the next call. */

@@ -12,6 +12,7 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
         [FINDING_HANG] = "hang",           [FINDING_DEVICE] = "device",
         [FINDING_CONFIG] = "config",       [FINDING_SLOWDOWN] = "slowdown",
+        [FINDING_FAILURE] = "failure",
     };
     return names[kind];
 }
@@ -116,6 +117,9 @@ static uint64_t device_key(const struct finding *finding)
 
 bool finding_same_cause(const struct finding *a, const struct finding *b)
 {
+    if (a->fault == FAULT_MACHINE && b->fault == FAULT_MACHINE &&
+        strcmp(a->summary, b->summary) != 0)
+        return false; /* a log names its devices only in words */
     if (a->kind == FINDING_DEVICE || b->kind == FINDING_DEVICE)
         return a->kind == b->kind && strcmp(a->rule ? a->rule : "", b->rule ? b->rule : "") == 0 &&
                a->host == b->host && device_key(a) == device_key(b);
@@ -163,7 +167,8 @@ uint64_t finding_key(const struct finding *finding)
 static int worse_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    int order = (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
+    int order = (b->kind == FINDING_FAILURE) - (a->kind == FINDING_FAILURE);
+    order = order ? order : (b->kind == FINDING_HANG) - (a->kind == FINDING_HANG);
     order = order ? order : b->critical - a->critical;
     if (!order && a->kind == FINDING_HANG)
         return !a->ranks.count - !b->ranks.count;

@@ -2,6 +2,7 @@
  * channel that it is about. */
 #pragma once
 
+#include "analysis/model/messages.h"
 #include "analysis/model/stacks.h"
 #include "analysis/util/ids.h"
 #include "analysis/util/words.h"
@@ -15,6 +16,7 @@ enum finding_kind {
     FINDING_DEVICE,
     FINDING_CONFIG,
     FINDING_SLOWDOWN, /* of the whole job, with no culprit */
+    FINDING_FAILURE,  /* a job or a rank that died, or an error that its log states */
 };
 
 /* The innermost function of the user's own code that accounts for a finding. */
@@ -28,6 +30,7 @@ struct where {
 struct finding {
     enum finding_kind kind;
     bool critical;
+    enum whose_fault fault;  /* whose it is, where a log's message says so */
     bool is_muted, is_young; /* either keeps it out of alerts and the exit code */
     int job_id;              /* 0 between hosts, where `from` and `to` are indexes of hosts */
     int channel_id;

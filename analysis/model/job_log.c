@@ -27,12 +27,38 @@ void testimony_free(struct testimony *testimony)
         standing_free(&testimony->standings[--testimony->count]);
     free(testimony->standings);
     ids_free(&testimony->heard);
+    ids_free(&testimony->expected);
     *testimony = (struct testimony){0};
+}
+
+int job_log_file(struct job_log *log, const char *name)
+{
+    int at = strings_find(&log->files, name);
+    if (at < 0)
+        strings_add(&log->files, name);
+    return at < 0 ? log->files.count - 1 : at;
+}
+
+void job_log_quote(struct strings *lines, const struct job_log *log, const struct message *message)
+{
+    if (message->text && message->line)
+        strings_addf(lines, "%s:%d: %s", log->files.items[message->file], message->line,
+                     message->text);
+    else if (message->text)
+        strings_add(lines, message->text);
 }
 
 void job_log_free(struct job_log *log)
 {
     free(log->iterations);
+    for (int i = 0; i < log->message_count; i++)
+        message_free(&log->messages[i]);
+    free(log->messages);
+    free(log->index);
+    strings_free(&log->files);
+    ids_free(&log->ranks_read);
+    ids_free(&log->local_ranks_read);
+    testimony_free(&log->dumps);
     testimony_free(&log->timeouts);
     *log = (struct job_log){0};
 }

@@ -36,7 +36,8 @@ struct model_settings {
     enum method method;
     struct deepxtrace_settings deepxtrace;
     struct policy policy;
-    int ranks_per_host; /* for stored channels; 0 to infer it */
+    const char *step_pattern; /* for lines of steps that no reader knows; may be NULL */
+    int ranks_per_host;       /* for stored channels; 0 to infer it */
     int64_t interval, device_interval, hang_after;
     int ping_stride;    /* a host pings every so many seconds; 0 is 1 */
     bool ping_confined; /* the user chose the network to ping on */

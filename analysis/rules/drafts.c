@@ -61,3 +61,13 @@ void describe_members(struct buffer *out, const struct channel *channel, const s
     ids_free(&ranks);
     strings_free(&hosts);
 }
+
+const char *job_host_of(const struct model *model, const struct job *job, int rank)
+{
+    if (rank < job->rank_count && job->ranks[rank].host >= 0)
+        return model->hosts[job->ranks[rank].host].name;
+    for (int i = 0; i < job->log.message_count; i++)
+        if (job->log.messages[i].rank == rank && job->log.messages[i].host)
+            return job->log.messages[i].host;
+    return NULL;
+}

@@ -5,12 +5,13 @@
  * --hang-after. Threads tell no numbers, only who is somewhere else than most, so they cannot tell
  * a hang from one rank's long checkpoint or from an idle server.
  */
+#include "analysis/rules/method/first_cause.h"
 #include "analysis/rules/method/wait_graph.h"
 #include "analysis/rules/rule.h"
 #include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/memory.h"
 
-enum { MOST_HOSTS_NAMED = 1024 };
+enum { MOST_HOSTS_NAMED = 1024, MOST_LINES = 2 };
 static const double LITTLE_TRAFFIC = 200e3; /* bytes in a second; ranktop's own is a tenth of it */
 
 #define READ_ITS_END "read the end of its output, and the kernel's log"
@@ -25,9 +26,8 @@ static struct finding blame(const struct model *model, const struct job *job,
     ids_add_all(&finding.ranks, ranks);
     finding.critical = true;
     for (const int *rank = ranks->items; rank && rank < ranks->items + ranks->count; rank++)
-        if (*rank < job->rank_count && job->ranks[*rank].host >= 0 &&
-            finding.hosts.count < MOST_HOSTS_NAMED)
-            strings_add_once(&finding.hosts, model->hosts[job->ranks[*rank].host].name);
+        if (rank - ranks->items < MOST_HOSTS_NAMED && job_host_of(model, job, *rank))
+            strings_add_once(&finding.hosts, job_host_of(model, job, *rank));
     if (ranks->count)
         ids_describe(summary, "rank", ranks);
     buffer_printf(summary, "%s", finding.hosts.count ? " (" : "");
@@ -89,7 +89,7 @@ static void describe_wait(struct buffer *out, const struct stall *stall)
                   root->operation ? root->operation
                   : root->channel ? root->channel->name
                                   : "a collective");
-    if (!isnan(root->sequence) && !root->awaits_sender)
+    if (root->sequence >= !root->channel && !root->awaits_sender)
         buffer_printf(out, " number %.0f%s%s", root->sequence,
                       root->channel ? " of "
                       : root->group ? " of group "
@@ -97,6 +97,45 @@ static void describe_wait(struct buffer *out, const struct stall *stall)
                       root->channel ? root->channel->name
                       : root->group ? root->group
                                     : "");
+}
+
+/* What the culprits said or where they were, a line for each operation that is waited in, and who
+ * is unseen. */
+static void add_lines(struct finding *finding, const struct job_log *log, const struct stall *stall)
+{
+    struct strings operations = {0};
+    const struct message *end = log->messages + log->message_count;
+    for (const struct message *own = log->messages;
+         own && own < end && finding->evidence.count < MOST_LINES; own++)
+        if (own->age == MESSAGE_LAST && ids_contain(&finding->ranks, own->rank))
+            job_log_quote(&finding->evidence, log, own);
+    for (const struct message *own = log->messages;
+         own && own < end && operations.count < MOST_LINES; own++) {
+        const char *operation = own->operation ? own->operation : "";
+        if (own->age != MESSAGE_LAST ||
+            (own->meaning->role != SAYS_WAIT && own->meaning != &meaning_stack) ||
+            ids_contain(&finding->ranks, own->rank) || strings_find(&operations, operation) >= 0 ||
+            (operations.count && !*operation))
+            continue;
+        strings_add(&operations, operation);
+        job_log_quote(&finding->evidence, log, own);
+    }
+    strings_free(&operations);
+    struct ids unheard = {0};
+    for (int rank = 0; !finding->ranks.count && rank < stall->size; rank++)
+        if (!ids_contain(&log->timeouts.heard, rank))
+            ids_add(&unheard, rank);
+    if (unheard.count) {
+        struct buffer text = {0};
+        buffer_printf(&text, "nothing here says where ");
+        ids_describe(&text, "rank", &unheard);
+        buffer_printf(&text, " stood");
+        strings_take(&finding->evidence, &text);
+        free(finding->advice);
+        finding->advice =
+            duplicate_text("give the logs of every host, or the flight recorder's dumps");
+    }
+    ids_free(&unheard);
 }
 
 static struct finding explain(const struct model *model, const struct job *job,
@@ -128,7 +167,8 @@ static struct finding explain(const struct model *model, const struct job *job,
     finding.summary = buffer_release(&text);
     finding.advice = duplicate_text(words[stall->kind].advice);
     finding.operation = root->operation ? duplicate_text(root->operation) : NULL;
-    finding.sequence = root->awaits_sender ? NAN : root->sequence;
+    finding.sequence =
+        root->awaits_sender || (!root->channel && !root->sequence) ? NAN : root->sequence;
     if (stall->kind == STALL_ODD)
         add_places(&finding, testimony, root->sequence, false);
     if (root->channel) {
@@ -142,6 +182,7 @@ static struct finding explain(const struct model *model, const struct job *job,
                 &finding.evidence,
                 "they have queued it on their devices; one device may be stuck in earlier work");
     } else {
+        add_lines(&finding, &job->log, stall);
         strings_addf(&finding.evidence, "by %s, from %d of %d ranks", testimony->source,
                      testimony->heard.count, stall->size);
     }
@@ -284,7 +325,10 @@ static void judge_waits(struct inquiry *inquiry, const struct job *job)
 {
     const struct model *model = inquiry->model;
     const struct testimony *witnesses[] = {&job->counters, &job->log.timeouts};
-    bool hangs = false, is_named = false;
+    struct first_cause cause = first_cause_of_end(&job->log);
+    /* Those who wait for a rank that has died are its followers, and failures.c tells of them. */
+    bool hangs = false, is_named = cause.message && (cause.ranks.count || job->stored);
+    first_cause_free(&cause);
     for (size_t i = 0; i < COUNT_OF(witnesses) && !is_named; i++) {
         struct stall stall = wait_graph_search(model, job, witnesses[i]);
         is_named = stall.kind && stall.culprits.count;

@@ -49,6 +49,8 @@ struct finding finding_on(const struct channel *channel, enum finding_kind kind)
 /* Adds these members to `ranks` by their global rank, and their hosts to the finding's. */
 void finding_blame(struct finding *finding, struct ids *ranks, const struct channel *channel,
                    const struct ids *members);
+/* As it is watched, or else as the log names it; may be NULL. */
+const char *job_host_of(const struct model *model, const struct job *job, int rank);
 /* "rank 4 (node1)", for indexes among the members. */
 void describe_members(struct buffer *out, const struct channel *channel, const struct ids *members);
 

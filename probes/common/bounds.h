@@ -6,6 +6,7 @@ enum {
     LIMIT_RANKS = 131072,
     LIMIT_MEASURED_MEMBERS = 8192,
     LIMIT_RECORD_BYTES = 16 << 20, /* also the longest line of a file */
+    LIMIT_FOLDER_FILES = 1 << 18,
     LIMIT_NESTING = 64,
     LIMIT_HOST_COUNTER_FILES = 4096,
 };

@@ -85,25 +85,6 @@ void code_testimony(struct codec *codec, struct testimony *testimony, const stru
         else
             code_text(codec, &own->group);
         own->channel = job && !codec->in.failed ? job->channels[at] : NULL;
-        if (!job && codec_reads(codec))
-            ids_add(&testimony->heard, own->rank);
-    }
-}
-
-static void code_log(struct codec *codec, struct job_log *log)
-{
-    code_flag(codec, &log->is_read);
-    code_testimony(codec, &log->timeouts, NULL);
-    code_int(codec, &log->timeouts.size, 0, LIMIT_RANKS);
-    code_chars(codec, log->timeouts.source, sizeof log->timeouts.source);
-    /* With no length in front, a new iteration changes the bytes in one place only. */
-    for (int i = 0; code_number(codec, i < log->iteration_count, 0, 1); i++) {
-        if (codec_reads(codec))
-            PUSH(log->iterations, log->iteration_count, (struct iteration){0});
-        code_int(codec, &log->iterations[i].number, 0, INT32_MAX);
-        code_real(codec, &log->iterations[i].nanoseconds);
-        code_time(codec, &log->iterations[i].time);
-        codec->in.failed |= !(log->iterations[i].nanoseconds > 0);
     }
 }
 

@@ -39,6 +39,7 @@ void code_rank_process(struct codec *codec, struct job *job, int rank);
 void code_observed_channel(struct codec *codec, struct channel *channel); /* code_observed.c */
 void code_testimony(struct codec *codec, struct testimony *testimony, const struct job *job);
 void code_evidence(struct codec *codec);                         /* likewise */
+void code_log(struct codec *codec, struct job_log *log);         /* code_log.c */
 void code_jobs(struct codec *codec);                             /* code_channels.c */
 void code_pings(struct codec *codec);                            /* likewise */
 void code_stacks(struct codec *codec);                           /* code_stacks.c */

@@ -39,8 +39,8 @@ static bool read_and_report(const char *data, size_t length, enum method method)
         struct report report = {
             .model = &model, .options = &options, .unseen = diagnosis_unseen(&model)};
         report.channels = model_channels(&model, &report.channel_count);
-        assert_true(report.channel_count + model.metric_set_count + model.transfers.clock_count >
-                    0);
+        int seen = report.channel_count + model.metric_set_count + model.transfers.clock_count;
+        assert_true(seen + report.unseen.count + model.diagnosis->findings.count > 0);
         text_format.write(&text, &report);
         json_format.write(&text, &report);
         assert_null(strpbrk(text.data, "\x1b\r\a"));

@@ -172,6 +172,8 @@ void json_describe_finding(cJSON *object, const struct model *model, const struc
     json_add_known(object, "step_share", finding->share);
     json_add_known(object, "loss", finding->loss);
     json_add_known(object, "value", finding->value);
+    if (finding->fault)
+        json_add_text(object, "fault", fault_name(finding->fault));
     if (finding->operation)
         json_add_text(object, "operation", finding->operation);
     json_add_known(object, "sequence", finding->sequence);

@@ -161,9 +161,10 @@ static void write_count(struct buffer *out, const char *before, int count, const
 void write_verdict(struct buffer *out, const struct model *model, const struct strings *unseen)
 {
     int hangs = 0, ranks = 0, links = 0, imbalances = 0, faults = 0, failed_checks = 0, down = 0,
-        connecting = 0, slowdowns = 0, counting = 0;
+        connecting = 0, slowdowns = 0, failures = 0, counting = 0;
     for (int i = 0; i < model->diagnosis->findings.count; i++) {
         const struct finding *finding = &model->diagnosis->findings.items[i];
+        failures += finding->kind == FINDING_FAILURE;
         hangs += finding->kind == FINDING_HANG;
         imbalances += finding->kind == FINDING_IMBALANCE;
         faults += finding->kind == FINDING_DEVICE;
@@ -177,6 +178,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
         connecting += model->hosts[i].state == HOST_CONNECTING;
         down += model->hosts[i].state == HOST_STALE || model->hosts[i].state == HOST_DOWN;
     }
+    write_count(out, ", ", failures, "FAILURE");
     write_count(out, ", ", hangs, "HANG");
     write_count(out, ", ", ranks, "SLOW RANK");
     write_count(out, ", ", links, "SLOW LINK");

@@ -10,6 +10,8 @@
 
 #include "probes/common/memory.h"
 
+enum { HEARD_FOR_EACH_SILENT = 7 };
+
 struct group {
     const struct standing *first, *end;
     double searched; /* those behind this sequence number have been reached */
@@ -245,6 +247,18 @@ static bool find_root(struct search *search)
     return best >= 8;
 }
 
+/* A launcher stops the others once one has given up, so more than a few may just have been cut
+ * short. */
+static void find_silent(struct stall *stall, const struct testimony *testimony)
+{
+    for (int i = 0; i < testimony->expected.count; i++)
+        if (!ids_contain(&testimony->heard, testimony->expected.items[i]))
+            ids_add(&stall->culprits, testimony->expected.items[i]);
+    if (stall->culprits.count > MAX(testimony->heard.count / HEARD_FOR_EACH_SILENT, 1) ||
+        2 * testimony->heard.count < stall->size)
+        ids_free(&stall->culprits);
+}
+
 /* The ways to a culprit, the surest first. */
 static enum stall_kind name_culprits(struct search *search)
 {
@@ -254,11 +268,7 @@ static enum stall_kind name_culprits(struct search *search)
         ids_add_all(&stall->culprits, &stall->unseen);
     if (stall->culprits.count)
         return STALL_ABSENT;
-    for (int rank = 0; testimony == &search->job->log.timeouts &&
-                       2 * testimony->heard.count > stall->size && rank < stall->size;
-         rank++)
-        if (!ids_contain(&testimony->heard, rank))
-            ids_add(&stall->culprits, rank);
+    find_silent(stall, testimony);
     if (stall->culprits.count)
         return STALL_SILENT;
     find_odd(search);

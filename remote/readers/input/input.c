@@ -40,6 +40,15 @@ char *input_line(struct input *input)
     return line ? text_tidy(line) : NULL;
 }
 
+const char *input_more(struct input *input, size_t used)
+{
+    show_progress(input);
+    const char *text = lines_more(&input->lines, used);
+    if (input->lines.problem)
+        input_fail(input, 0, "%s", input->lines.problem);
+    return text;
+}
+
 bool input_check_wait(struct input *input, double value, const char *text)
 {
     if (value < 0)
@@ -53,12 +62,4 @@ const char *input_job(const struct input *input)
 {
     size_t length = strlen(input->name);
     return input->name + length - MIN(length, JOB_NAME_BYTES - 1);
-}
-
-void input_add_matrix(struct input *input, struct matrix matrix, const int *ranks)
-{
-    struct job *job = intake_stored_job(input->model, input_job(input));
-    struct channel *channel =
-        intake_stored_channel(input->model, job, "matrix", ranks, matrix.size);
-    engine_take_window(input->model, channel, (struct window){.matrix = matrix});
 }

@@ -129,6 +129,19 @@ const char *lines_peek(struct lines *lines)
     return buffer_text(&lines->text) + lines->next;
 }
 
+const char *lines_more(struct lines *lines, size_t used)
+{
+    buffer_consume(&lines->text, lines->next + used);
+    lines->next = 0;
+    size_t left = lines->text.length;
+    if (left > LIMIT_RECORD_BYTES)
+        lines->problem = "one of its values is over the limit of 16 MiB";
+    /* What is left is searched again, so it must at least double. */
+    while (lines->text.length <= 2 * left && !lines->ended && !lines->problem)
+        read_more(lines);
+    return lines->text.length > left && !lines->problem ? lines->text.data : NULL;
+}
+
 void lines_close(struct lines *lines)
 {
     if (lines->file)

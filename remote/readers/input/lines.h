@@ -26,6 +26,9 @@ void lines_open(struct lines *lines, const char *path); /* "-" is standard input
 char *lines_next(struct lines *lines); /* the caller may change it; valid until the next call */
 /* The text that has not been returned yet: at least 64 KiB of it, where there is that much. */
 const char *lines_peek(struct lines *lines);
+/* Drops `used` bytes of that text and reads on. Gives the text again, or NULL where it has ended.
+ */
+const char *lines_more(struct lines *lines, size_t used);
 void lines_close(struct lines *lines);
 
 /* Undoes, in place, what copying from a terminal or a web page does: colours and hard spaces. */

@@ -77,7 +77,7 @@ static int size_of_job(const cJSON *root)
 
 void read_flight_dump(struct input *input, const cJSON *root)
 {
-    struct testimony *said = &input->log->timeouts;
+    struct testimony *said = &input->log->dumps;
     int rank = rank_in_name(input->name), count = 0;
     if (rank < 0) {
         input_fail(
@@ -115,6 +115,7 @@ void read_flight_dump(struct input *input, const cJSON *root)
     said->size = MAX(said->size, size_of_job(root));
     text_copy(said->source, sizeof said->source, "the flight recorder");
     input->log->is_read = true;
+    input->log->is_settled = false;
 }
 
 void read_dump_bytes(struct input *input, const struct buffer *bytes)

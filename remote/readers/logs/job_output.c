@@ -1,176 +1,396 @@
 #include "remote/readers/logs/job_output.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
-#include <time.h>
 
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
-#include "remote/readers/logs/log_line.h"
+#include "remote/readers/logs/message_fields.h"
+#include "remote/readers/logs/traceback.h"
 
-#define ITERATION "elapsed time per iteration (ms):"
-#define TIMEOUT "Watchdog caught collective operation timeout"
-#define PROGRESS "ast enqueued " /* "Last" or "last", and NCCL or HCCL */
+enum {
+    VOICES = 2048,
+    LONGEST_LINE = 4096,  /* of a longer one, only so much is searched */
+    STEPS_TO_GO_ON = 3,   /* one or two may have been on their way */
+    LINES_TO_GO_ON = 200, /* after an exception that names no rank, and so may have been caught */
+    LINES_OF_CAUSE = 16,  /* from a vague exception to the library's own words */
+    LINES_OF_BOOT = 200,
+    SECONDS_OF_BOOT = 300,
+};
 
-static double figure_after(const char *line, const char *mark)
+struct voice {
+    uint64_t writer;
+    struct traceback traceback;
+    bool is_aside;         /* its next exception ends only a thread or a destructor */
+    struct writer context; /* of its next message */
+    bool has_context;
+    struct message exception; /* its last that no row knows, without its texts */
+    bool may_be_explained;
+};
+
+/* Lines that steer the reading. They are tried after the table's, and before its unknown errors. */
+enum cue {
+    CUE_TRACEBACK,
+    CUE_HANDLING,
+    CUE_IGNORED,
+    CUE_THREAD,
+    CUE_LOGGING,
+    CUE_NO_IB,
+    CUE_SOCKETS,
+    CUE_PROBED,
+    CUE_ERROR,
+    CUE_EXCEPTION,
+    CUES
+};
+static const char *const cues[CUES] = {TRACEBACK_START,
+                                       "During handling of the above exception",
+                                       "Exception ignored ",
+                                       "Exception in thread ",
+                                       "--- Logging error ---",
+                                       "NCCL_IB_DISABLE set by environment to 1",
+                                       "NCCL_NET set by environment to Socket",
+                                       ": firmware version: ",
+                                       "Error: ",
+                                       "Exception: "};
+
+static int first_unknown;
+
+static const struct pattern_set *known_lines(void)
 {
-    const char *at = strstr(line, mark);
-    char *end = NULL;
-    double value = at ? strtod(at += strlen(mark), &end) : NAN;
-    return at && end != at && fabs(value) < 1e15 ? value : NAN;
+    static struct pattern_set set;
+    if (set.count)
+        return &set;
+    while (message_kinds[first_unknown].meaning != &meaning_unknown)
+        pattern_set_add(&set, message_kinds[first_unknown++].pattern);
+    for (int i = 0; i < CUES; i++)
+        pattern_set_add(&set, cues[i]);
+    for (int i = first_unknown; i < message_kind_count; i++)
+        pattern_set_add(&set, message_kinds[i].pattern);
+    for (const char *const *mark = step_marks; *mark; mark++)
+        pattern_set_add(&set, *mark);
+    return &set;
 }
 
-static int rank_after(const char *line, const char *mark)
+struct line {
+    const char *text, *body;
+    struct writer writer;
+    uint64_t key; /* of its writer */
+    const struct message_kind *kind;
+    enum cue cue; /* CUES for none */
+    bool may_be_step;
+    struct captures fields;
+};
+
+static void classify(struct line *line)
 {
-    double rank = figure_after(line, mark);
-    return rank >= 0 && rank < LIMIT_RANKS ? (int)rank : -1;
+    int place = pattern_set_match(known_lines(), line->body, &line->fields);
+    bool is_cue = place >= first_unknown && place < first_unknown + CUES;
+    line->may_be_step = place >= message_kind_count + CUES;
+    line->cue = is_cue ? (enum cue)(place - first_unknown) : CUES;
+    line->kind = place < 0 || is_cue || line->may_be_step
+                     ? NULL
+                     : &message_kinds[place - CUES * (place >= first_unknown)];
+    if (place < 0)
+        captures_clear(&line->fields);
 }
 
-static struct job_log *log_of(struct job_output *output)
+static struct voice *voice_of(struct job_output *output, const struct line *line)
 {
-    struct job_log *log = output->log ? output->log : intake_followed_log(output->model);
-    log->is_read = true;
-    return log;
-}
-
-static void read_iteration(struct job_output *output, const char *line)
-{
-    double number = figure_after(line, "iteration "),
-           batch = figure_after(line, "global batch size:");
-    double milliseconds = figure_after(line, ITERATION);
-    if (number >= 0 && number < INT32_MAX && milliseconds > 0)
-        intake_iteration(log_of(output),
-                         (struct iteration){(int)number, milliseconds * MILLISECOND,
-                                            log_time_before(line, strstr(line, ITERATION))},
-                         batch > 0 && batch < INT32_MAX ? (int)batch : 0);
-}
-
-/* "[rank13]:" is global. "Rank 1]" counts within the group, and is all that old releases give. */
-static struct standing standing_of(const char *line)
-{
-    int rank = rank_after(line, "[rank");
-    return (struct standing){.rank = rank >= 0 ? rank : rank_after(line, "Rank "),
-                             .awaited = -1,
-                             .entered = NAN,
-                             .sequence = NAN,
-                             .is_waiting = true};
-}
-
-/* The word at `at`, up to any of `ends`. */
-static char *word_at(const char *at, const char *ends)
-{
-    char word[40];
-    text_printable(word, sizeof word, at, strcspn(at, ends));
-    return duplicate_text(word);
-}
-
-/* A date, or PyTorch's "[E626 06:24:44", which has no year. 0 where there is neither. */
-static int64_t time_of_year(const char *line)
-{
-    struct tm parts = {0};
-    time_t dated = log_time_before(line, line + strlen(line)) / SECOND;
-    const char *mark = strstr(line, "[E");
-    char *end = NULL;
-    long day = mark ? strtol(mark + 2, &end, 10) : 0;
-    if (day > 100 && day < 1232 && strptime(end, " %T", &parts))
-        parts = (struct tm){parts.tm_sec, parts.tm_min, parts.tm_hour, (int)day % 100,
-                            .tm_mon = (int)day / 100 - 1};
-    else if (!dated || !gmtime_r(&dated, &parts))
-        return 0;
-    parts.tm_year = 72;
-    return timegm(&parts) * SECOND;
-}
-
-static void note(struct job_output *output, const char *line, struct standing standing,
-                 const char *source)
-{
-    struct job_log *log = log_of(output);
-    text_copy(log->timeouts.source, sizeof log->timeouts.source, source);
-    log->timed_out_at = log->timed_out_at ? log->timed_out_at : time_of_year(line);
-    if (standing.rank >= 0)
-        testimony_add(&log->timeouts, standing);
-    else
-        standing_free(&standing);
-}
-
-static void read_timeout(struct job_output *output, const char *line)
-{
-    struct standing standing = standing_of(line);
-    const char *operation = strstr(line, "OpType=");
-    standing.operation = operation ? word_at(operation + 7, ",)") : NULL;
-    standing.sequence = figure_after(line, "SeqNum="); /* with no group, it is behind nobody */
-    note(output, line, standing, "the watchdog's messages");
-}
-
-/* It follows the same rank's timeout, which has the operation but not the group. */
-static void read_progress(struct job_output *output, const char *line)
-{
-    struct standing standing = standing_of(line);
-    struct testimony *said = &log_of(output)->timeouts;
-    const char *group = strstr(line, "PG GUID "), *completed = strstr(line, "last completed ");
-    if (!group) /* the older "PG 3" is each process's own number for it */
-        return;
-    standing.group = word_at(group + 8, " (]");
-    standing.entered = figure_after(strstr(line, PROGRESS), "work:");
-    standing.sequence = completed ? fmax(figure_after(completed, "work:"), 0) + 1 : NAN;
-    standing.is_waiting = !(standing.sequence > standing.entered);
-    for (int i = said->count - 1; i >= MAX(said->count - 4096, 0); i--) {
-        struct standing *timeout = &said->standings[i];
-        if (timeout->rank == standing.rank && !timeout->group) {
-            standing.operation = timeout->operation;
-            *timeout = standing;
-            return;
-        }
+    output->voices = output->voices ? output->voices : NEW(struct voice, VOICES);
+    /* Ranks are dealt out in turn, so that a job's ranks do not take each other's place. */
+    struct voice *voice =
+        &output
+             ->voices[(line->writer.rank >= 0 ? (uint64_t)line->writer.rank : line->key) % VOICES];
+    if (voice->writer != line->key) {
+        output->open_tracebacks -= voice->traceback.is_open;
+        *voice = (struct voice){.writer = line->key};
     }
-    standing.rank = isnan(standing.entered + standing.sequence) ? -1 : standing.rank;
-    note(output, line, standing, "the watchdog's messages");
+    return voice;
 }
 
-static void read_hccl_rank(struct job_output *output, const char *line)
+/* "[E626 06:24:44" or "E0626 06:24:44" */
+static bool is_glog_error(const char *body)
 {
-    output->named_rank = 1 + rank_after(line, "RankID:");
-    output->lines--;
+    body += *body == '[';
+    size_t digits = *body == 'E' || *body == 'F' ? strspn(body + 1, "0123456789") : 0;
+    return digits >= 3 && body[1 + digits] == ' ' && isdigit((unsigned char)body[2 + digits]);
 }
 
-static void read_hccl_timeout(struct job_output *output, const char *line)
+/* What a program logs below the level of an error, it has dealt with. */
+static bool is_dealt_with(const struct line *line)
 {
-    struct standing standing = standing_of(strstr(line, "[rank") ? line : "");
-    standing.rank = standing.rank >= 0 ? standing.rank : output->named_rank - 1;
-    const char *tag = strstr(line, "tag[");
-    standing.operation = tag                      ? word_at(tag + 4, "_]")
-                         : strstr(line, "EI0006") ? duplicate_text("connecting")
-                                                  : NULL;
-    /* The remote rank counts within the group, so it is of use only where the group counts as the
-     * job does. */
-    int own = rank_after(line, "rankId[");
-    if (own == standing.rank)
-        standing.awaited = rank_after(line, "remote rank:[");
-    note(output, line, standing, "HCCL's timeouts");
+    const char *program = line->kind->program;
+    enum message_role role = line->kind->meaning->role;
+    if ((role > SAYS_NOTICED && role != SAYS_UNKNOWN) || strcmp(program, "kernel") == 0)
+        return false;
+    size_t length = strnlen(line->text, 100);
+    return memmem(line->text, length, "WARNING", 7) || memmem(line->text, length, "DEBUG ", 6) ||
+           (memmem(line->text, length, "INFO", 4) && !strstr(line->text, "DEBUG=INFO"));
 }
 
-static const struct {
-    const char *mark;
-    void (*read)(struct job_output *output, const char *line);
-} kinds[] = {{ITERATION, read_iteration},    {TIMEOUT, read_timeout},
-             {PROGRESS, read_progress},      {"EI0002:", read_hccl_timeout},
-             {"EI0006:", read_hccl_timeout}, {", RankID:", read_hccl_rank}};
-
-bool job_output_knows(const char *line)
+/* Ports are down until their driver has brought them up. */
+static bool is_booting(const struct job_output *output, const struct line *line)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strstr(line, kinds[i].mark))
-            return true;
+    struct captures fields;
+    return (output->probed_at && output->number - output->probed_at < LINES_OF_BOOT) ||
+           (pattern_match("^[{seconds}]", line->body, &fields) &&
+            fields.numbers[FIELD_SECONDS] < SECONDS_OF_BOOT);
+}
+
+static void take_context(struct voice *voice, const struct line *line)
+{
+    const struct captures *fields = &line->fields;
+    if (!voice->has_context || *fields->words[FIELD_HOST])
+        voice->context = (struct writer)UNKNOWN_WRITER;
+    voice->has_context = true;
+    if (*fields->words[FIELD_HOST])
+        text_copy(voice->context.host, sizeof voice->context.host, fields->words[FIELD_HOST]);
+    voice->context.rank = captures_index(fields, FIELD_RANK);
+    voice->context.local_rank = captures_index(fields, FIELD_LOCAL);
+    if (!text_to_int(fields->words[FIELD_DEVICE], 0, 1023, &voice->context.device))
+        voice->context.device = -1;
+}
+
+static void apply_context(struct voice *voice, struct line *line, const struct meaning *meaning)
+{
+    const struct writer *context = &voice->context;
+    double *numbers = line->fields.numbers;
+    if (!voice->has_context || meaning->role == SAYS_PEER_LOST || meaning->role >= SAYS_STOPPED)
+        return;
+    if (isnan(numbers[FIELD_RANK]) && context->rank >= 0)
+        numbers[FIELD_RANK] = context->rank;
+    if (isnan(numbers[FIELD_LOCAL]) && context->local_rank >= 0)
+        numbers[FIELD_LOCAL] = context->local_rank;
+    line->writer.device = MAX(line->writer.device, context->device);
+    if (*context->host)
+        memcpy(line->writer.host, context->host, sizeof context->host);
+    /* torchrun's summary goes on with the rank's traceback, where it has one. */
+    voice->has_context = meaning->role == SAYS_EXIT;
+}
+
+/* "Ranks 4, 5 failed to pass": the writer waited for each. */
+static void add_barrier(struct job_log *log, struct message message, const char *body)
+{
+    const char *end = strstr(body, " failed to pass"), *at = end;
+    while (at > body && strchr("0123456789, ", at[-1]))
+        at--;
+    for (char *next; at < end; at = next + (*next == ',')) {
+        long rank = strtol(at, &next, 10);
+        if (next == at || rank >= LIMIT_RANKS)
+            break;
+        struct message copy = message;
+        char **texts[] = MESSAGE_TEXTS(&copy);
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            *texts[i] = *texts[i] ? duplicate_text(*texts[i]) : NULL;
+        copy.awaited = (int)rank;
+        intake_message(log, copy);
+    }
+    message_free(&message);
+}
+
+static bool is_from_library(const struct line *line)
+{
+    static const char *const libraries[] = {"HCCL", "CANN", "NCCL", "Gloo", "CUDA", "torch_npu"};
+    for (size_t i = 0; line->kind && i < COUNT_OF(libraries); i++)
+        if (strcmp(line->kind->program, libraries[i]) == 0)
+            return line->kind->meaning->role < SAYS_VAGUE;
     return false;
 }
 
-void job_output_take(struct job_output *output, const char *line)
+static void add_message(struct job_output *output, struct job_log *log, struct line *line,
+                        const struct meaning *meaning, size_t class_length)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (strstr(line, kinds[i].mark)) {
-            output->lines++;
-            kinds[i].read(output, line);
-            return;
-        }
+    struct voice *voice = voice_of(output, line);
+    apply_context(voice, line, meaning);
+    struct message message = message_of(meaning, line->body, &line->writer, &line->fields);
+    bool explains = voice->may_be_explained && is_from_library(line) &&
+                    output->number - voice->exception.line < LINES_OF_CAUSE;
+    if (explains) {
+        intake_retract(log, &voice->exception);
+        voice->may_be_explained = false;
     }
+    message.file = job_log_file(log, output->name);
+    message.line = (int)MIN(output->number, INT32_MAX);
+    message.time = message_time(line->text);
+    message.text = message_text(line->body);
+    if ((class_length || explains) && *voice->traceback.place) {
+        message.place = duplicate_text(voice->traceback.place);
+        text_copy(message.place, strlen(message.place) + 1, message.place);
+    }
+    if (meaning == &meaning_exception) {
+        const char *class = line->body + strspn(line->body, " ");
+        free(message.operation);
+        message.operation = strndup(class, MIN((size_t)(line->body + class_length - class), 100));
+        voice->exception = (struct message){.file = message.file, .line = message.line};
+        voice->may_be_explained = strstr(message.operation, "RuntimeError");
+    }
+    if (message_tells_of_failure(&message))
+        output->steps_since_failure = 0;
+    if (meaning->role == SAYS_WAIT && strstr(line->body, " failed to pass"))
+        add_barrier(log, message, line->body);
+    else
+        intake_message(log, message);
+}
+
+static const struct meaning *meaning_of(struct job_output *output, const struct line *line,
+                                        size_t class_length)
+{
+    const struct meaning *meaning = line->kind && !is_dealt_with(line) ? line->kind->meaning : NULL;
+    if (class_length) {
+        struct voice *voice = voice_of(output, line);
+        bool is_aside = voice->is_aside;
+        voice->is_aside = false;
+        if (!meaning || meaning == &meaning_unknown)
+            return is_aside                                 ? &meaning_unknown
+                   : strstr(line->body, "distributed.Dist") ? &meaning_nccl_error
+                                                            : &meaning_exception;
+    }
+    if ((meaning == &meaning_tcp_fallback && output->wants_sockets) ||
+        (meaning == &meaning_link_down && is_booting(output, line)))
+        return &meaning_harmless;
+    return meaning || !is_glog_error(line->body) ? meaning : &meaning_unknown;
+}
+
+static void take_cue(struct job_output *output, struct job_log *log, const struct line *line)
+{
+    if (line->cue >= CUE_NO_IB) {
+        output->wants_sockets |= line->cue == CUE_NO_IB || line->cue == CUE_SOCKETS;
+        output->probed_at = line->cue == CUE_PROBED ? output->number : output->probed_at;
+        return;
+    }
+    struct voice *voice = voice_of(output, line);
+    if (line->cue == CUE_TRACEBACK) {
+        output->open_tracebacks += !voice->traceback.is_open;
+        traceback_open(&voice->traceback, line->body);
+        voice->may_be_explained = false;
+    } else if (line->cue == CUE_HANDLING) {
+        intake_retract(log, &voice->exception);
+    } else {
+        voice->is_aside = true;
+    }
+}
+
+static void take_step(struct job_output *output, struct job_log *log, const struct line *line)
+{
+    struct step step;
+    if (!step_times_read(&output->steps, output->step_pattern, line->text, line->key, &step))
+        return;
+    output->lines++;
+    if (step.goes_back)
+        intake_went_on(log, job_log_file(log, output->name), MESSAGE_EARLIER_RUN, false);
+    if (++output->steps_since_failure == STEPS_TO_GO_ON)
+        intake_went_on(log, job_log_file(log, output->name), MESSAGE_SURVIVED, false);
+    if (step.starts_series && log->iteration_count)
+        log->iteration_count = 0;
+    if (isnan(step.nanoseconds))
+        return;
+    text_copy(log->timed_unit, sizeof log->timed_unit, step.per ? step.per : "");
+    intake_iteration(log, (struct iteration){step.number, step.nanoseconds, step.time},
+                     step.batch_size);
+}
+
+static void note_writer(struct job_output *output, struct job_log *log, const struct line *line)
+{
+    const struct writer *writer = &line->writer;
+    if (writer->rank >= 0 && !ids_contain(&log->ranks_read, writer->rank))
+        ids_add(&log->ranks_read, writer->rank);
+    log->is_folded |= writer->is_folded;
+    output->has_prefixes |= writer->rank != output->owner.rank ||
+                            writer->local_rank != output->owner.local_rank || writer->pid >= 0;
+    if (writer->device < 0) /* only NCCL's names of hosts are sure */
+        return;
+    if (!*output->first_host)
+        memcpy(output->first_host, writer->host, sizeof writer->host);
+    log->has_many_hosts |= strcmp(output->first_host, writer->host) != 0;
+}
+
+static uint64_t key_of(const struct writer *writer)
+{
+    uint64_t key = hash_bytes(HASH_START, writer->host, strlen(writer->host));
+    int numbers[] = {writer->rank, writer->local_rank, writer->task, writer->pid};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        key = (key ^ (uint32_t)numbers[i]) * UINT64_C(0x100000001b3);
+    return key;
+}
+
+static void take_line(struct job_output *output, struct job_log *log, struct line *line)
+{
+    static const struct traceback outside;
+    struct traceback *traceback =
+        output->open_tracebacks ? &voice_of(output, line)->traceback : NULL;
+    if (traceback && traceback->is_open && !(line->body = traceback_take(traceback, line->body)))
+        return;
+    classify(line);
+    bool may_end = (traceback && traceback->is_open) || line->kind || line->cue >= CUE_ERROR;
+    size_t class_length =
+        may_end && (line->kind || line->cue != CUES || (traceback && traceback->is_open))
+            ? traceback_exception(traceback ? traceback : &outside, line->body)
+            : 0;
+    if (class_length && traceback && traceback->is_open) {
+        traceback->is_open = false;
+        output->open_tracebacks--;
+    }
+    const struct meaning *meaning = meaning_of(output, line, class_length);
+    if (!meaning && line->cue >= CUE_ERROR && line->cue < CUES &&
+        text_starts_with(line->body, "Error: "))
+        meaning = &meaning_unknown;
+    if (line->cue < CUE_ERROR)
+        take_cue(output, log, line);
+    if (line->may_be_step || (output->step_pattern && !meaning))
+        take_step(output, log, line);
+    if (!meaning)
+        return;
+    output->lines++;
+    output->last_known = output->number;
+    log->size = MAX(log->size, captures_index(&line->fields, FIELD_SIZE));
+    log->has_many_hosts |= meaning == &meaning_tcp_fallback && strstr(line->body, " via ");
+    if (meaning->role == SAYS_CONTEXT)
+        take_context(voice_of(output, line), line);
+    else if (meaning->role != SAYS_HARMLESS)
+        add_message(output, log, line, meaning, class_length);
+}
+
+void job_output_take(struct job_output *output, struct job_log *log, const char *text)
+{
+    char shorter[LONGEST_LINE];
+    struct line line;
+    output->number++;
+    if (strnlen(text, LONGEST_LINE) == LONGEST_LINE) {
+        /* A bar that is redrawn without a return comes before the message that ends it. */
+        size_t half = LONGEST_LINE / 2;
+        memcpy(shorter, text, half);
+        memcpy(shorter + half, text + strlen(text) - half + 1, half);
+        text = shorter;
+    }
+    line.text = text;
+    line.writer = output->owner;
+    line.body = prefix_read(text, &line.writer);
+    line.key = key_of(&line.writer);
+    note_writer(output, log, &line);
+    take_line(output, log, &line);
+    if (output->last_known && output->number - output->last_known == LINES_TO_GO_ON)
+        intake_went_on(log, job_log_file(log, output->name), MESSAGE_SURVIVED, true);
+    log->is_read |= output->lines > 0;
+}
+
+bool job_output_knows(const char *text)
+{
+    struct line line = {.writer = UNKNOWN_WRITER};
+    line.body = prefix_read(text, &line.writer);
+    classify(&line);
+    return (line.kind && line.kind->meaning != &meaning_unknown) || line.cue == CUE_TRACEBACK ||
+           line.writer.rank >= 0 || line.writer.pid >= 0 ||
+           (line.may_be_step && (strstr(text, "%|") || strchr(text, ':') || strchr(text, '=')));
+}
+
+struct job_output job_output_new(const char *name, const char *step_pattern)
+{
+    return (struct job_output){
+        .name = name, .step_pattern = step_pattern, .owner = writer_of_path(name)};
+}
+
+void job_output_free(struct job_output *output)
+{
+    free(output->voices);
 }

@@ -1,15 +1,27 @@
-/* The lines of Megatron, of PyTorch's NCCL watchdog and of HCCL's timeouts, in any job's output. */
+/* Any job's output, in a file or followed: its steps, and the messages that the table knows. */
 #pragma once
 
 #include "analysis/engine.h"
+#include "remote/readers/logs/step_times.h"
 
-/* Set `log`, or for a followed log `model`, and leave the rest zero. */
 struct job_output {
-    struct job_log *log;
-    struct model *model;
-    long lines;     /* that it knew */
-    int named_rank; /* 1 more than the rank that torch_npu's last error named */
+    const char *name;
+    const char *step_pattern; /* may be NULL */
+    struct writer owner;      /* what the file's name says */
+    long lines;               /* that it knew */
+    bool has_prefixes;        /* so it is some job's output, whatever it says */
+
+    long number, last_known;
+    struct step_times steps;
+    int steps_since_failure;
+    struct voice *voices; /* what each writer is in the middle of */
+    int open_tracebacks;
+    char first_host[64];
+    bool wants_sockets;
+    long probed_at; /* the line on which the kernel last found a network card */
 };
 
-bool job_output_knows(const char *line);
-void job_output_take(struct job_output *log, const char *line);
+struct job_output job_output_new(const char *name, const char *step_pattern);
+void job_output_take(struct job_output *output, struct job_log *log, const char *line);
+void job_output_free(struct job_output *output);
+bool job_output_knows(const char *line); /* surely enough to tell a log from a table */

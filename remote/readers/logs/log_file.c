@@ -1,4 +1,4 @@
-/* A stored log of DeepXTrace or Mooncake, alone or among a job's other output. */
+/* A stored log: any job's output, with DeepXTrace's or Mooncake's lines among it. */
 #include <string.h>
 
 #include "analysis/engine.h"
@@ -30,31 +30,34 @@ static void read_log(struct input *input)
     int first_job = model->job_count;
     struct mooncake_log mooncake = {.model = model};
     text_copy(mooncake.name, sizeof mooncake.name, input_job(input));
-    struct job_output own = {.log = input->log};
+    struct job_output own = job_output_new(input->name, model->settings.step_pattern);
     for (const char *line; (line = input_line(input));) {
         long rows = log.rows;
         if (!log_windows_take(&log, line, input->lines.unterminated))
             input_fail(input, input->lines.number, "%s", log.problem.data);
         if (log.rows > rows) /* these are long, and nearly all of a large log */
             continue;
-        mooncake_log_take(&mooncake, line);
-        job_output_take(&own, line);
+        own.number = input->lines.number - 1;
+        if (!mooncake_log_take(&mooncake, line))
+            job_output_take(&own, input->log, line);
     }
+    /* Their windows and figures are evidence enough of how the job fares. */
+    input->log->is_read &= !(log.windows || mooncake.lines) || input->log->message_count ||
+                           input->log->iteration_count;
+    input->log->is_read |= !log.windows && !mooncake.lines && own.has_prefixes;
     log_windows_finish(&log);
     if (!log.windows && log.gaps.count)
         input_fail(input, input->lines.number, "the log is cut off before its first whole row");
-    else if (!log.windows && !mooncake.lines && !own.lines)
+    else if ((input->is_foreign = !log.windows && !mooncake.lines && !input->log->is_read))
         input_fail(input, 1,
-                   "unknown kind of file: ranktop reads logs of DeepXTrace, Mooncake and Megatron, "
-                   "NCCL's and HCCL's timeouts, flight-recorder dumps, Ascend's "
-                   "profiles, square matrices, the "
-                   "tables of p2pBandwidthLatencyTest and nvbandwidth, and tables with the columns "
-                   "step, rank and compute_s");
+                   "unknown kind of file: it has no message, step or table that ranktop knows. See "
+                   "ranktop-logs(7); --step-pattern reads steps in another form");
     for (int i = 0; i < log.gaps.count; i++)
         strings_addf(&model->gaps, "%s: %s", input->name, log.gaps.items[i]);
     end_old_instances(model, first_job, log.newest);
     model->now = MAX(model->now, log.newest);
     log_windows_free(&log);
+    job_output_free(&own);
 }
 
 static bool is_log(const char *start)

@@ -6,7 +6,7 @@
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
 
-enum { MOST_INSTANCES = 4096 };
+enum { MOST_INSTANCES = 4096, COMPARED_BYTES = 256 };
 
 static bool refuse(struct log_windows *log, const char *format, ...) PRINTF_LIKE(2);
 static bool refuse(struct log_windows *log, const char *format, ...)
@@ -152,6 +152,14 @@ bool log_windows_take(struct log_windows *log, const char *text, bool is_untermi
 {
     struct log_line line = log_parse_line(text);
     log->rows += line.rank >= 0;
+    if (line.rank >= 0 ||
+        line.kind == LOGGED_HEADER) { /* a logger with two handlers writes each twice */
+        uint64_t before = log->last_line;
+        log->last_line = hash_bytes(HASH_START, text,
+                                    strnlen(text, line.rank >= 0 ? COMPARED_BYTES : SIZE_MAX / 2));
+        if (before == log->last_line)
+            return true;
+    }
     if (line.kind == LOGGED_ROW)
         return take_row(log, &line);
     if (line.kind == LOGGED_OTHER || !line.channel) {

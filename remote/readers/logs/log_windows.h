@@ -30,6 +30,7 @@ struct log_windows {
     int open_count;
     bool was_cut; /* the last line of ours was */
     int64_t headless_time;
+    uint64_t last_line; /* a hash of the start of the last that was ours */
     double *cells;
 };
 

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "probes/common/text.h"
+#include "remote/readers/logs/pattern.h"
 
 enum { SEARCHED_BYTES = 300, MOST_LISTENERS = 4096 };
 
@@ -128,6 +129,57 @@ static void read_outer_timeout(struct mooncake_log *log, const char *line, const
     fail(log, own_link(log), what, 0);
 }
 
+/* Asynchronous transfers and registrations name no peer. */
+static void read_lone_failure(struct mooncake_log *log, const char *line, const char *rest)
+{
+    const char *code = strstr(line, "Register mem") ? rest : after(rest, "ret:");
+    long status = code ? strtol(code, NULL, 10) : 0;
+    if (!strstr(line, "Register mem") || status)
+        fail(log, own_link(log),
+             strstr(line, "Register mem") ? "a buffer was refused"
+             : code                       ? "a transfer failed"
+                                          : "a transfer timed out",
+             status > 0 && status < INT32_MAX ? (int)status : 0);
+}
+
+/* The layerwise connector joins the failures of several destinations in one line. */
+static void read_layer_failures(struct mooncake_log *log, const char *line, const char *rest)
+{
+    (void)line;
+    const char *mark = strstr(rest, "destination=") ? "destination=" : "kv cache to ";
+    if (!after(rest, mark))
+        fail(log, own_link(log), "a layer's transfer failed", 0);
+    while ((rest = after(rest, mark)))
+        fail(log, link_to(log, rest), "a layer's transfer failed", 0);
+}
+
+static void read_failed_link(struct mooncake_log *log, const char *line, const char *rest)
+{
+    (void)line;
+    const char *peer =
+        after(rest, "session_id=") ? after(rest, "session_id=") : after(rest, "to device");
+    fail(log, peer ? link_to(log, peer) : own_link(log), "connecting failed", 0);
+}
+
+static void read_layer_transfer(struct mooncake_log *log, const char *line, const char *rest)
+{
+    (void)line;
+    struct word peer = word_at(after(rest, "remote_session_id ["));
+    peer.text[strcspn(peer.text, "]")] = '\0';
+    note_time(log, link_to(log, peer.text), after(rest, " took "), MILLISECOND);
+}
+
+static void read_store_failure(struct mooncake_log *log, const char *line, const char *rest)
+{
+    (void)rest;
+    if (strstr(line, "Failed to put") || strstr(line, "Failed to get"))
+        fail(log, own_link(log),
+             strstr(line, "Failed to put")
+                 ? "the Store refused keys, and may only be full"
+                 : "the Store gave no value for keys, which may only be a miss",
+             0);
+}
+
 static void read_failed_start(struct mooncake_log *log, const char *line, const char *rest)
 {
     (void)line;
@@ -199,11 +251,19 @@ static const struct mark_reader {
     {"Transfer timeout to:", read_failure},
     {"Transfer failed to:", read_failure},
     {"transfer failed and disconnect to:", read_failure},
+    {"Get transfer status failed", read_lone_failure},
+    {"Register mem ret:", read_lone_failure},
+    {"Failed to transfer KV cache", read_layer_failures},
+    {"transfer failed for send requests", read_layer_failures},
+    {"transfer failed to create link", read_failed_link},
+    {"KV cache transfer task", read_layer_transfer},
+    {" keys out of ", read_store_failure},
     {"Transfer slice failed with", read_failed_slice},
     {"Process failed for slice", read_rdma_failure},
     {"data transfer timeout after", read_outer_timeout},
     {"Failed to initialize AdxlEngine", read_failed_start},
     {"Mooncake transfer failed for request", read_failed_request},
+    {"Transfer timeout", read_lone_failure},
     {"Transfer Engine RPC using", read_listener},
     {"[Metrics] Transfer Engine", read_throughput},
     {"Test completed: duration", read_perf_result},
@@ -213,17 +273,18 @@ static const struct mark_reader {
 
 static const struct mark_reader *reader_for(const char *line, const char **rest)
 {
-    size_t length = strlen(line);
-    if (length && line[length - 1] == ']') /* the rows of a long DeepXTrace log */
+    static struct pattern_set marks;
+    struct captures unused;
+    for (size_t i = (size_t)marks.count; i < COUNT_OF(readers); i++)
+        pattern_set_add(&marks, readers[i].mark);
+    /* The rows of a long DeepXTrace log. */
+    int found = text_ends_with(line, "]") && strlen(line) > SEARCHED_BYTES
+                    ? -1
+                    : pattern_set_match(&marks, line, &unused);
+    if (found < 0)
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        if ((*rest = memmem(line, MIN(length, SEARCHED_BYTES), readers[i].mark,
-                            strlen(readers[i].mark)))) {
-            *rest += strlen(readers[i].mark);
-            return &readers[i];
-        }
-    }
-    return NULL;
+    *rest = after(line, readers[found].mark);
+    return &readers[found];
 }
 
 bool mooncake_log_knows(const char *line)
@@ -270,7 +331,7 @@ static int64_t read_time(struct mooncake_log *log, const char *line, int64_t *ye
     return time * SECOND + MAX(micro, 0) * MICROSECOND;
 }
 
-void mooncake_log_take(struct mooncake_log *log, const char *line)
+bool mooncake_log_take(struct mooncake_log *log, const char *line)
 {
     const char *rest = NULL;
     char title[40];
@@ -281,14 +342,14 @@ void mooncake_log_take(struct mooncake_log *log, const char *line)
     }
     const struct mark_reader *reader = reader_for(line, &rest);
     if (!reader && !log->lines)
-        return;
+        return false;
     log->clock = log->lines ? log->clock : transfers_clock(&log->model->transfers, log->name);
     log->lines += reader != NULL;
     struct log_clock *clock = &log->model->transfers.clocks[log->clock];
     int64_t time = read_time(log, line, &clock->year);
     clock->written_at = log->written_at;
     if ((log->may_repeat &= time <= clock->newest && clock->newest))
-        return;
+        return reader;
     /* vLLM's lines have no fraction of a second, and must not turn the clock back. */
     if (time >= 0 && (time > clock->newest || time < clock->newest - SECOND))
         clock->newest = time;
@@ -297,4 +358,5 @@ void mooncake_log_take(struct mooncake_log *log, const char *line)
         reader->read(log, line, rest);
     else if (log->is_in_report)
         read_client_figure(log, line, line);
+    return reader;
 }

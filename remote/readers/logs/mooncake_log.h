@@ -27,7 +27,8 @@ struct mooncake_log {
 };
 
 bool mooncake_log_knows(const char *line);
-void mooncake_log_take(struct mooncake_log *log, const char *line);
+bool mooncake_log_take(struct mooncake_log *log,
+                       const char *line); /* whether it was one of its own */
 
 /* mooncake_figures.c: each is given what follows its mark. */
 typedef void mooncake_reader(struct mooncake_log *log, const char *line, const char *rest);
