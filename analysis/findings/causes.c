@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/findings/diagnosis.h"
+#include "analysis/rules/rule.h"
 #include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/memory.h"
 
@@ -113,9 +114,13 @@ static void add_causes(struct finding *finding, const struct model *model, struc
     } else if (finding->kind < FINDING_COMM_SLOW && causes->saw_process) {
         strings_add(&finding->evidence,
                     causes->saw_device
-                        ? "its hardware looks like its peers', so the work may be uneven"
-                        : "its CPU looks like its peers' and no device of its was read, so the "
-                          "work may be uneven");
+                        ? "its device and CPU look like its peers', so it may have more work"
+                        : "its CPU looks like its peers'; no GPU or NPU was read for it");
+        if (finding->advice && strcmp(finding->advice, ADVICE_FOR_A_SLOW_RANK) == 0) {
+            free(finding->advice);
+            finding->advice =
+                duplicate_text("find out what it computes or loads that its peers do not");
+        }
     }
     for (int i = 0; i < finding->evidence.count; i++)
         strings_add(&evidence, finding->evidence.items[i]);

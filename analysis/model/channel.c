@@ -71,14 +71,16 @@ void channel_push(struct channel *channel, struct window window)
 const struct basis_traits *channel_basis(const struct channel *channel)
 {
     static const struct basis_traits bases[] = {
-        [BASIS_MEASURED] = {"measured", .times_pairs = true},
-        [BASIS_DERIVED] = {"derived"},
-        [BASIS_SAMPLED] = {"sampled"},
-        [BASIS_PING] = {"ping", .joins_hosts = true, .times_pairs = true, .is_echo = true},
-        [BASIS_RDMA] = {"rdma", .joins_hosts = true, .joins_ports = true, .times_pairs = true,
+        [BASIS_MEASURED] = {"measured", "timed for each peer", .times_pairs = true},
+        [BASIS_DERIVED] = {"derived", "from the time in collectives"},
+        [BASIS_SAMPLED] = {"sampled", "from stack samples"},
+        [BASIS_PING] = {"ping", "round trips", .joins_hosts = true, .times_pairs = true,
                         .is_echo = true},
-        [BASIS_TCP] = {"tcp", .times_pairs = true},
-        [BASIS_LOAD] = {"load", .joins_hosts = true, .joins_ports = true, .times_pairs = true},
+        [BASIS_RDMA] = {"rdma", "round trips between ports", .joins_hosts = true,
+                        .joins_ports = true, .times_pairs = true, .is_echo = true},
+        [BASIS_TCP] = {"tcp", "the job's own sockets", .times_pairs = true},
+        [BASIS_LOAD] = {"load", "under a test load", .joins_hosts = true, .joins_ports = true,
+                        .times_pairs = true},
     };
     return &bases[channel->basis];
 }

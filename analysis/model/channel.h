@@ -15,11 +15,11 @@ extern const struct unit unit_nanoseconds, unit_microseconds, unit_cycles,
 
 /* What a kind of channel can show. Code asks this, and not which basis it is. */
 struct basis_traits {
-    const char *name;
-    bool joins_hosts; /* its members are hosts; otherwise a job's ranks */
-    bool joins_ports; /* and more exactly their ports, so one host can be several members */
-    bool times_pairs; /* each cell is measured by itself, so it can blame a link */
-    bool is_echo;     /* a cell is a round trip from its row to its column, and may be lost */
+    const char *name, *words; /* for programs, and for people */
+    bool joins_hosts;         /* its members are hosts; otherwise a job's ranks */
+    bool joins_ports;         /* and more exactly their ports, so one host can be several members */
+    bool times_pairs;         /* each cell is measured by itself, so it can blame a link */
+    bool is_echo; /* a cell is a round trip from its row to its column, and may be lost */
 };
 
 /* A column (with a row of -1), a row or a cell that DeepXTrace's log calls abnormal. */

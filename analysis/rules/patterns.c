@@ -4,6 +4,8 @@
  */
 #include "analysis/rules/patterns.h"
 
+#include <stdio.h>
+
 #include "analysis/util/stats.h"
 #include "probes/common/memory.h"
 
@@ -11,46 +13,75 @@
 static const double STILL_MATTERS = 0.02, URGENT = 0.15;
 static const double CRITICAL_SHARE = 0.2, CRITICAL_RATIO = 4;
 
-static void describe_late(struct buffer *out, const struct channel *channel,
-                          const struct pattern *pattern, const struct finding *finding)
+/* Nanoseconds. The C API's channels count their own steps. NaN where it is not known. */
+static double step_of(const struct channel *channel)
 {
-    int peers = channel->size - pattern->members.count;
-    if (!channel_cells_compare(channel) || isnan(finding->ratio)) {
+    return channel_cells_compare(channel) && !channel->traits && channel->window.rate > 0
+               ? SECOND / channel->window.rate
+               : NAN;
+}
+
+/* A wait in a window, as people think of it: for each step, or else as a share of the time. */
+static struct phrase phrase_wait(const struct channel *channel, double step, double wait)
+{
+    struct phrase phrase = {""};
+    double share = channel->window.span > 0
+                       ? wait * channel->unit->nanoseconds / (double)channel->window.span
+                       : 0;
+    if (!(channel->window.span > 0 && channel->unit->nanoseconds > 0))
+        return channel_phrase(channel, channel->unit->is_bandwidth ? 1 / wait : wait);
+    if (step > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%.30s a step", phrase_time(share * step).text);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%.*f%% of the time", share < 0.01,
+                 100 * fmin(share, 1));
+    return phrase;
+}
+
+static void describe_culprit(struct buffer *out, const struct channel *channel,
+                             const struct pattern *pattern, enum finding_kind kind)
+{
+    if (pattern->shape != PATTERN_LINK) {
+        buffer_printf(out, "%s", kind == FINDING_COMM_SLOW ? "the connection of " : "");
         describe_members(out, channel, &pattern->members);
-        buffer_printf(out, " %s late, and %s", pattern->members.count == 1 ? "arrives" : "arrive",
-                      peers == 1 ? "the other rank waits" : "the others wait");
         return;
     }
-    buffer_printf(out, "%d %s %s times longer for ", peers,
-                  peers == 1 ? "peer waits" : "peers wait", phrase_times(finding->ratio).text);
-    describe_members(out, channel, &pattern->members);
+    buffer_printf(out, "the link %s ", pattern->both_ways ? "between" : "from");
+    describe_members(out, channel, &pattern->from);
+    buffer_printf(out, " %s ", pattern->both_ways ? "and" : "to");
+    describe_members(out, channel, &pattern->to);
+}
+
+/* A ratio misleads where the usual wait is near zero, so it is given only for transfers. */
+static void describe_effect(struct buffer *out, const struct channel *channel,
+                            const struct pattern *pattern, const struct finding *finding,
+                            double step)
+{
+    bool is_link = finding->kind == FINDING_COMM_SLOW,
+         is_one = is_link || pattern->members.count == 1;
+    struct phrase excess = phrase_wait(channel, step, pattern->excess);
+    if (finding->kind == FINDING_MIXED_SLOW)
+        buffer_printf(out, " %s longer than the others for every peer, by %s",
+                      is_one ? "waits" : "wait", excess.text);
+    else if (finding->share * step > 0)
+        buffer_printf(out, " %s up each step by %s", is_one ? "holds" : "hold",
+                      phrase_time(finding->share * step).text);
+    else if (finding->share > 0)
+        buffer_printf(out, " %s the others waiting for %s", is_one ? "keeps" : "keep", excess.text);
+    else if (is_link)
+        buffer_printf(out, " takes %s times as long as %s", phrase_times(finding->ratio).text,
+                      pattern->is_boundary ? "it did" : "similar ones");
+    else
+        buffer_printf(out, " %s late: the others wait %s longer for %s than is usual",
+                      is_one ? "is" : "are", excess.text, is_one ? "it" : "them");
 }
 
 static char *summarize(const struct channel *channel, const struct pattern *pattern,
-                       const struct finding *finding)
+                       const struct finding *finding, double step)
 {
     struct buffer out = {0};
-    struct phrase times = phrase_times(finding->ratio);
-    if (pattern->shape == PATTERN_LINK) {
-        buffer_printf(&out, "data %s ", pattern->both_ways ? "between" : "from");
-        describe_members(&out, channel, &pattern->from);
-        buffer_printf(&out, " %s ", pattern->both_ways ? "and" : "to");
-        describe_members(&out, channel, &pattern->to);
-        buffer_printf(&out, " takes %s times longer than %s", times.text,
-                      pattern->is_boundary ? "it did" : "on similar paths");
-    } else if (finding->kind == FINDING_COMM_SLOW) {
-        buffer_printf(&out, "the connection of ");
-        describe_members(&out, channel, &pattern->members);
-        buffer_printf(&out, " is slow: transfers over it take %s times longer", times.text);
-    } else if (pattern->shape == PATTERN_EARLY) {
-        describe_members(&out, channel, &pattern->members);
-        buffer_printf(&out, " %s %s times longer than the others, for every peer",
-                      pattern->members.count == 1 ? "waits" : "wait", times.text);
-    } else {
-        describe_late(&out, channel, pattern, finding);
-    }
-    if (!isnan(finding->share))
-        buffer_printf(&out, ", which costs %.0f%% of the step", 100 * finding->share);
+    describe_culprit(&out, channel, pattern, finding->kind);
+    describe_effect(&out, channel, pattern, finding, step);
     if (channel->job->rank_count == 2)
         buffer_printf(&out, "; 2 ranks cannot settle whether a rank or their link is at fault");
     else if (channel->job->rank_count == 3)
@@ -80,20 +111,15 @@ static const char *advise(const struct channel *channel, const struct pattern *p
 }
 
 static void add_evidence(struct finding *finding, const struct channel *channel,
-                         const struct pattern *pattern)
+                         const struct pattern *pattern, double step)
 {
-    double usual = pattern->usual, slow = usual + pattern->excess;
-    if (channel->unit->is_bandwidth) {
-        usual = 1 / usual;
-        slow = 1 / slow;
-    }
     struct buffer text = {0};
-    bool totals = !channel_cells_compare(channel);
     buffer_printf(&text,
-                  totals ? "its peers spend %s waiting, and it spends %s" : "%s against a usual %s",
-                  channel_phrase(channel, slow).text, channel_phrase(channel, usual).text);
-    if (channel->window.span)
-        buffer_printf(&text, ", in a window of %s", phrase_time((double)channel->window.span).text);
+                  !channel_cells_compare(channel) ? "its peers wait %s, and it waits %s"
+                  : channel->benchmark            ? "%s, against a usual %s"
+                                                  : "the wait is %s, against a usual %s",
+                  phrase_wait(channel, step, pattern->usual + pattern->excess).text,
+                  phrase_wait(channel, step, pattern->usual).text);
     strings_take(&finding->evidence, &text);
     if (pattern->is_change)
         strings_add(&finding->evidence, "this is new: the job's earlier windows did not have it");
@@ -123,9 +149,9 @@ static struct finding explain(const struct channel *channel, const struct patter
         finding.share = fmin(1, pattern->excess * nanoseconds / span);
     finding.critical =
         isnan(finding.share) ? finding.ratio >= CRITICAL_RATIO : finding.share >= CRITICAL_SHARE;
-    finding.summary = summarize(channel, pattern, &finding);
+    finding.summary = summarize(channel, pattern, &finding, step_of(channel));
     finding.advice = duplicate_text(advise(channel, pattern, kind));
-    add_evidence(&finding, channel, pattern);
+    add_evidence(&finding, channel, pattern, step_of(channel));
     return finding;
 }
 

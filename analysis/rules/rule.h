@@ -55,4 +55,4 @@ const char *job_host_of(const struct model *model, const struct job *job, int ra
 void describe_members(struct buffer *out, const struct channel *channel, const struct ids *members);
 
 #define ADVICE_FOR_A_SLOW_RANK \
-    "look there for a throttled or shared device or a busy CPU, and for extra work"
+    "run ranktop triage on its hosts, to compare its device, CPU and code with its peers'"

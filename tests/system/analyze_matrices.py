@@ -150,7 +150,7 @@ class Matrices(Test):
     def test_the_text_report_draws_the_heatmap_from_standard_input(self):
         done = run([RANKTOP, "analyze", "-"], input=table(MATRIX))
         self.assertEqual(done.returncode, 1)
-        self.assertRegex(done.stdout, r"^1 SLOW RANK(.|\n)*7 peers wait 6\d times longer for rank 5")
+        self.assertRegex(done.stdout, r"^1 SLOW RANK(.|\n)*rank 5 is late: the others wait \S+ longer for it")
         self.assertIn("2   ░░ ░░ ·  ░░ ░░ ██ ░░ ░░\n", done.stdout)
 
 

@@ -118,7 +118,7 @@ class Dcmi(OverSsh, DeviceTest):
         )
         wait_for(lambda: all(len(list(h.root.glob("dev/shm/*/*"))) == 4 for h in self.bed.hosts), "the ranks")
         (finding,) = self.snapshot(*self.options, duration=4)["findings"]
-        self.assertIn("its hardware looks like its peers', so the work may be uneven", finding["evidence"])
+        self.assertIn("its device and CPU look like its peers', so it may have more work", finding["evidence"])
         self.set_faults("throttled=2")
         (finding,) = self.snapshot(*self.options, duration=4)["findings"]
         self.assertEqual((finding["kind"], finding["ranks"]), ("comp-slow", [6]))

@@ -22,13 +22,11 @@ static void draw_map(const struct panel *panel)
     map_draw(&map);
     struct buffer title = {0};
     write_channel_title(&title, panel->frame->model, channel);
-    draw_title_note(
-        panel->box,
-        draw_title(panel->box, channel_basis(channel)->times_pairs &&
-                                       (channel_basis(channel)->is_echo || channel->benchmark)
-                                   ? "links"
-                                   : "who waits for whom"),
-        ROLE_DIM, title.data);
+    int end = draw_title(panel->box, channel_joins_hosts(channel) || channel->benchmark
+                                         ? "links"
+                                         : "who waits for whom");
+    if (draw_title_note(panel->box, end, ROLE_DIM, title.data) == end)
+        draw_title_note(panel->box, end, ROLE_DIM, channel->name);
     buffer_free(&title);
     map_draw_key(&map, panel->box);
     const struct cell *clicked =

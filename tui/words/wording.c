@@ -227,7 +227,7 @@ void write_channel_title(struct buffer *out, const struct model *model,
                          const struct channel *channel)
 {
     buffer_printf(out, "%s (%s", channel->name,
-                  channel->network ? "UDP round trips" : channel_basis(channel)->name);
+                  channel->network ? "UDP round trips" : channel_basis(channel)->words);
     int sweep = channel->network ? mesh_sweep_seconds(model, channel->network) : 0;
     if (sweep > 1)
         buffer_printf(out, ", a sweep takes %d s", sweep);
