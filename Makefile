@@ -1,12 +1,12 @@
 # make [all] | demo | test | test-gpu | bench | soak | fuzz | manual | picture | install | uninstall |
-# dist | deb | clean, each optionally after `deps`.
+# dist | deb | portable | test-portable | clean, each optionally after `deps`.
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test test-gpu bench soak fuzz manual picture install uninstall dist deb
+GOALS = all demo test test-gpu bench soak fuzz manual picture install uninstall dist deb portable test-portable
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.
@@ -30,6 +30,16 @@ CONSOLE_FLAGS = $(COMMON_FLAGS) -DRANKTOP_VERSION='"$(VERSION)"' $(SANITIZE_FLAG
 	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))
 CONSOLE_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread -lm
 
+# The folder that .ci/portable has filled. These flags reach only the console.
+ifdef PORTABLE
+OLD_SYSTEM = --sysroot=$(PORTABLE)/sysroot -B$(PORTABLE)/sysroot/usr/lib64
+CONSOLE_FLAGS = $(COMMON_FLAGS) -DRANKTOP_VERSION='"$(VERSION)"' $(OLD_SYSTEM) \
+	-isystem $(PORTABLE)/include -include remote/system/portable.h -fstack-protector-strong
+CONSOLE_LIBS = $(OLD_SYSTEM) -L$(PORTABLE)/sysroot/usr/lib64 -L$(PORTABLE)/sysroot/lib64 -s \
+	-Wl,--gc-sections,--wrap=curl_easy_init,-z,relro,-z,now \
+	$(patsubst %,$(PORTABLE)/lib/lib%.a,ncursesw ssh2 curl cjson ssl crypto z) -ldl -pthread -lm
+endif
+
 # What runs on a node must load on glibc 2.17, whatever flags the console is built with.
 NODE_FLAGS = $(COMMON_FLAGS) -include probes/common/old_glibc.h -U_FORTIFY_SOURCE -s \
 	-ffunction-sections -Wl,--gc-sections
@@ -45,8 +55,8 @@ FOREIGN := $(filter-out $(NATIVE),x86_64 aarch64)
 CROSS_CC ?= $(FOREIGN)-linux-gnu-gcc
 ARCHITECTURES := $(NATIVE) $(if $(shell command -v $(CROSS_CC)),$(FOREIGN))
 
-CONSOLE_SOURCES = $(sort $(shell find tui remote analysis probes/common -name '[!.]*.c') \
-	$(WRITER_SOURCES))
+CONSOLE_SOURCES = $(sort $(shell find tui remote analysis probes/common -name '[!.]*.c' \
+	$(if $(PORTABLE),,! -name portable.c)) $(WRITER_SOURCES))
 CONSOLE_OBJECTS = $(CONSOLE_SOURCES:%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
 
 # What `ranktop run` unpacks, laid out as it will be.
@@ -167,6 +177,16 @@ deb: all
 	rm -rf $(PACKAGE)
 	umask 022 && $(MAKE) --no-print-directory -s -o all install PREFIX=/usr DESTDIR=$(PACKAGE)
 	.ci/debian $(PACKAGE) $(VERSION) $(BUILD)
+
+PORTABLE_LIBRARIES ?= $(BUILD)/portable/libraries
+PORTABLE_NAME = ranktop-$(VERSION)-linux-$(NATIVE)
+portable:
+	+.ci/portable $(PORTABLE_LIBRARIES)
+	$(MAKE) --no-print-directory BUILD=$(BUILD)/portable PORTABLE=$(abspath $(PORTABLE_LIBRARIES)) \
+		$(BUILD)/portable/ranktop
+	probes/check-glibc.sh $(BUILD)/portable/ranktop
+	cat LICENSE $(PORTABLE_LIBRARIES)/licences > $(BUILD)/portable/LICENSES
+	tar -czf $(BUILD)/$(PORTABLE_NAME).tar.gz --owner=0 --group=0 -C $(BUILD)/portable ranktop LICENSES
 
 clean:
 	rm -rf $(BUILD)

@@ -39,6 +39,11 @@ test: test-programs
 test-gpu: all
 	@$(PYTHON) -m tests.gpu.suite
 
+# Its libraries take minutes to build, so it is no part of `make test`.
+test-portable: all portable
+	@RANKTOP_BUILD=$(abspath $(BUILD)) OLD_ROOT=$(abspath $(PORTABLE_LIBRARIES))/sysroot \
+		$(PYTHON) -B -m unittest tests.portable
+
 manual: all
 	@$(PYTHON) -m tests.manual_lists
 

@@ -19,10 +19,9 @@ enum { MOST_CAPTURED = 256 << 20 }; /* thousands of pods, as JSON */
 static pid_t *abandoned;
 static int abandoned_count;
 
-static int spawn(pid_t *pid, const struct strings *arguments, int stream, int errors)
+#ifdef POSIX_SPAWN_SETSID
+static int spawn(pid_t *pid, char **argv, int stream, int errors)
 {
-    char **argv = NEW(char *, (size_t)arguments->count + 1);
-    memcpy(argv, arguments->items, (size_t)arguments->count * sizeof *argv);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, stream, STDIN_FILENO);
@@ -40,16 +39,50 @@ static int spawn(pid_t *pid, const struct strings *arguments, int stream, int er
     int error = posix_spawnp(pid, argv[0], &actions, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    free(argv);
     return error;
 }
+#else /* before glibc 2.26, as in `make portable` */
+static int spawn(pid_t *pid, char **argv, int stream, int errors)
+{
+    sigset_t signals, before;
+    sigfillset(&signals); /* no handler may run in the child, which shares our memory */
+    pthread_sigmask(SIG_SETMASK, &signals, &before);
+    volatile int error = 0;
+    pid_t child = vfork();
+    if (child == 0) {
+        struct sigaction action;
+        for (int number = 1; number < NSIG; number++)
+            if (number == SIGPIPE || (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN))
+                signal(number, SIG_DFL);
+        setsid();
+        dup2(stream, STDIN_FILENO);
+        dup2(stream, STDOUT_FILENO);
+        dup2(errors, STDERR_FILENO);
+        sigemptyset(&signals);
+        sigprocmask(SIG_SETMASK, &signals, NULL);
+        execvp(argv[0], argv);
+        error = errno;
+        _exit(127);
+    }
+    if (child < 0)
+        error = errno;
+    else if (error)
+        waitpid(child, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    *pid = child;
+    return error;
+}
+#endif
 
 bool subprocess_start(struct subprocess *child, const struct strings *arguments)
 {
     int stream[2] = {-1, -1}, errors[2] = {-1, -1};
+    char **argv = NEW(char *, (size_t)arguments->count + 1);
+    memcpy(argv, arguments->items, (size_t)arguments->count * sizeof *argv);
     bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, stream) == 0 &&
                      pipe2(errors, O_CLOEXEC) == 0;
-    int error = connected ? spawn(&child->pid, arguments, stream[1], errors[1]) : errno;
+    int error = connected ? spawn(&child->pid, argv, stream[1], errors[1]) : errno;
+    free(argv);
     int *ends[] = {stream, errors};
     for (size_t i = 0; i < COUNT_OF(ends) && ends[i][0] >= 0; i++) {
         close(ends[i][1]);
