@@ -6,6 +6,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/pod_deaths.h"
 #include "remote/system/http.h"
 
 #define SEARCH_PERIOD (3 * SECOND)
@@ -81,8 +82,11 @@ static void follow_roster(struct fleet *fleet)
     }
     for (int i = 0; i < fleet->known.count; i++) {
         int at = hostlist_find(listed, fleet->known.items[i].label);
-        update_host(fleet, i, at < 0 ? NULL : &listed->items[at]);
+        const struct target *target = at < 0 ? NULL : &listed->items[at];
+        update_host(fleet, i, target && target->pod && target->pod->is_replaced ? NULL : target);
     }
+    if (!fleet->stays_fixed)
+        pod_deaths_tell(fleet->context->model, listed);
 }
 
 void fleet_start(struct fleet *fleet)

@@ -4,6 +4,7 @@
 
 #include "probes/common/clock.h"
 #include "remote/kube/api.h"
+#include "remote/pod_deaths.h"
 #include "remote/system/subprocess.h"
 
 #define RESTART_GAP (10 * SECOND)
@@ -50,8 +51,9 @@ static struct transport *open_stream(const struct pod_output *output, const stru
 {
     if (!output->by_kubectl)
         return kube_logs(pod, output->settings->timeout);
-    struct strings command =
-        kube_pod_command(&output->settings->kube, "logs -f --since=" KUBE_LOG_SECONDS "s", pod);
+    const char *verb =
+        pod->problem ? "logs --tail=" KUBE_LAST_LINES : "logs -f --since=" KUBE_LOG_SECONDS "s";
+    struct strings command = kube_pod_command(&output->settings->kube, verb, pod);
     struct transport *stream = transport_process(&command, explain);
     strings_free(&command);
     return stream;
@@ -69,9 +71,14 @@ void pod_output_service(struct pod_output *output, const struct pod *pod)
         read_output(output);
     if (state == HOST_GONE)
         pod_output_stop(output);
-    if (output->stream || !pod || state != HOST_UP || now < output->next_start ||
-        !(output->stream = open_stream(output, pod)))
+    bool has_last_words = pod && pod->death.text && !pod->death.is_past &&
+                          (pod->run != output->run || output->by_kubectl);
+    if (output->stream || !pod || (state == HOST_UP ? pod->problem != NULL : !has_last_words) ||
+        now < output->next_start || !(output->stream = open_stream(output, pod)))
         return;
+    if (pod->run != output->run)
+        pod_deaths_outlive(output->model, pod->name);
+    output->run = pod->run;
     output->stream->wake = read_output;
     output->stream->context = output;
     output->next_start = now + RESTART_GAP;

@@ -12,9 +12,10 @@ struct pod_output {
     int host;
     struct transport *stream; /* NULL while there is none */
     bool by_kubectl;          /* for the next try */
+    uint64_t run;             /* of the container that was last read */
     int64_t next_start, printed_at;
 };
 
-/* Starts it while the pod is up, and starts it again after it has ended. `pod` may be NULL. */
+/* Keeps it going while the pod is up, and reads a dead one's once. `pod` may be NULL. */
 void pod_output_service(struct pod_output *output, const struct pod *pod);
 void pod_output_stop(struct pod_output *output);

@@ -74,7 +74,7 @@ class OldRoot(IncidentTest):
         source = self.write("source", "only-here,\n use=xterm-256color,\n")
         run(["tic", "-o", self.write("root/usr/share/terminfo/README", "").parent, source], check=True)
         terminal = Terminal(self, ["env", "TERM=only-here", *self.inside, "ranktop", "tester@node[1-3]"])
-        terminal.shows(r"rank 3 \(node2\)")
+        terminal.shows("SLOW RANK .*rank 3")
         terminal.quit()
 
     def test_it_trusts_the_systems_certificates_and_no_others(self):

@@ -49,6 +49,9 @@ static const struct meaning host_out_of_memory = {
 const struct meaning meaning_oom_kill = {
     "oom-kill", SAYS_ORIGIN, FAULT_SETTING, "ran out of memory on its host, and was killed for it",
     "ask for more memory, or use less: loaders' workers, offloading and checkpoints take the most"};
+static const struct meaning evicted = {
+    "evicted", SAYS_ORIGIN, FAULT_UNKNOWN, "was evicted from its node",
+    "the pod's message names what ran short: request more of that, or use less"};
 static const struct meaning shared_memory = {
     "shared-memory", SAYS_ORIGIN, FAULT_SETTING, "ran out of shared memory",
     "enlarge /dev/shm, as with docker's --shm-size or a pod's emptyDir in memory"};
@@ -289,6 +292,7 @@ const struct message_kind message_kinds[] = {
     {"Ray", "killed due to the node running low on memory", &meaning_oom_kill},
     {"Ray", "killed due to memory pressure (OOM)", &meaning_oom_kill},
     {"Kubernetes", "^Reason:{*}OOMKilled", &meaning_oom_kill},
+    {"Kubernetes", "^Reason:{*}Evicted", &evicted},
     {"Python", "No space left on device", &disk_full},
     {"Python", "Disk quota exceeded", &disk_full},
     {"Python", "Too many open files", &open_files},

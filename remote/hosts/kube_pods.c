@@ -22,6 +22,19 @@ static void take_pod(struct roster *roster, struct pod *pod)
         pod_free(pod);
 }
 
+/* Only a replacement that has come to run, or to die, clears the pod before it. */
+static void mark_replaced(const struct hostlist *hosts, int first)
+{
+    for (int d = first; d < hosts->count; d++) {
+        struct pod *dead = hosts->items[d].pod;
+        for (int i = first; dead->death.text && !dead->death.is_past && i < hosts->count; i++) {
+            const struct pod *pod = hosts->items[i].pod;
+            dead->death.is_past = dead->is_replaced =
+                (!pod->problem || pod->death.text) && pod_replaces(pod, dead);
+        }
+    }
+}
+
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings)
 {
     struct buffer output = {0}, errors = {0};
@@ -38,6 +51,7 @@ void kube_find_pods(struct roster *roster, const struct roster_settings *setting
          item = item->next)
         take_pod(roster, pod_read(item, settings->kube.container));
     cJSON_Delete(list);
+    mark_replaced(&roster->hosts, roster->named);
     if (roster->hosts.count == roster->named)
         buffer_printf(&roster->gap, "no unfinished pod matches '%s'", settings->kube.selector);
     strings_free(&command);

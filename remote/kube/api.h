@@ -13,8 +13,9 @@ struct transport *kube_exec(const struct pod *pod, int64_t timeout); /* a shell:
 struct transport *kube_logs(const struct pod *pod, int64_t timeout); /* logs.c */
 void kube_api_close(void);
 
-/* Older lines than these would pass for the present. */
+/* Older lines than these would pass for the present. Of a dead pod, the last ones are read. */
 #define KUBE_LOG_SECONDS "600"
+#define KUBE_LAST_LINES "2000"
 
 /* The rest is for those two. */
 enum kube_access { KUBE_AWAITED, KUBE_DIRECT, KUBE_BY_KUBECTL };

@@ -56,7 +56,9 @@ struct transport *kube_logs(const struct pod *pod, int64_t timeout)
     struct log_stream *self = NEW(struct log_stream, 1);
     self->base = (struct transport){.pump = pump, .close = close_stream, .has_more = true};
     self->request.transfer = (struct http_transfer){.done = end, .context = self};
-    kube_request_prepare(&self->request, pod, "log", "follow=true&sinceSeconds=" KUBE_LOG_SECONDS);
+    kube_request_prepare(&self->request, pod, "log",
+                         pod->problem ? "tailLines=" KUBE_LAST_LINES
+                                      : "follow=true&sinceSeconds=" KUBE_LOG_SECONDS);
     CURL *handle = self->request.transfer.handle;
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, self);

@@ -1,6 +1,7 @@
 #include "remote/kube/pod.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
@@ -140,6 +141,71 @@ static char *find_problem(const cJSON *item, const char *container)
     return text.data;
 }
 
+static int64_t seconds_of(const cJSON *object, const char *name)
+{
+    struct tm parts = {0};
+    return strptime(json_text(object, name), "%Y-%m-%dT%H:%M:%SZ", &parts) ? MAX(timegm(&parts), 0)
+                                                                           : 0;
+}
+
+static struct pod_death find_death(const cJSON *item, const struct pod *pod)
+{
+    const cJSON *status = json_at(item, "status"),
+                *own = deciding_container(status, pod->container);
+    const cJSON *ended = json_at(own, "state.terminated");
+    const cJSON *taken = find_item(json_at(status, "conditions"), "type", "DisruptionTarget");
+    bool has_failed = strcmp(json_text(status, "phase"), "Failed") == 0;
+    ended = ended ? ended : json_at(own, "lastState.terminated");
+    struct pod_death death = {
+        .meaning = "exit",
+        .code = json_index(ended, "exitCode"),
+        .time = seconds_of(ended ? ended : taken, ended ? "finishedAt" : "lastTransitionTime"),
+        .is_past = !pod->problem};
+    if (!has_failed && death.code <= 0)
+        return (struct pod_death){0};
+    if (strcmp(json_text(status, "reason"), "Evicted") == 0)
+        death.meaning = "evicted";
+    else if (strcmp(json_text(ended, "reason"), "OOMKilled") == 0)
+        death.meaning = "oom-kill";
+    else if (strcmp(json_text(status, "reason"), "DeadlineExceeded") == 0)
+        death.meaning = "time-limit";
+    else if (strcmp(json_text(taken, "status"), "True") == 0 && !death.is_past)
+        death.meaning = "preempted";
+    struct buffer text = {0};
+    buffer_printf(&text, "%s%s%s: ", pod->name, pod->node ? " on " : "",
+                  pod->node ? pod->node : "");
+    if (pod->problem) {
+        buffer_printf(&text, "%s", pod->problem);
+    } else {
+        buffer_printf(&text, "container %s exited with code %d", pod->container, death.code);
+        add_reason(&text, ended);
+    }
+    death.text = text.data;
+    return death;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text) + 1);
+}
+
+/* A Job keeps its failed pods, and starts others with the same owner and index. */
+static uint64_t place_of(const cJSON *metadata)
+{
+    const char *owner =
+        json_text(cJSON_GetArrayItem(json_at(metadata, "ownerReferences"), 0), "uid");
+    const char *index =
+        json_text(json_at(metadata, "annotations"), "batch.kubernetes.io/job-completion-index");
+    return *owner ? hash_text(hash_text(HASH_START, owner), index) : 0;
+}
+
+bool pod_replaces(const struct pod *pod, const struct pod *dead)
+{
+    enum { CLOCK_SKEW = 5 }; /* the node dates a death, and the API server a birth */
+    return pod->place && pod->place == dead->place && pod->created > dead->created &&
+           pod->created >= dead->death.time - CLOCK_SKEW;
+}
+
 static char *copy_of(const cJSON *object, const char *name)
 {
     return *json_text(object, name) ? duplicate_text(json_text(object, name)) : NULL;
@@ -163,7 +229,13 @@ struct pod *pod_read(const cJSON *item, const char *container)
         .node = copy_of(json_at(item, "spec"), "nodeName"),
         .address = copy_of(status, "podIP"),
         .problem = find_problem(item, container),
+        .place = place_of(metadata),
+        .created = seconds_of(metadata, "creationTimestamp"),
     };
+    pod.run =
+        hash_number(hash_text(HASH_START, pod.uid),
+                    (uint64_t)json_index(deciding_container(status, container), "restartCount"));
+    pod.death = find_death(item, &pod);
     return duplicate(&pod, 1, sizeof pod);
 }
 
@@ -171,8 +243,8 @@ void pod_free(struct pod *pod)
 {
     if (!pod)
         return;
-    char *texts[] = {pod->name, pod->namespace, pod->uid,    pod->container,
-                     pod->node, pod->address,   pod->problem};
+    char *texts[] = {pod->name, pod->namespace, pod->uid,     pod->container,
+                     pod->node, pod->address,   pod->problem, pod->death.text};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
     free(pod);

@@ -34,10 +34,9 @@ void explicit_bzero(void *bytes, size_t length)
 static const char *system_authorities(void)
 {
     const char *const places[] = {
-        getenv("SSL_CERT_FILE"),
-        "/etc/ssl/certs/ca-certificates.crt", /* Debian and Ubuntu */
-        "/etc/pki/tls/certs/ca-bundle.crt",   /* RHEL and openEuler */
-        "/etc/ssl/ca-bundle.pem",             /* SUSE */
+        getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", /* Debian and Ubuntu */
+        "/etc/pki/tls/certs/ca-bundle.crt",                            /* RHEL and openEuler */
+        "/etc/ssl/ca-bundle.pem",                                      /* SUSE */
     };
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (places[i] && access(places[i], R_OK) == 0)

@@ -52,7 +52,8 @@ static int spawn(pid_t *pid, char **argv, int stream, int errors)
     if (child == 0) {
         struct sigaction action;
         for (int number = 1; number < NSIG; number++)
-            if (number == SIGPIPE || (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN))
+            if (number == SIGPIPE ||
+                (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN))
                 signal(number, SIG_DFL);
         setsid();
         dup2(stream, STDIN_FILENO);

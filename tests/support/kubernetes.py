@@ -73,7 +73,7 @@ class Kubernetes:
         limits = {"limits": {"nvidia.com/gpu": 1}}
         containers = [{"name": "proxy", "image": "x"}, {"name": "train", "image": "x", "resources": limits}]
         pod = {
-            "metadata": {"name": name, "labels": {"job": job}, "annotations": spec.pop("annotations", {})},
+            "metadata": {"name": name, "labels": {"job": job}, **spec.pop("metadata", {})},
             "spec": {"nodeName": node, "containers": containers, **spec},
         }
         host = self.bed.hosts[host]

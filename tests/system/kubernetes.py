@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 import unittest
 
 from tests.support.kubernetes import Kubernetes
@@ -13,6 +14,8 @@ from tests.support.testbed import Testbed
 
 KUBE = ["--kube", "job=train", "--timeout=30"]
 BRIEF = ["--duration=0.4", "--no-ping"]
+TRACEBACK = '[rank3]: Traceback (most recent call last):\n[rank3]:   File "train.py", line 8, in main\n'
+LOST_PEER = "RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [10.77.0.2]:7000\n"
 
 
 def ended(code, reason="Error", **more):
@@ -80,10 +83,12 @@ class Pods(Test):
         def containers(**resources):
             return [{"name": "proxy", "image": "x"}, {"name": "train", "image": "x", "resources": resources}]
 
-        usual = "kubectl.kubernetes.io/default-container"
-        self.kube.add_pod("a", annotations={usual: "proxy"})
+        def usual(name):
+            return {"annotations": {"kubectl.kubernetes.io/default-container": name}}
+
+        self.kube.add_pod("a", metadata=usual("proxy"))
         self.kube.add_pod("b", containers=containers(limits={"huawei.com/Ascend910": 8}))
-        self.kube.add_pod("c", containers=containers(), annotations={usual: "train"})
+        self.kube.add_pod("c", containers=containers(), metadata=usual("train"))
         self.kube.add_pod("d", containers=containers(limits={"nvidia.com/gpu": 0}))
         hosts = self.snapshot(*BRIEF)["hosts"]
         self.assertEqual([host["container"] for host in hosts], ["train", "train", "train", "proxy"])
@@ -118,6 +123,49 @@ class Pods(Test):
         hosts = self.snapshot(*BRIEF)["hosts"]
         for words, host in zip(cases, hosts, strict=True):
             self.assertIn(words, host["error"])
+
+    def failures(self):
+        report = self.snapshot("--duration=2", "--no-ping", "--record", self.folder / "rkt", "--overwrite")
+        self.report, again = report, report_of("analyze", self.folder / "rkt")
+        found = [[(f["kind"], f.get("rule"), f["hosts"]) for f in each["findings"]] for each in (report, again)]
+        self.assertEqual(*found)
+        return found[0]
+
+    def test_the_first_death_is_the_jobs_failure_and_followers_are_not_blamed(self):
+        for name in "w-0", "w-1", "w-2":
+            self.kube.add_pod(name, status={"phase": "Failed", "state": ended(1)})
+            (self.kube.folder / name / "train.log").write_text(LOST_PEER)
+        self.assertEqual(self.failures(), [("failure", "unexplained", [])])
+        for rule, status in {
+            "oom-kill": {"state": ended(137, "OOMKilled")},
+            "signal": {"state": ended(139)},
+            "evicted": {"state": ended(137), "reason": "Evicted", "message": "low on disk"},
+        }.items():
+            self.kube.delete_pods("w-1")
+            self.kube.add_pod("w-1", status={"phase": "Failed", **status})
+            self.assertEqual(self.failures(), [("failure", rule, ["w-1"])])
+        self.assertIn("w-1 on gpu-a: the pod is Failed, Evicted (low on disk)", str(self.report["findings"]))
+
+    def test_a_crashing_pods_last_words_are_read(self):
+        self.kube.add_pod("w-0", status={"state": waiting("CrashLoopBackOff"), "last": ended(1), "restarts": 2})
+        (self.kube.folder / "w-0/train.log").write_text(TRACEBACK + "[rank3]: KeyError: 'labels'\n")
+        self.assertEqual([failure[:2] for failure in self.failures()], [("failure", "exception")])
+        self.assertEqual(self.report["findings"][0]["ranks"], [3])
+
+    def test_a_death_that_the_job_has_outlived_is_only_a_note(self):
+        def of_job(index):
+            owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "train", "uid": "1"}
+            return {"ownerReferences": [owner], "annotations": {"batch.kubernetes.io/job-completion-index": index}}
+
+        self.kube.add_pod("w-0-a", status={"phase": "Failed", "state": ended(137, "OOMKilled")}, metadata=of_job("0"))
+        born = int(time.time())
+        wait_for(lambda: int(time.time()) > born, "the next second, since births are dated in seconds")
+        self.kube.add_pod("w-1-a", 1, status={"last": ended(1), "restarts": 1}, metadata=of_job("1"))
+        self.assertEqual(self.failures(), [("failure", "oom-kill", ["w-0-a"])])
+        self.kube.add_pod("w-0-b", metadata=of_job("0"))
+        self.assertEqual(self.failures(), [])
+        self.assertEqual([host["name"] for host in self.report["hosts"]], ["w-0-b", "w-1-a"])
+        self.assertIn("an earlier run failed: w-0-a", str(self.report["notes"]))
 
     def assert_reached(self, by_kubectl):
         hosts = self.snapshot("--duration=1", "--no-ping")["hosts"]
@@ -169,13 +217,14 @@ class Pods(Test):
         self.kube.add_pod("w-same", 1)
         terminal = Terminal(self, [*self.prefix, RANKTOP, *KUBE])
         terminal.shows("2 hosts +HEALTHY")
+        self.kube.set_status("w-old", "Failed", ended(137, "OOMKilled"))
+        terminal.shows("w-old ran out of memory")
         self.kube.configure({"token": "expired"})
         terminal.shows("cannot list the pods: .*(logged in|Unauthorized)")
         self.kube.delete_pods("w-old")
         self.kube.add_pod("w-new", 2)
         self.kube.configure({"token": "sesame"})
         terminal.shows(r"(?s)2 hosts +HEALTHY.*w-new")
-        self.assertNotIn("w-old", terminal.text())
         wait_for(lambda: not self.kube.bed.hosts[0].pids("ranktop-probe"), "the old pod's probe to end")
         stop(self.kube.server)
         wait_for(lambda: not self.kube.bed.hosts[1].pids("ranktop-probe"), "the probes to end")
