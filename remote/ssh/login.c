@@ -71,7 +71,7 @@ static struct transport *log_in(struct ssh_login *login, const struct ssh_option
                                 const char *command)
 {
     struct route *route = login->route;
-    bool system_ssh = takes_system_ssh(login, options);
+    bool system_ssh = route->host && takes_system_ssh(login, options); /* else ssh -G failed */
     if (!system_ssh && route->needs_ssh)
         buffer_printf(&route->error, "only ssh can deal with %s: leave out --transport libssh2",
                       route->needs_ssh);

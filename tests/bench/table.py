@@ -9,6 +9,7 @@ import unittest
 
 from tests.bench.appetite import analyze, exporter, probes_of, traffic
 from tests.bench.connections import connections
+from tests.bench.pods import pods
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
 from tests.bench.screens import scale, screen, week
 from tests.support.jobs import JobTest, build_mpi_program, descendants
@@ -113,6 +114,7 @@ def main(names):
         analyze,
         frame,
         connections,
+        pods,
         diagnosis,
         screen,
         scale,

@@ -1,7 +1,7 @@
 """ranktop logs in only where ssh would, and with what ssh_config allows."""
 
 from tests.support.logins import LoginTest
-from tests.support.product import run
+from tests.support.product import report_of, run
 from tests.support.testbed import Testbed
 
 
@@ -59,3 +59,8 @@ class Policy(LoginTest):
         self.start_agent(self.bed, self.authorize("curve", "ecdsa"))
         self.assertEqual((self.log_in("PubkeyAcceptedAlgorithms=ecdsa-sha2-nistp256")[0], self.fallbacks), ("up", 0))
         self.assert_refused_as_by_ssh("PubkeyAcceptedAlgorithms=ecdsa-sha2-nistp384", "login refused")
+
+    def test_where_ssh_cannot_give_its_configuration_the_host_says_why(self):
+        self.assertIn("cannot read the SSH configuration", self.log_in("Ciphers=none-such")[0])
+        report = report_of("node1", "--duration=0.1", prefix=[*self.bed.prefix, "env", "PATH=/nowhere"])
+        self.assertIn("ssh is not installed", report["hosts"][0]["error"])
