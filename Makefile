@@ -85,6 +85,8 @@ $(BUILD)/objects/analysis/rules/method/baseline.o: CONSOLE_FLAGS += -ftree-vecto
 $(BUILD)/libraries-found:
 	@pkg-config --exists $(LIBRARIES) || \
 		{ echo "ranktop needs pkg-config and $(LIBRARIES): run 'make deps'" >&2; exit 1; }
+	@echo '#include <infiniband/verbs.h>' | $(CC) -E - > /dev/null 2>&1 || \
+		{ echo "ranktop needs rdma-core's header infiniband/verbs.h: run 'make deps'" >&2; exit 1; }
 	@mkdir -p $(@D) && touch $@
 
 # The table is rewritten only when the list changes, as it does once a cross compiler is there.
@@ -97,7 +99,7 @@ $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c $(foreach e,$(EMBEDDED),$(lastw
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) -c -o $@ $<
 
-$(BUILD)/probe-%: $(PROBE_SOURCES) $(NODE_HEADERS)
+$(BUILD)/probe-%: $(PROBE_SOURCES) $(NODE_HEADERS) | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(if $(filter $*,$(NATIVE)),$(CC),$(CROSS_CC)) $(NODE_FLAGS) -Os \
 		-Wl,--wrap=__libc_start_main -o $@ $(PROBE_SOURCES) $(LIBDL) -l:libpthread.so.0

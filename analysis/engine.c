@@ -4,6 +4,7 @@
 
 #include "analysis/findings/dossier.h"
 #include "analysis/model/mesh.h"
+#include "analysis/model/ports.h"
 #include "analysis/rules/rule.h"
 #include "probes/common/memory.h"
 
@@ -45,7 +46,7 @@ static struct channel *next_due(const struct model *model)
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->due)
             return model->networks[n]->channel;
-    return NULL;
+    return ports_channel(model) && ports_channel(model)->due ? ports_channel(model) : NULL;
 }
 
 bool engine_step(struct model *model)
@@ -86,6 +87,24 @@ static void carry_paths(struct network *network, const struct network *before)
             if (!network->endpoints[h]->paths[i].bursts &&
                 network->channel->size > MESH_WHOLLY_RECORDED)
                 network->endpoints[h]->paths[i] = before->endpoints[h]->paths[i];
+}
+
+/* A large mesh's moment has only the newest results, which join those of the moments before. */
+static void carry_port_paths(const struct model *observed, const struct model *before)
+{
+    const struct channel *channel = ports_channel(observed);
+    for (int i = 0; channel && channel->size > PORTS_WHOLLY_RECORDED && i < channel->size; i++) {
+        struct port *port = channel->ports[i], *earlier = port_find(before, port_id(port));
+        if (!earlier || earlier->listed_at != port->listed_at)
+            continue;
+        for (int k = 0; k < port->path_count; k++)
+            *port_path_for(observed, earlier, port->paths[k].peer) = port->paths[k];
+        free(port->paths);
+        port->paths = earlier->paths;
+        port->path_count = earlier->path_count;
+        earlier->paths = NULL;
+        earlier->path_count = 0;
+    }
 }
 
 /* What the rules have marked must be of this diagnosis, and not of the one that was recorded. */
@@ -134,6 +153,7 @@ void engine_take_moment(struct model *model, struct model *observed)
     for (int c = 0; c < count; c++)
         carry_channel(channels[c], dossier_find(before.diagnosis, channels[c]));
     free(channels);
+    carry_port_paths(observed, &before);
     for (int h = 0; h < observed->host_count; h++) {
         for (int i = 0; i < observed->hosts[h].part_count; i++) {
             struct part *part = observed->hosts[h].parts[i];

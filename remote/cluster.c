@@ -45,6 +45,12 @@ static void write_opening(struct buffer *out, const struct cluster_settings *set
         buffer_put_uint(&payload, (uint64_t)settings->ping_network.prefix);
     }
     record_put(out, RECORD_SETTINGS, &payload);
+    if (ping && !settings->no_rdma) {
+        buffer_append(&payload, key, sizeof key);
+        buffer_append(&payload, settings->ping_network.address.bytes, sizeof(struct address));
+        buffer_put_uint(&payload, (uint64_t)settings->ping_network.prefix);
+        record_put(out, RECORD_WATCH_RDMA, &payload);
+    }
     buffer_put_uint(&payload, (uint64_t)device_interval);
     buffer_put_uint(&payload, !settings->no_devices);
     buffer_put_uint(&payload, !settings->only_counters);
@@ -138,9 +144,11 @@ static void send_heartbeats(struct cluster *cluster)
     for (int i = 0; i < session_count(cluster); i++) {
         struct session *session = cluster->fleet.hosts[i].session;
         buffer_clear(&records);
-        if (session->state == SESSION_STREAMING && i / PINGERS_IN_STEP % stride == turn &&
-            mesh_plan(model, i, &payload))
+        bool pings = session->state == SESSION_STREAMING && i / PINGERS_IN_STEP % stride == turn;
+        if (pings && mesh_plan(model, i, &payload))
             record_put(&records, RECORD_PING_TARGETS, &payload);
+        if (pings && echoes_plan(model, i, &payload))
+            record_put(&records, RECORD_RDMA_TARGETS, &payload);
         session_send_heartbeat(session, &records);
     }
     buffer_free(&records);

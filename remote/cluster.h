@@ -9,7 +9,7 @@ struct cluster_settings {
     struct roster_settings roster;
     struct reach_settings reach;
     struct exporter_settings exporters;
-    bool no_ping, no_devices;
+    bool no_ping, no_rdma, no_devices;
     bool only_counters; /* look for no ranks but those that have counter files */
     bool no_stacks;
     int stack_rate; /* in a second; 0 takes none */

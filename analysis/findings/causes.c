@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/findings/diagnosis.h"
+#include "analysis/model/ports.h"
 #include "analysis/rules/rule.h"
 #include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/memory.h"
@@ -97,8 +98,8 @@ static void add_causes(struct finding *finding, const struct model *model, struc
         bool repeats = i && cause->part == cause[-1].part &&
                        cause->symptom->rule->metric == METRIC_RUN_QUEUE_WAIT &&
                        cause[-1].symptom->rule->metric == METRIC_RUN_QUEUE_WAIT;
-        cause->symptom->is_explaining = evidence.count < MOST_CAUSES;
-        if (!cause->symptom->is_explaining || repeats ||
+        cause->symptom->is_explaining = evidence.count < MOST_CAUSES || finding->ports.count;
+        if (evidence.count >= MOST_CAUSES || repeats ||
             (cause->symptom->rule->is_hang && finding->kind == FINDING_HANG))
             continue;
         describe(&text, model, cause, finding->hosts.count > 1);
@@ -110,7 +111,9 @@ static void add_causes(struct finding *finding, const struct model *model, struc
         finding->advice = duplicate_text(leading->advice);
     } else if (finding->kind == FINDING_COMM_SLOW && causes->saw_port) {
         strings_add(&finding->evidence,
-                    "the ports' counters look like their peers', so look between them");
+                    finding->ports.count && !finding->both_ways
+                        ? "the port counters show nothing, so look at the switch's side"
+                        : "the ports' counters look like their peers', so look between them");
     } else if (finding->kind < FINDING_COMM_SLOW && causes->saw_process) {
         strings_add(&finding->evidence,
                     causes->saw_device
@@ -132,7 +135,11 @@ static void explain_finding(const struct model *model, struct finding *finding)
 {
     struct causes causes = {0};
     const struct ids *sets[] = {&finding->ranks, &finding->from, &finding->to};
-    for (size_t s = 0; s < COUNT_OF(sets); s++) {
+    struct ids ports = ports_named(model, finding);
+    for (int i = 0; i < ports.count; i++)
+        collect(&causes, model, port_part(model, port_find(model, ports.items[i])));
+    ids_free(&ports);
+    for (size_t s = 0; !finding->ports.count && s < COUNT_OF(sets); s++) {
         for (int j = 0; j < model->job_count; j++)
             if (model->jobs[j]->id == finding->job_id)
                 collect_ranks(&causes, model, model->jobs[j], sets[s]);

@@ -84,7 +84,7 @@ static void absorb(struct finding *kept, const struct finding *other)
         for (int i = 0; i < other->hosts.count; i++)
             strings_add_once(&kept->hosts, other->hosts.items[i]);
     }
-    if (other->channel && kept->evidence.count < MOST_EVIDENCE)
+    if (other->channel && !other->ports.count && kept->evidence.count < MOST_EVIDENCE)
         strings_addf(&kept->evidence, "also on %s: %s", other->channel, other->summary);
 }
 
@@ -103,7 +103,7 @@ static struct findings merge(struct findings *all)
         const struct finding *finding = &all->items[i];
         struct finding *kept = find_cause(&merged, finding);
         if (kept && (kept->channel_id != finding->channel_id || finding->ranks.count ||
-                     finding->kind == FINDING_HANG))
+                     finding->ports.count || finding->kind == FINDING_HANG))
             absorb(kept, finding);
         else if (!is_held_up(all, finding))
             findings_add(&merged, finding_copy(finding));
@@ -184,6 +184,7 @@ void diagnosis_conclude(struct model *model)
             findings_add(inquiry.suspects[i].only_explains ? &hints : &now,
                          inquiry.suspects[i].draft);
     free(inquiry.suspects);
+    ports_explain(model, &now);
     findings_sort(&now);
     if (model->settings.method == METHOD_ROBUST)
         now = merge(&now);

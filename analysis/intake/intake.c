@@ -58,6 +58,7 @@ void intake_sample(struct model *model)
     }
     stacks_tick(model);
     mesh_tick(model);
+    echoes_tick(model);
 }
 
 void intake_recorded(struct model *model)

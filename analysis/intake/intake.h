@@ -8,6 +8,8 @@ const char *intake_record(struct model *model, int host, struct record *record);
 void intake_host_state(struct model *model, int host, enum host_state state, const char *error);
 /* Writes the payload of a RECORD_PING_TARGETS, and returns how many targets it names. */
 int mesh_plan(struct model *model, int host, struct buffer *payload);
+/* Likewise of a RECORD_RDMA_TARGETS. Returns whether it names any. */
+bool echoes_plan(struct model *model, int host, struct buffer *payload);
 
 /* intake.c */
 void intake_sample(struct model *model);   /* once each host's sample is in */

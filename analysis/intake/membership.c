@@ -299,5 +299,6 @@ void intake_host_state(struct model *model, int index, enum host_state state, co
     for (int i = 0; i < host->part_count; i++)
         host->parts[i]->is_gone = true;
     host->address_count = 0;
+    echoes_forget_host(model, index);
     model->networks_outdated = true;
 }

@@ -133,6 +133,31 @@ static void link_devices(const struct model *model, const struct host *host)
     }
 }
 
+/* Its queue pairs know better than the PCIe tree: a rank's port is where it has most of them. */
+static void link_ports(const struct host *host)
+{
+    for (int p = 0; p < host->part_count; p++) {
+        struct part *process = host->parts[p], *nearest = process->port;
+        if (process->kind != PART_PROCESS || !process->job)
+            continue;
+        for (int i = 0; i < host->part_count; i++)
+            if (host->parts[i]->kind == PART_RDMA_PORT &&
+                bytes_held(host->parts[i], process) > bytes_held(process->port, process))
+                process->port = host->parts[i];
+        if (nearest && nearest != process->port && nearest->process == process) {
+            nearest->process = NULL;
+            nearest->job = NULL;
+            nearest->rank = -1;
+        }
+        struct part *port = process->port;
+        if (port && bytes_held(port, process) > bytes_held(port, port->process)) {
+            port->process = process;
+            port->job = process->job;
+            port->rank = process->rank;
+        }
+    }
+}
+
 struct report_of_part {
     uint64_t identity;
     struct part *part;
@@ -183,6 +208,7 @@ void placement_link(struct model *model)
             if (host->parts[i]->job)
                 link_rank(host->parts[i]);
         link_devices(model, host);
+        link_ports(host);
     }
     mark_repeats(model);
 }

@@ -25,6 +25,7 @@ static void read_hello(struct arrival *in)
     for (int i = 0; i < host->part_count; i++)
         host->parts[i]->is_gone = true;
     host->ping_port = host->code.name_count = host->code.stack_count = 0;
+    echoes_forget_host(in->model, in->host_index);
 }
 
 static void read_part(struct arrival *in)
@@ -61,6 +62,16 @@ static void read_ping_results(struct arrival *in)
         if (!in->payload->failed && sent == PING_ROUNDS)
             mesh_note_result(in->model, in->host_index, &result);
     }
+}
+
+static void read_ports(struct arrival *in)
+{
+    echoes_ingest_ports(in->model, in->host_index, in->payload);
+}
+
+static void read_rdma_results(struct arrival *in)
+{
+    echoes_ingest_results(in->model, in->host_index, in->payload);
 }
 
 static void read_runs(struct arrival *in, struct member *member)
@@ -260,6 +271,8 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_NAMES] = read_names,
     [RECORD_STACKS] = read_stacks,
     [RECORD_STACK_COUNTS] = read_stack_counts,
+    [RECORD_PORTS] = read_ports,
+    [RECORD_RDMA_RESULTS] = read_rdma_results,
 };
 
 const char *intake_record(struct model *model, int host, struct record *record)

@@ -45,6 +45,11 @@ struct ping_result {
 void mesh_note_new_port(struct model *model, int host);
 void mesh_note_result(struct model *model, int host, const struct ping_result *result);
 void mesh_tick(struct model *model);
+/* echoes.c */
+void echoes_ingest_ports(struct model *model, int host, struct cursor *payload);
+void echoes_ingest_results(struct model *model, int host, struct cursor *payload);
+void echoes_forget_host(struct model *model, int host);
+void echoes_tick(struct model *model);
 /* networks.c: works out the networks again, where addresses have changed. */
 void mesh_update_networks(struct model *model);
 

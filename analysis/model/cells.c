@@ -1,6 +1,7 @@
 #include "analysis/model/cells.h"
 
 #include "analysis/model/mesh.h"
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 
 static bool is_unheard(const struct model *model, const struct channel *channel, int member)
@@ -31,6 +32,38 @@ static void read_ping(struct cell *cell, const struct model *model, const struct
     cell->heat = fmax(0, fmax((cell->value - cell->usual) / channel->noticeable, 16 * cell->loss));
 }
 
+static void read_port_path(struct cell *cell, const struct model *model,
+                           const struct channel *channel, const struct port_path *path)
+{
+    cell->state = CELL_READ;
+    if (channel->unit->is_bandwidth) {
+        cell->value = path->bandwidth;
+        cell->heat = fmin(fmax(0, (1 / cell->value - cell->usual) / channel->noticeable), 1e6);
+        cell->usual = 1 / cell->usual;
+        return;
+    }
+    cell->value = path->quickest[0];
+    cell->tail = path->tail;
+    cell->loss = port_path_loss(path);
+    cell->heat = fmax(0, fmax((cell->value - cell->usual) / channel->noticeable, 16 * cell->loss));
+    /* A large mesh comes back to a path only after minutes, and its fault may have ended. */
+    if (cell->heat >= 1 &&
+        model->now / SECOND - path->pinged_at > 20LL * MAX(model->settings.ping_stride, 1))
+        cell->state = CELL_STALE;
+}
+
+static void read_ports(struct cell *cell, const struct model *model, const struct channel *channel)
+{
+    const struct port *from = channel->ports[cell->row], *to = channel->ports[cell->column];
+    const struct port_path *path = port_path_find(from, port_id(to));
+    if (from->host == to->host)
+        cell->state = CELL_IDLE;
+    else if (!port_is_heard(model, from) || !port_is_heard(model, to))
+        cell->state = CELL_STALE;
+    else if (port_path_end(model, from, path))
+        read_port_path(cell, model, channel, path);
+}
+
 static void read_window(struct cell *cell, const struct channel *channel)
 {
     const struct window *window = &channel->window;
@@ -59,7 +92,7 @@ static void read_window(struct cell *cell, const struct channel *channel)
 
 struct cell cell_at(const struct model *model, const struct channel *channel, int row, int column)
 {
-    struct cell cell = {CELL_MISSING, row, column, NAN, NAN, NAN, 0};
+    struct cell cell = {CELL_MISSING, row, column, NAN, NAN, NAN, 0, NAN};
     if (row == column) {
         cell.state = CELL_SELF;
         return cell;
@@ -68,6 +101,8 @@ struct cell cell_at(const struct model *model, const struct channel *channel, in
         cell.usual = channel->usual[topology_class(&channel->topology, row, column)];
     if (is_unheard(model, channel, row))
         cell.state = CELL_STALE;
+    else if (channel->ports)
+        read_ports(&cell, model, channel);
     else if (channel->network)
         read_ping(&cell, model, channel);
     else if (channel->window.durations || channel->window.matrix.size)
@@ -154,6 +189,22 @@ static void fill_ping(struct grid *grid, const struct model *model, const struct
     free(slowest);
 }
 
+static void fill_ports(struct grid *grid, const struct model *model, const struct channel *channel)
+{
+    for (int i = grid->first_row; i < grid_end(grid, channel, grid->first_row); i++) {
+        const struct port *from = channel->ports[i];
+        for (int k = 0; k < from->path_count; k++) {
+            const struct port *to = port_path_end(model, from, &from->paths[k]);
+            if (!to)
+                continue;
+            struct cell cell = {CELL_READ, i, to->position, NAN, channel->usual[PATH_ACROSS],
+                                NAN,       0, NAN};
+            read_port_path(&cell, model, channel, &from->paths[k]);
+            grid_offer(grid, cell);
+        }
+    }
+}
+
 /* In each row of a block, the worst cell is the worst inside the host or the worst outside. */
 static void fill_measured(struct grid *grid, const struct model *model,
                           const struct channel *channel)
@@ -191,7 +242,9 @@ void grid_fill(struct grid *grid, const struct model *model, const struct channe
     }
     if (grid->block == 1)
         return;
-    if (channel->network)
+    if (channel->ports)
+        fill_ports(grid, model, channel);
+    else if (channel->network)
         fill_ping(grid, model, channel);
     else if (channel->window.durations)
         fill_derived(grid, model, channel);

@@ -17,6 +17,7 @@ struct cell {
     double value, usual; /* NaN where unknown */
     double loss;         /* ping only */
     double heat;         /* 0 at its usual value, 1 where the excess would be a finding */
+    double tail;         /* RDMA echoes only: the slowest of the burst */
 };
 
 struct cell cell_at(const struct model *model, const struct channel *channel, int row, int column);

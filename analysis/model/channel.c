@@ -54,6 +54,7 @@ void channel_free(struct channel *channel)
     ids_free(&channel->absent);
     free(channel->unmeasured);
     free(channel->members);
+    free(channel->ports);
     free(channel->ranks);
     free(channel);
 }

@@ -64,6 +64,7 @@ struct channel {
     int64_t logged_at;        /* channels of a log: the time that it gives for the last window */
     bool has_ended;           /* its log went on long after it */
     struct network *network;  /* where the paths are kept of a mesh, whose windows are empty */
+    struct port **ports;      /* the members of a mesh of ports, whose windows are empty too */
     struct step_table *steps; /* of a table of steps */
 
     struct window window;          /* the newest */

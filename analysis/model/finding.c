@@ -115,8 +115,25 @@ static uint64_t device_key(const struct finding *finding)
                             strlen(source));
 }
 
+static bool share_a_port(const struct finding *a, const struct finding *b)
+{
+    for (int i = 0; i < a->ports.count; i++)
+        if (strings_find(&b->ports, a->ports.items[i]) >= 0)
+            return true;
+    return false;
+}
+
+static bool is_of_a_whole_fabric(const struct finding *finding)
+{
+    return finding->kind == FINDING_COMM_SLOW && !finding->job_id && !finding->hosts.count;
+}
+
 bool finding_same_cause(const struct finding *a, const struct finding *b)
 {
+    if (a->ports.count && b->ports.count)
+        return a->kind == b->kind && a->both_ways == b->both_ways && share_a_port(a, b);
+    if (is_of_a_whole_fabric(a) && is_of_a_whole_fabric(b))
+        return a->channel_id == b->channel_id;
     if (a->fault == FAULT_MACHINE && b->fault == FAULT_MACHINE &&
         strcmp(a->summary, b->summary) != 0)
         return false; /* a log names its devices only in words */
@@ -156,6 +173,9 @@ static int first_id(const struct finding *finding)
 
 uint64_t finding_key(const struct finding *finding)
 {
+    if (finding->ports.count)
+        return hash_bytes(hash_number(HASH_START, finding->both_ways), finding->ports.items[0],
+                          strlen(finding->ports.items[0]));
     int parts[] = {finding->kind, finding->job_id,
                    finding->rule ? finding->host : first_id(finding),
                    finding->to.count ? finding->to.items[0] : -1};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/model/mesh.h"
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 
@@ -53,6 +54,7 @@ static void host_free(struct host *host)
 void model_free(struct model *model)
 {
     mesh_free(model);
+    ports_free(model);
     for (int i = 0; i < model->host_count; i++)
         host_free(&model->hosts[i]);
     while (model->job_count)
@@ -144,6 +146,8 @@ struct channel *model_channel(const struct model *model, int id)
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->id == id)
             return model->networks[n]->channel;
+    if (ports_channel(model) && ports_channel(model)->id == id)
+        return ports_channel(model);
     return model->fabric && model->fabric->id == id ? model->fabric : NULL;
 }
 
@@ -232,6 +236,8 @@ struct channel **model_channels(const struct model *model, int *count)
         if (job->sampled)
             PUSH(channels, *count, job->sampled);
     }
+    if (ports_channel(model))
+        PUSH(channels, *count, ports_channel(model));
     for (int n = 0; n < model->network_count; n++)
         PUSH(channels, *count, model->networks[n]->channel);
     if (model->fabric)

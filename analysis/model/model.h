@@ -41,6 +41,8 @@ struct model_settings {
     int64_t interval, device_interval, hang_after;
     int ping_stride;    /* a host pings every so many seconds; 0 is 1 */
     bool ping_confined; /* the user chose the network to ping on */
+    bool by_rail;       /* ports are in order of rail, and not of host */
+    bool loads_links;   /* ports are loaded, and not pinged */
     bool ignores_jobs;  /* it is asked how the hosts are set up, not how their jobs fare */
 };
 
@@ -71,6 +73,7 @@ struct host {
     struct host_address *addresses;
     int address_count, ping_port;
     unsigned ping_turn;
+    struct port *ports[HOST_PORTS]; /* with gaps */
 
     struct member **members; /* by handle, with gaps */
     int handle_count;
@@ -147,7 +150,8 @@ struct model {
     struct network **networks;
     int network_count;
     bool networks_outdated;
-    struct channel *fabric; /* pings between the NPUs; may be NULL */
+    struct port_mesh *ports; /* may be NULL */
+    struct channel *fabric;  /* pings between the NPUs; may be NULL */
 
     struct metric_set **metric_sets;
     int metric_set_count;

@@ -102,18 +102,25 @@ static void judge_racks(struct mesh *mesh)
     struct channel *channel = mesh->channel;
     struct matrix trips = matrix_new(channel->size <= MOST_RACKED ? channel->size : 0);
     struct patterns slower = {0};
+    double *jitters = NEW(double, (size_t)trips.size *(size_t)trips.size);
+    size_t count = 0;
     for (int i = 0; i < trips.size; i++) {
         for (int j = 0; j < trips.size; j++) {
             const struct path *path = evidence(mesh, channel->ranks[i], channel->ranks[j]);
             matrix_row(&trips, i)[j] =
                 path ? fminf(path->round_trip, path->earlier_round_trip) : NAN;
+            if (path)
+                count +=
+                    !isnan(jitters[count] = fabsf(path->round_trip - path->earlier_round_trip));
         }
     }
+    /* Among virtual machines, a boundary can be learnt from noise and then seem to change. */
+    double least = fmax(LEAST_DELAY, 6 * stats_upper_median(jitters, count));
+    free(jitters);
     bool is_early = channel->window_count <= 2 + mesh_sweep_seconds(mesh->model, channel->network);
     if (trips.size)
-        racks_judge(&mesh->memory->racks, channel,
-                    (struct rack_survey){&trips, LEAST_DELAY, is_early}, &slower,
-                    &mesh->inquiry->notes);
+        racks_judge(&mesh->memory->racks, channel, (struct rack_survey){&trips, least, is_early},
+                    &slower, &mesh->inquiry->notes);
     for (int i = 0; i < slower.count; i++)
         add_boundary(mesh, &slower.items[i]);
     patterns_free(&slower);

@@ -4,7 +4,7 @@
 
 #include "probes/common/memory.h"
 
-static int place_of(const struct ids *ids, int id)
+int ids_place(const struct ids *ids, int id)
 {
     int low = 0, high = ids->count;
     while (low < high) {
@@ -19,13 +19,13 @@ static int place_of(const struct ids *ids, int id)
 
 bool ids_contain(const struct ids *ids, int id)
 {
-    int at = place_of(ids, id);
+    int at = ids_place(ids, id);
     return at < ids->count && ids->items[at] == id;
 }
 
 void ids_add(struct ids *ids, int id)
 {
-    int at = place_of(ids, id);
+    int at = ids_place(ids, id);
     if (at < ids->count && ids->items[at] == id)
         return;
     PUSH(ids->items, ids->count, id);

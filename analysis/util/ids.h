@@ -10,6 +10,7 @@ struct ids {
 
 void ids_add(struct ids *ids, int id);
 void ids_add_all(struct ids *ids, const struct ids *more);
+int ids_place(const struct ids *ids, int id); /* where it is, or would be */
 bool ids_contain(const struct ids *ids, int id);
 bool ids_overlap(const struct ids *a, const struct ids *b);
 bool ids_equal(const struct ids *a, const struct ids *b);

@@ -65,3 +65,14 @@ size_t stats_known(double *out, const double *values, size_t count)
             out[known++] = values[i];
     return known;
 }
+
+int stats_golden_step(int count)
+{
+    for (int step = (int)(0.618 * count) + 1;; step++) {
+        int divisor = step;
+        for (int rest = count, next; rest; divisor = rest, rest = next)
+            next = divisor % rest;
+        if (divisor == 1)
+            return step;
+    }
+}

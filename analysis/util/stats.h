@@ -10,3 +10,5 @@ double stats_upper_median(double *values, size_t count);
 double stats_spread(double *values, size_t count);
 /* Copies the values that are not NaN to `out`, and returns how many. */
 size_t stats_known(double *out, const double *values, size_t count);
+/* A step that visits all of `count` places, and spreads any few in a row evenly over them. */
+int stats_golden_step(int count);

@@ -83,10 +83,17 @@ enum {
     PING_KEY_BYTES = 16,
     PING_TARGETS = 16, /* the most that a probe pings in a second */
     PING_ROUNDS = 5,   /* packets to each */
+    RDMA_TARGETS = 64,
+    FLOW_LABELS = 1 << 20,
+    HOST_PORTS = 32,
+    PORT_NAME_BYTES = 48,
+    PORT_ADDRESS_BYTES = 24,
     HOST_ADDRESSES = 64,
     FOLLOWED_LOGS = 64,
     FACT_BYTES = 4096,
 };
+
+enum port_kind { PORT_ROCE, PORT_INFINIBAND, PORT_IP };
 
 struct record {
     uint64_t type;

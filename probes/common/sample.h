@@ -43,7 +43,7 @@ enum { LABEL_BYTES = 256, MOST_HOLDERS = 64, MOST_DEVICES = 64 };
 
 struct holder {
     int pid;
-    double bytes; /* NaN where unknown */
+    double bytes; /* NaN where unknown; on an RDMA port, its queue pairs */
 };
 
 struct sample {

@@ -20,6 +20,7 @@
 #include "probes/common/text.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping/ping.h"
+#include "probes/node/rdma/echo.h"
 #include "probes/node/stacks/sampler.h"
 #include "probes/node/step_relay.h"
 #include "probes/node/tasks/tasks.h"
@@ -29,7 +30,8 @@ enum { BACKLOG_BYTES = 8 << 20 };
 static const struct collector *const collectors[] = {&host_collector, &rank_collector,
                                                      &log_collector};
 
-static struct worker *const workers[] = {&device_worker, &process_worker, &stack_worker};
+static struct worker *const workers[] = {&device_worker, &process_worker, &stack_worker,
+                                         &echo_worker};
 
 /* The first sample's end waits a little for the workers, so that a short snapshot is whole. */
 #define FIRST_SAMPLE_PATIENCE (2 * SECOND)
@@ -78,7 +80,8 @@ static void take_sample(struct probe *probe)
 static void end_sample(struct probe *probe)
 {
     bool is_busy = stack_worker.is_busy ||
-                   (is_first_sample && (device_worker.is_busy || process_worker.is_busy));
+                   (is_first_sample &&
+                    (device_worker.is_busy || process_worker.is_busy || echo_worker.is_busy));
     if (sample_due == INT64_MAX || (is_busy && clock_now() < sample_due))
         return;
     for (size_t i = 0; is_first_sample && i < COUNT_OF(workers); i++)
@@ -125,6 +128,12 @@ static void obey(struct probe *probe, struct record *record)
         break;
     case RECORD_PING_TARGETS:
         ping_start(probe, &record->payload);
+        break;
+    case RECORD_WATCH_RDMA:
+        echo_configure(&record->payload);
+        break;
+    case RECORD_RDMA_TARGETS:
+        worker_pass(&echo_worker, &record->payload);
         break;
     case RECORD_FOLLOW_LOG:
         logs_follow(&record->payload);
@@ -215,22 +224,22 @@ int main(int count, char **arguments)
         /* A task's files are taken no faster than the console takes them. */
         bool holds_task_back = probe.out.length > BACKLOG_BYTES / 32;
         task_worker.heard_at = holds_task_back ? clock_now() : task_worker.heard_at;
-        struct pollfd watched[] = {
+        struct pollfd watched[4 + COUNT_OF(workers)] = {
             {.fd = STDIN_FILENO, .events = POLLIN},
             {.fd = ping_socket(), .events = POLLIN},
             {.fd = probe.out.length ? STDOUT_FILENO : -1, .events = POLLOUT},
-            {.fd = device_worker.socket ? device_worker.socket : -1, .events = POLLIN},
-            {.fd = process_worker.socket ? process_worker.socket : -1, .events = POLLIN},
-            {.fd = stack_worker.socket ? stack_worker.socket : -1, .events = POLLIN},
             {.fd = task_worker.socket && !holds_task_back ? task_worker.socket : -1,
              .events = POLLIN},
         };
+        for (size_t i = 0; i < COUNT_OF(workers); i++)
+            watched[4 + i] =
+                (struct pollfd){workers[i]->socket ? workers[i]->socket : -1, POLLIN, 0};
         int64_t deadline = ping_deadline();
         poll(watched, COUNT_OF(watched), clock_milliseconds_until(MIN(deadline, sample_due)));
         for (size_t i = 0; i < COUNT_OF(workers); i++)
-            if (watched[3 + i].revents)
+            if (watched[4 + i].revents)
                 worker_receive(workers[i], &probe);
-        if (watched[3 + COUNT_OF(workers)].revents)
+        if (watched[3].revents)
             worker_receive(&task_worker, &probe);
         if (watched[1].revents)
             ping_receive();

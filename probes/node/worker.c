@@ -19,6 +19,8 @@
 #define DEADLINE (15 * SECOND) /* under Xid 119, one call takes 6 s */
 #define REST_AFTER_FAILURE (5 * SECOND)
 
+enum { ASK_QUICK, ASK_COSTLY, ASK_MESSAGE, MOST_MESSAGE_BYTES = 8192 };
+
 struct board *board;
 
 bool board_open(void)
@@ -34,6 +36,14 @@ bool pid_list_has(const struct pid_list *list, pid_t pid)
         if (list->pids[i] == pid)
             return true;
     return false;
+}
+
+uint64_t pid_list_hash(const struct pid_list *list)
+{
+    uint64_t hash = HASH_START;
+    for (int i = 0; i < list->count; i++)
+        hash = hash_number(hash, (uint64_t)list->pids[i]);
+    return hash;
 }
 
 void pid_list_add(struct pid_list *list, int *count, pid_t pid)
@@ -61,6 +71,17 @@ static void keep_only(int socket)
         closedir(descriptors);
 }
 
+static void take_message(const struct worker *worker, struct probe *probe, int socket)
+{
+    uint8_t bytes[MOST_MESSAGE_BYTES];
+    uint16_t length;
+    if (recv(socket, &length, sizeof length, MSG_WAITALL) != sizeof length ||
+        length > sizeof bytes || recv(socket, bytes, length, MSG_WAITALL) != length)
+        _exit(1);
+    struct cursor message = cursor_over(bytes, length);
+    worker->take(probe, &message);
+}
+
 static _Noreturn void serve(const struct worker *worker, int socket)
 {
     struct probe probe = {.worker_socket = socket};
@@ -68,9 +89,13 @@ static _Noreturn void serve(const struct worker *worker, int socket)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "ranktop-probe+");
     keep_only(socket);
-    for (char costly; read(socket, &costly, 1) == 1;) {
-        worker->read(&probe, costly);
-        probe_send(&probe, RECORD_SAMPLE_END);
+    for (char ask; read(socket, &ask, 1) == 1;) {
+        if (ask == ASK_MESSAGE) {
+            take_message(worker, &probe, socket);
+        } else {
+            worker->read(&probe, ask == ASK_COSTLY);
+            probe_send(&probe, RECORD_SAMPLE_END);
+        }
         if (worker->meanwhile)
             worker->meanwhile(socket);
     }
@@ -165,6 +190,19 @@ void worker_ask(struct worker *worker, struct probe *probe)
     worker->is_costly = now >= worker->next_costly;
     worker->is_busy = write(worker->socket, &(uint8_t){worker->is_costly}, 1) == 1;
     worker->heard_at = now;
+}
+
+void worker_pass(struct worker *worker, const struct cursor *message)
+{
+    size_t length = cursor_left(message);
+    if (!worker->socket || !length || length > MOST_MESSAGE_BYTES)
+        return;
+    struct buffer whole = {0};
+    buffer_append(&whole, &(uint8_t){ASK_MESSAGE}, 1);
+    buffer_append(&whole, &(uint16_t){(uint16_t)length}, sizeof(uint16_t));
+    buffer_append(&whole, message->at, length);
+    send(worker->socket, whole.data, whole.length, MSG_DONTWAIT); /* so little goes whole or not */
+    buffer_free(&whole);
 }
 
 static void finish_round(struct worker *worker, struct probe *probe)

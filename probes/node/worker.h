@@ -32,6 +32,7 @@ extern struct board *board;
 
 struct worker {
     void (*read)(struct probe *probe, bool costly_too);
+    void (*take)(struct probe *probe, struct cursor *message); /* what worker_pass gives it */
     void (*meanwhile)(int socket); /* may be NULL: works until the socket can be read */
     const char *trouble; /* its notice, with %s for what happened; NULL where silence says it */
     enum notice_topic topic;
@@ -50,10 +51,12 @@ extern struct worker device_worker, process_worker;
 
 bool board_open(void);
 bool pid_list_has(const struct pid_list *list, pid_t pid);
+uint64_t pid_list_hash(const struct pid_list *list);
 void pid_list_add(struct pid_list *list, int *count, pid_t pid); /* then store the count */
 
-void worker_ask(struct worker *worker, struct probe *probe);      /* for each sample */
-void worker_run_once(struct worker *worker, struct probe *probe); /* in a new process */
+void worker_ask(struct worker *worker, struct probe *probe);           /* for each sample */
+void worker_run_once(struct worker *worker, struct probe *probe);      /* in a new process */
+void worker_pass(struct worker *worker, const struct cursor *message); /* if it runs and listens */
 void worker_enforce_deadline(struct worker *worker);
 void worker_stop(struct worker *worker);
 void worker_receive(struct worker *worker, struct probe *probe);

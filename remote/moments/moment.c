@@ -24,6 +24,7 @@ static void code_body(struct codec *codec)
     code_hosts(codec);
     code_jobs(codec);
     code_pings(codec);
+    code_ports(codec);
     code_results(codec);
     if (codec->version > 1)
         code_stacks(codec);

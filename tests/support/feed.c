@@ -37,7 +37,7 @@ static void put_numbers(struct buffer *payload, const int64_t *numbers, size_t c
 #define PUT(payload, ...) \
     put_numbers(payload, (int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})))
 
-static void deliver(struct model *model, int host, enum record_type type, struct buffer *payload)
+void feed_record(struct model *model, int host, enum record_type type, struct buffer *payload)
 {
     const char *problem = intake_record(
         model, host, &(struct record){type, cursor_over(payload->data, payload->length)});
@@ -59,7 +59,7 @@ void feed_member(struct model *model, const struct fed *fed)
     PUT(&payload, 1, fed->members.first);
     buffer_put_int(&payload, fed->members.stride);
     PUT(&payload, fed->members.count);
-    deliver(model, fed->host, RECORD_MEMBER, &payload);
+    feed_record(model, fed->host, RECORD_MEMBER, &payload);
 }
 
 void feed_progress(struct model *model, const struct fed *fed, struct fed_progress progress)
@@ -69,7 +69,7 @@ void feed_progress(struct model *model, const struct fed *fed, struct fed_progre
         (int64_t)progress.finished, progress.idle, progress.awaited);
     const char *operation = fed->basis == BASIS_DERIVED ? "allreduce" : "recv";
     buffer_put_string(&payload, progress.entered > progress.finished ? operation : "");
-    deliver(model, fed->host, RECORD_PROGRESS, &payload);
+    feed_record(model, fed->host, RECORD_PROGRESS, &payload);
 }
 
 void feed_waits(struct model *model, const struct fed *fed, const double *row)
@@ -78,7 +78,7 @@ void feed_waits(struct model *model, const struct fed *fed, const double *row)
     PUT(&payload, fed->handle, SECOND, 10, fed->members.count);
     for (int i = 0; i < fed->members.count; i++)
         buffer_put_uint(&payload, row[i] > 0 ? (uint64_t)row[i] + 1 : 0);
-    deliver(model, fed->host, RECORD_WAITS, &payload);
+    feed_record(model, fed->host, RECORD_WAITS, &payload);
 }
 
 void feed_collectives(struct model *model, struct fed *fed, int count, int64_t inside)
@@ -91,7 +91,7 @@ void feed_collectives(struct model *model, struct fed *fed, int count, int64_t i
                   (struct fed_progress){.entered = mark->sequence, .finished = mark->sequence});
     PUT(&payload, fed->handle, (int64_t)mark->sequence, (int64_t)mark->inside,
         (int64_t)mark->clock);
-    deliver(model, fed->host, RECORD_MARKS, &payload);
+    feed_record(model, fed->host, RECORD_MARKS, &payload);
 }
 
 void feed_tick(struct model *model)

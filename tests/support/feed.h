@@ -24,6 +24,8 @@ struct fed_progress {
 void feed_start(struct model *model, int hosts); /* named h0, h1 and so on, and all up */
 /* Returns the first problem, as a session would find it. */
 const char *feed_bytes(struct model *model, int host, const void *data, size_t length);
+void feed_record(struct model *model, int host, enum record_type type,
+                 struct buffer *payload); /* frees it */
 void feed_member(struct model *model, const struct fed *fed);
 void feed_progress(struct model *model, const struct fed *fed, struct fed_progress progress);
 void feed_waits(struct model *model, const struct fed *fed, const double *row); /* of a second */

@@ -176,16 +176,19 @@ class Testbed:
         self.names = f"node[1-{count}]"
 
     def write_files(self, count):
-        numbers = range(1, count + 1)
         (self.folder / "home").mkdir()
         self.set_shell("/bin/sh")
         if self.as_root:
             self.folder.chmod(0o755)
             os.chown(self.folder / "home", 1000, 1000)
-        self.test.write("hosts", "127.0.0.1 localhost\n" + "".join(f"{address_of(n)} node{n}\n" for n in numbers))
         self.host_key = make_key(self.folder / "host_key")
         self.test.write("authorized_keys", make_key(self.folder / "key") + "\n")
         self.known_hosts = self.test.write("known_hosts", f"10.77.* {self.host_key}\n")
+        self.name_hosts(count)
+
+    def name_hosts(self, count):
+        numbers = range(1, count + 1)
+        self.test.write("hosts", "127.0.0.1 localhost\n" + "".join(f"{address_of(n)} node{n}\n" for n in numbers))
         self.ssh_config = self.test.write(
             "ssh_config",
             "".join(f"Host node{n}\n HostName {address_of(n)}\n" for n in numbers)

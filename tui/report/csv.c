@@ -104,10 +104,11 @@ static void write_cells(struct csv_line line, const struct model *model,
             line.subject = member_label(model, channel, i, &row);
             line.peer = member_label(model, channel, j, &column);
             write_line(&line, channel->unit->name ? channel->unit->name : "wait",
-                       i == j ? NAN : report_cell(model, channel, i, j, false), NULL);
+                       i == j ? NAN : report_cell(model, channel, i, j, FIGURE_VALUE), NULL);
             write_line(&line, "loss",
-                       channel_basis(channel)->is_echo ? report_cell(model, channel, i, j, true)
-                                                       : NAN,
+                       channel_basis(channel)->is_echo
+                           ? report_cell(model, channel, i, j, FIGURE_LOSS)
+                           : NAN,
                        NULL);
         }
     }

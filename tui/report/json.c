@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/model/mesh.h"
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 #include "tui/report/report.h"
 #include "tui/words/wording.h"
@@ -64,22 +65,29 @@ static void write_number(struct buffer *out, const char *before, double value)
 }
 
 double report_cell(const struct model *model, const struct channel *channel, int row, int column,
-                   bool loss)
+                   enum figure figure)
 {
-    if (channel->stored && channel->window.matrix.size && !loss)
+    if (channel->stored && channel->window.matrix.size && figure == FIGURE_VALUE)
         return matrix_at(&channel->window.matrix, row, column); /* as the file has it */
     struct cell cell = cell_at(model, channel, row, column);
-    return loss ? cell.loss : round(cell.value);
+    double scale = channel->unit->is_bandwidth ? 1e5 : 1;
+    return figure == FIGURE_LOSS   ? cell.loss
+           : figure == FIGURE_TAIL ? round(cell.tail)
+                                   : round(cell.value * scale) / scale;
 }
 
 static void add_matrix(cJSON *object, const char *name, const struct model *model,
-                       const struct channel *channel, bool loss)
+                       const struct channel *channel, enum figure figure)
 {
     struct buffer text = {0};
     buffer_printf(&text, "[");
     for (int i = 0; i < channel->size; i++) {
         for (int j = 0; j < channel->size; j++)
-            write_number(&text, j ? "," : i ? ",[" : "[", report_cell(model, channel, i, j, loss));
+            write_number(&text,
+                         j   ? ","
+                         : i ? ",["
+                             : "[",
+                         report_cell(model, channel, i, j, figure));
         buffer_printf(&text, "]");
     }
     buffer_printf(&text, "]");
@@ -98,6 +106,23 @@ static void add_durations(cJSON *object, const struct channel *channel)
     buffer_free(&text);
 }
 
+static void add_ports(cJSON *object, const struct model *model, const struct channel *channel)
+{
+    cJSON *names = cJSON_AddArrayToObject(object, "ports"),
+          *ranks = cJSON_AddArrayToObject(object, "ranks"),
+          *stamped =
+              channel_basis(channel)->is_echo ? cJSON_AddArrayToObject(object, "timestamps") : NULL;
+    for (int i = 0; i < channel->size; i++) {
+        const struct port *port = channel->ports[i];
+        const struct part *part = port_part(model, port);
+        cJSON_AddItemToArray(names, cJSON_CreateString(port->label));
+        cJSON_AddItemToArray(ranks, part && part->job ? cJSON_CreateNumber(part->rank)
+                                                      : cJSON_CreateNull());
+        if (stamped)
+            cJSON_AddItemToArray(stamped, cJSON_CreateBool(port->is_stamped));
+    }
+}
+
 static void add_channel(cJSON *channels, const struct report *report, const struct channel *channel)
 {
     const struct model *model = report->model;
@@ -112,6 +137,8 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
             channel_joins_hosts(channel) ? model->hosts : NULL);
     if (strcmp(channel->noun, "endpoint") == 0)
         json_add_strings(object, "names", &channel->topology.names);
+    if (channel->ports)
+        add_ports(object, model, channel);
     cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
     add_time(object, "time", window->end);
     if (channel->network)
@@ -126,9 +153,11 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
         add_durations(object, channel);
     if (channel->size > LARGEST_MATRIX && !report->options->whole_matrices)
         return;
-    add_matrix(object, "matrix", model, channel, false);
+    add_matrix(object, "matrix", model, channel, FIGURE_VALUE);
     if (channel_basis(channel)->is_echo)
-        add_matrix(object, "loss", model, channel, true);
+        add_matrix(object, "loss", model, channel, FIGURE_LOSS);
+    if (channel_basis(channel)->is_echo && channel->ports)
+        add_matrix(object, "tail", model, channel, FIGURE_TAIL);
 }
 
 static void add_where(cJSON *object, const struct where *where)

@@ -182,6 +182,9 @@ static void add_finding_labels(struct buffer *labels, const struct finding *find
         add_ranks_label(labels, "from", &finding->from);
         add_ranks_label(labels, "to", &finding->to);
     }
+    buffer_clear(&hosts);
+    fold_names(&hosts, &finding->ports, 100);
+    add_label(labels, "ports", finding->ports.count ? hosts.data : NULL);
     add_label(labels, "muted", finding_counts(finding) ? "false" : "true");
     buffer_free(&hosts);
 }

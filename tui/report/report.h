@@ -4,7 +4,8 @@
 #include "analysis/triage/triage.h"
 #include "tui/options/options.h"
 
-enum { LARGEST_MATRIX = 256 }; /* without --matrix */
+enum figure { FIGURE_VALUE, FIGURE_LOSS, FIGURE_TAIL }; /* of a cell */
+enum { LARGEST_MATRIX = 256 };                          /* without --matrix */
 
 struct report {
     const struct model *model;
@@ -36,7 +37,7 @@ int exit_code_of(enum status status);
 
 void report_triage(struct buffer *out, const struct report *report); /* triage.c: its text */
 double report_cell(const struct model *model, const struct channel *channel, int row, int column,
-                   bool loss); /* json.c */
+                   enum figure figure); /* json.c */
 /* text.c */
 void report_headline(struct buffer *out, const struct report *report);
 void report_list(struct buffer *out, const char *title, const struct strings *lines);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/model/ports.h"
 #include "tui/report/report.h"
 #include "tui/words/wording.h"
 
@@ -27,9 +28,14 @@ static void write_axis(struct buffer *out, const struct channel *channel, const 
 static void write_row_label(struct buffer *out, const struct model *model,
                             const struct channel *channel, int member, int label_width)
 {
-    const char *host = channel_joins_hosts(channel) ? model->hosts[channel->ranks[member]].name
-                       : channel->topology.size     ? topology_name_of(&channel->topology, member)
-                                                    : NULL;
+    const struct part *port = channel->ports ? port_part(model, channel->ports[member]) : NULL;
+    if (channel->ports && model->job_count)
+        buffer_printf(out, port && port->job ? "  rank %-6d" : "%13.0d",
+                      port && port->job ? port->rank : 0);
+    const char *host = channel->ports                 ? channel->ports[member]->label
+                       : channel_joins_hosts(channel) ? model->hosts[channel->ranks[member]].name
+                       : channel->topology.size       ? topology_name_of(&channel->topology, member)
+                                                      : NULL;
     buffer_printf(out, "  %-*.*s %6d ", label_width, label_width, host ? host : "",
                   column_number(channel, member));
 }
@@ -39,7 +45,9 @@ static int widest_host_name(const struct channel *channel)
     size_t widest = 0;
     for (int i = 0; i < channel->topology.names.count; i++)
         widest = MAX(widest, strlen(channel->topology.names.items[i]));
-    return (int)MIN(widest, LONGEST_LABEL);
+    for (int i = 0; channel->ports && i < channel->size; i++)
+        widest = MAX(widest, strlen(channel->ports[i]->label));
+    return (int)MIN(widest, channel->ports ? 2 * LONGEST_LABEL : LONGEST_LABEL);
 }
 
 static void write_legend(struct buffer *out, const struct channel *channel, const struct grid *grid)
@@ -61,7 +69,8 @@ void report_heatmap(struct buffer *out, const struct model *model, const struct 
     const struct symbols *symbols = symbols_for_locale();
     struct grid grid = grid_of(model, channel, MOST_BLOCKS);
     struct marks marks = marks_of(model, channel, &grid);
-    int label_width = widest_host_name(channel), margin = label_width + 12;
+    int label_width = widest_host_name(channel),
+        margin = label_width + 12 + (channel->ports && model->job_count ? 13 : 0);
     int width = grid.size > MOST_BLOCKS / 2 ? 2 : 3;
     buffer_printf(out, "\n");
     write_channel_title(out, model, channel);

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "analysis/model/mesh.h"
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 
 const struct symbols *symbols_for_locale(void)
@@ -121,6 +122,28 @@ static void mark_lines(bool *lines, struct ids blocks)
     ids_free(&blocks);
 }
 
+static void mark_ports(struct marks *marks, const struct model *model, const struct grid *grid,
+                       const struct finding *finding)
+{
+    struct ids ports = ports_named(model, finding);
+    for (int i = 0; i < ports.count; i++) {
+        const struct port *port = port_find(model, ports.items[i]);
+        int row = grid_block_of(grid, grid->first_row, port->position),
+            column = grid_block_of(grid, grid->first_column, port->position);
+        if (!finding->both_ways && row >= 0)
+            marks->rows[row] = true;
+        if (!finding->both_ways && column >= 0)
+            marks->columns[column] = true;
+        for (int j = 0; finding->both_ways && row >= 0 && j < grid->size; j++) {
+            const struct cell *cell = &grid->cells[row * grid->size + j];
+            marks->cells[row * grid->size + j] |=
+                cell->heat >= 1 && cell->row == port->position &&
+                ids_contain(&ports, port_id(ports_channel(model)->ports[cell->column]));
+        }
+    }
+    ids_free(&ports);
+}
+
 struct marks marks_of(const struct model *model, const struct channel *channel,
                       const struct grid *grid)
 {
@@ -128,7 +151,9 @@ struct marks marks_of(const struct model *model, const struct channel *channel,
     struct marks marks = {NEW(bool, size), NEW(bool, size), NEW(bool, size *size)};
     for (int f = 0; f < model->diagnosis->findings.count; f++) {
         const struct finding *finding = &model->diagnosis->findings.items[f];
-        if (finding->job_id != (channel->job ? channel->job->id : 0))
+        if (channel->ports)
+            mark_ports(&marks, model, grid, finding);
+        if (channel->ports || finding->job_id != (channel->job ? channel->job->id : 0))
             continue;
         mark_lines(marks.rows, blocks_of(channel, grid, grid->first_row, &finding->ranks));
         if (finding->kind != FINDING_MIXED_SLOW)
@@ -240,9 +265,9 @@ void write_channel_title(struct buffer *out, const struct model *model,
 
 const char *channel_direction(const struct channel *channel)
 {
-    return channel_basis(channel)->is_echo ? "from row to column"
-           : channel->benchmark            ? "from column to row"
-                                           : "row waited for column";
+    return channel_basis(channel)->is_echo || channel->ports ? "from row to column"
+           : channel->benchmark                              ? "from column to row"
+                                                             : "row waited for column";
 }
 
 const char *process_state_name(enum process_state state)
@@ -305,6 +330,8 @@ struct phrase local_phrase(const struct model *model, int64_t time, const char *
 const char *member_label(const struct model *model, const struct channel *channel, int member,
                          struct phrase *storage)
 {
+    if (channel->ports)
+        return channel->ports[member]->label;
     if (channel_joins_hosts(channel))
         return model->hosts[channel->ranks[member]].name;
     snprintf(storage->text, sizeof storage->text, "%d", channel->ranks[member]);

@@ -34,5 +34,8 @@ void round_send(struct round *round, struct sample *sample); /* and frees it */
 void hccn_note_npu(int physical_id, bool has_counters);
 /* rdma.c: the name of the active port that is nearest to a device's folder in sysfs, or NULL. */
 const char *rdma_nearest_port(const char *device_folder, int turn);
+/* queue_pairs.c: the ranks that have queue pairs on a port, such as "mlx5_0:1". */
+void queue_pairs_update(void);
+void queue_pairs_add_holders(struct sample *port, const char *name);
 /* interfaces.c: adds the PFC counters of a network interface. */
 void interface_add_pauses(struct sample *port, const char *interface);

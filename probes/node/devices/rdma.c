@@ -100,6 +100,7 @@ static void read_port(struct round *round, const char *folder)
     sample.values[METRIC_UP] = isnan(state) ? NAN : (double)(state == ACTIVE);
     sample.values[METRIC_RATE] = state == ACTIVE ? number_in_file("%s/rate", folder) : NAN;
     read_counters(folder, port, &sample);
+    queue_pairs_add_holders(&sample, name);
     snprintf(path, sizeof path, "%s/gid_attrs/ndevs/0", folder);
     if (read_small_file(path, text, sizeof text))
         interface_add_pauses(&sample, text_trim(text));
@@ -140,8 +141,9 @@ static bool read_ports(struct round *round)
 {
     glob_t folders = {0};
     if (round->is_costly && glob(DEVICES "*/ports/[0-9]*", 0, NULL, &folders) == 0)
-        for (size_t i = 0; i < folders.gl_pathc; i++)
-            read_port(round, folders.gl_pathv[i]);
+        queue_pairs_update();
+    for (size_t i = 0; i < folders.gl_pathc; i++)
+        read_port(round, folders.gl_pathv[i]);
     globfree(&folders);
     return true;
 }

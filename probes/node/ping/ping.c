@@ -15,9 +15,6 @@
 #include "probes/node/interfaces.h"
 #include "probes/node/ping/ping_packet.h"
 
-#define ROUND_GAP (80 * MILLISECOND)
-#define REPLY_TIMEOUT (550 * MILLISECOND)
-#define BURST_GAP (900 * MILLISECOND)
 enum { ANSWERS_PER_SECOND = 8 * PING_TARGETS * PING_ROUNDS };
 
 union endpoint {
@@ -41,8 +38,7 @@ static struct {
     struct target targets[PING_TARGETS];
     int target_count, round, unanswered;
     int64_t burst, next_step; /* a burst is known by the time that it began */
-    int64_t second;
-    int answers_this_second;
+    struct answer_budget budget;
 } ping = {.fd = -1};
 
 static union endpoint endpoint_of(const struct address *address, int port)
@@ -125,7 +121,7 @@ void ping_start(struct probe *probe, struct cursor *targets)
 {
     int64_t now = clock_now();
     ping_advance(probe);
-    if (ping.fd < 0 || ping.target_count || now < ping.burst + BURST_GAP)
+    if (ping.fd < 0 || ping.target_count || now < ping.burst + PING_BURST_GAP)
         return;
     for (int left = cursor_up_to(targets, PING_TARGETS); left > 0; left--) {
         struct target target = {0};
@@ -161,11 +157,7 @@ static void send_packet(const struct ping_packet *packet, const union endpoint *
 
 static void answer(struct ping_packet *packet, const union endpoint *from, int64_t arrived)
 {
-    int64_t second = clock_now() / SECOND;
-    if (second != ping.second)
-        ping.answers_this_second = 0;
-    ping.second = second;
-    if (++ping.answers_this_second > ANSWERS_PER_SECOND)
+    if (!answer_budget_allows(&ping.budget, ANSWERS_PER_SECOND))
         return;
     int64_t held = clock_read(CLOCK_REALTIME) - arrived;
     packet->reply = true;
@@ -183,11 +175,8 @@ static void note_reply(const struct ping_packet *packet, int64_t arrived)
     if (!sent_at)
         return;
     target->sent_at[packet->round] = 0;
-    int64_t round_trip = MAX(arrived - sent_at - (int64_t)MIN(packet->held, INT32_MAX), 1);
-    int at = target->answered++;
-    for (; at > 0 && target->round_trips[at - 1] > round_trip; at--)
-        target->round_trips[at] = target->round_trips[at - 1];
-    target->round_trips[at] = round_trip;
+    ping_insert(target->round_trips, target->answered++,
+                arrived - sent_at - (int64_t)MIN(packet->held, INT32_MAX));
     ping.unanswered--;
 }
 
@@ -256,5 +245,5 @@ void ping_advance(struct probe *probe)
         ping.targets[i].sent_at[ping.round] = clock_read(CLOCK_REALTIME);
         send_packet(&request, &ping.targets[i].endpoint);
     }
-    ping.next_step = now + (++ping.round == PING_ROUNDS ? REPLY_TIMEOUT : ROUND_GAP);
+    ping.next_step = now + (++ping.round == PING_ROUNDS ? PING_REPLY_TIMEOUT : PING_ROUND_GAP);
 }

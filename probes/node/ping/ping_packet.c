@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "probes/common/clock.h"
+
 /* Words are little-endian, as both supported architectures are. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "packets need byte swapping here");
 
@@ -62,4 +64,27 @@ bool ping_packet_decode(struct ping_packet *packet, const uint8_t key[PING_KEY_B
     memcpy(words, bytes, length);
     *packet = (struct ping_packet){bytes[1], bytes[2], bytes[3], words[1], words[2]};
     return words[SIGNED_WORDS] == ping_packet_sign(key, words, SIGNED_WORDS);
+}
+
+void ping_read_key(struct cursor *settings, uint8_t key[PING_KEY_BYTES], struct subnet *allowed)
+{
+    cursor_bytes(settings, key, PING_KEY_BYTES);
+    cursor_bytes(settings, allowed->address.bytes, sizeof allowed->address.bytes);
+    allowed->prefix = cursor_up_to(settings, ADDRESS_BITS);
+}
+
+void ping_insert(int64_t *round_trips, int count, int64_t round_trip)
+{
+    round_trip = MAX(round_trip, 1);
+    for (; count > 0 && round_trips[count - 1] > round_trip; count--)
+        round_trips[count] = round_trips[count - 1];
+    round_trips[count] = round_trip;
+}
+
+bool answer_budget_allows(struct answer_budget *budget, int each_second)
+{
+    int64_t second = clock_now() / SECOND;
+    if (second != budget->second)
+        *budget = (struct answer_budget){second, 0};
+    return ++budget->answers <= each_second;
 }
