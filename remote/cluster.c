@@ -12,6 +12,7 @@
 
 #define SERVICE_PERIOD (100 * MILLISECOND)
 #define LONGEST_SAMPLE_WAIT (500 * MILLISECOND)
+#define ENDED_JOB_TIME (6 * SECOND) /* for reading its output */
 #define DIAGNOSIS_SLICE (5 * MILLISECOND)
 
 enum { SPARE_FILES = 64, PINGERS_IN_STEP = 48 };
@@ -21,7 +22,6 @@ enum phase { PHASE_IDLE, PHASE_SAMPLING, PHASE_DIAGNOSING };
 struct cluster {
     struct session_context context;
     struct fleet fleet;
-    struct strings logs;
     unsigned beat;
     int64_t epoch; /* added to the monotonic clock, so that the model's time never jumps */
     enum phase phase;
@@ -88,6 +88,32 @@ static bool check(const struct cluster_settings *settings, struct roster *roster
            make_room_for_files(needs_files ? roster->hosts.count : 0, error);
 }
 
+/* A job that is over may have left its nodes closed to us, so its files are tried here first. */
+static void open_logs(struct cluster *cluster, const struct cluster_settings *settings,
+                      const struct roster *roster)
+{
+    struct session_context *context = &cluster->context;
+    struct strings found = {0};
+    bool is_over = settings->reads_job_output && roster->slurm_ending;
+    int64_t deadline = clock_now() + ENDED_JOB_TIME;
+    context->logs = followed_logs_open(context->model);
+    if (is_over)
+        followed_logs_take_ending(context->logs, roster->slurm_job, roster->slurm_ending);
+    for (int i = 0; i < settings->followed_logs.count; i++)
+        followed_logs_add(context->logs, settings->followed_logs.items[i], true, &context->opening);
+    if (!settings->reads_job_output || !roster->slurm_job[0] || settings->followed_logs.count)
+        return;
+    slurm_find_output(roster, &found);
+    if (is_over && !found.count)
+        strings_addf(&context->model->gaps,
+                     "Slurm names no output file of job %s: give it with --follow-log",
+                     roster->slurm_job);
+    for (int i = 0; i < found.count; i++)
+        if (!is_over || !followed_logs_take_file(context->logs, found.items[i], deadline))
+            followed_logs_add(context->logs, found.items[i], is_over, &context->opening);
+    strings_free(&found);
+}
+
 struct cluster *cluster_open(struct model *model, const struct cluster_settings *settings,
                              struct buffer *error)
 {
@@ -112,12 +138,7 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
         model->settings.ping_stride = (roster.hosts.count + PINGERS_IN_STEP - 1) / PINGERS_IN_STEP;
     write_opening(&context->opening, settings, roster.hosts.count > 1 || roster.may_change,
                   model->settings.device_interval);
-    for (int i = 0; i < settings->followed_logs.count; i++)
-        strings_add(&cluster->logs, settings->followed_logs.items[i]);
-    if (settings->reads_job_output && roster.slurm_job[0] && !cluster->logs.count)
-        slurm_find_output(&roster, &cluster->logs);
-    context->logs =
-        followed_logs_open(model, &cluster->logs, settings->followed_logs.count, &context->opening);
+    open_logs(cluster, settings, &roster);
     if (roster.hosts.count || roster.may_change)
         libssh2_init(0);
     cluster->fleet = (struct fleet){.context = context,
@@ -315,7 +336,6 @@ void cluster_close(struct cluster *cluster)
     fleet_free(&cluster->fleet);
     followed_logs_close(cluster->context.logs);
     buffer_free(&cluster->context.opening);
-    strings_free(&cluster->logs);
 
     free(cluster);
 }

@@ -5,10 +5,14 @@
 
 struct followed_logs;
 
-/* `paths` must outlive it; nothing is said of gaps in those after `asked_for`. Adds the requests
- * that each probe needs to `opening`. */
-struct followed_logs *followed_logs_open(struct model *model, const struct strings *paths,
-                                         int asked_for, struct buffer *opening);
+struct followed_logs *followed_logs_open(struct model *model);
+/* Adds the request that each probe needs to `opening`. Those that must be there come first. */
+void followed_logs_add(struct followed_logs *logs, const char *path, bool must_be_there,
+                       struct buffer *opening);
+/* Says that the logs are of a Slurm job that is over, and not of what runs on its hosts now. */
+void followed_logs_take_ending(struct followed_logs *logs, const char *job, const char *state);
+/* Reads such a job's file on this machine. Blocks, and gives false unless it reached the end. */
+bool followed_logs_take_file(struct followed_logs *logs, const char *path, int64_t deadline);
 /* Takes a probe's record. Any answer to that probe goes into `reply`. */
 void followed_logs_take(struct followed_logs *logs, int host, struct record *record,
                         struct buffer *reply);

@@ -58,6 +58,7 @@ static void fill_in(struct message *kept, struct message *more)
     }
     kept->rank = MAX(kept->rank, more->rank);
     kept->local_rank = MAX(kept->local_rank, more->local_rank);
+    kept->time = !message_has_year(kept) && message_has_year(more) ? more->time : kept->time;
     kept->entered = fmax(kept->entered, more->entered);
     kept->count += kept->count < INT32_MAX;
     message_free(more);

@@ -31,6 +31,7 @@ struct finding {
     enum finding_kind kind;
     bool critical;
     enum whose_fault fault;  /* whose it is, where a log's message says so */
+    bool is_from_log;        /* so its evidence is lines */
     bool is_muted, is_young; /* either keeps it out of alerts and the exit code */
     int job_id;              /* 0 between hosts, where `from` and `to` are indexes of hosts */
     int channel_id;
@@ -76,6 +77,12 @@ bool finding_is_worse(const struct finding *a, const struct finding *b);
 void findings_add(struct findings *list, struct finding finding); /* takes it over */
 void findings_sort(struct findings *list);                        /* worst first */
 void findings_free(struct findings *list);
+
+/* One from counters or a check repeats its summary as its first evidence. */
+static inline int finding_first_evidence(const struct finding *finding)
+{
+    return finding->rule && finding->kind != FINDING_FAILURE && !finding->is_from_log;
+}
 
 static inline bool finding_counts(const struct finding *finding)
 {

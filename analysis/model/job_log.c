@@ -41,7 +41,9 @@ int job_log_file(struct job_log *log, const char *name)
 
 void job_log_quote(struct strings *lines, const struct job_log *log, const struct message *message)
 {
-    if (message->text && message->line)
+    if (message->text && message->line >= LINES_UNNUMBERED)
+        strings_addf(lines, "%s: %s", log->files.items[message->file], message->text);
+    else if (message->text && message->line)
         strings_addf(lines, "%s:%d: %s", log->files.items[message->file], message->line,
                      message->text);
     else if (message->text)

@@ -32,6 +32,18 @@ static const struct meaning machine_check = {"machine-check", SAYS_BROKEN, FAULT
 static const struct meaning node_failure = {
     "node-failure", SAYS_BROKEN, FAULT_MACHINE, "failed, and Slurm ended the job",
     "ask sinfo -R why, and keep the host out of the next run"};
+static const struct meaning not_launched = {
+    "not-launched", SAYS_ORIGIN, FAULT_UNKNOWN, "could not start the job's tasks",
+    "read that host's slurmd log, and check its clock and its munge key"};
+static const struct meaning no_step = {
+    "no-step", SAYS_NOTICED, FAULT_SETTING, "was refused a step by Slurm",
+    "give srun no more tasks, processors or memory than sbatch asked for"};
+static const struct meaning no_program = {
+    "no-program", SAYS_ORIGIN, FAULT_SETTING, "could not run its program",
+    "check that the path, or the container's image, is there on every host"};
+static const struct meaning device_reset = {
+    "device-reset", SAYS_WARNING, FAULT_UNKNOWN, "was reset by its driver",
+    "if it is this device again with another job, have it tested"};
 static const struct meaning unkillable = {
     "unkillable", SAYS_WARNING, FAULT_MACHINE, "has a process that no signal ends",
     "read the host's kernel log: a driver or a file system hangs"};
@@ -156,6 +168,9 @@ static const struct meaning cancelled = {"cancelled", SAYS_ENDED, FAULT_UNKNOWN,
 static const struct meaning collective_timeout = {"collective-timeout", SAYS_WAIT, FAULT_UNKNOWN,
                                                   "timed out in a collective",
                                                   "read the logs of the ranks that said nothing"};
+static const struct meaning stood_still = {"stood-still", SAYS_WAIT, FAULT_UNKNOWN,
+                                           "stood still until its watchdog gave up",
+                                           "run ranktop triage --stacks while it hangs"};
 const struct meaning meaning_dump_signal = {"dump-signal", SAYS_FOLLOWS, FAULT_UNKNOWN,
                                             "heard that a collective had timed out",
                                             "read the log of the rank that timed out"};
@@ -174,6 +189,12 @@ static const struct meaning job_failed = {
 const struct meaning meaning_nccl_error = {"nccl-error", SAYS_VAGUE, FAULT_UNKNOWN,
                                            "got an error from NCCL",
                                            "run it with NCCL_DEBUG=INFO, which prints the cause"};
+static const struct meaning hccl_error = {
+    "hccl-error", SAYS_VAGUE, FAULT_UNKNOWN, "got an error from HCCL",
+    "read each host's ~/ascend/log/debug/plog, which has the cause"};
+static const struct meaning hccl_start = {
+    "hccl-start", SAYS_VAGUE, FAULT_UNKNOWN, "could not set up HCCL",
+    "read each host's ~/ascend/log/debug/plog, and compare the hosts with ranktop check"};
 static const struct meaning stopped = {"stopped", SAYS_STOPPED, FAULT_UNKNOWN, NULL, NULL};
 const struct meaning meaning_tcp_fallback = {
     "tcp-fallback", SAYS_WARNING, FAULT_SETTING, "found no RDMA device, so NCCL sends over TCP",
@@ -221,6 +242,10 @@ const struct message_kind message_kinds[] = {
     {"kernel", "NVRM: Xid ({device}): {code}", &meaning_xid},
     {"kernel", "NVRM: GPU {device} GPU has fallen off the bus", &device_lost},
     {"kernel", "has fallen off the bus", &device_lost},
+    {"kernel", "amdgpu {device} amdgpu: device lost from bus", &device_lost},
+    {"kernel", "amdgpu {device} amdgpu: GPU Recovery Failed", &device_lost},
+    {"kernel", "amdgpu {device} amdgpu: GPU reset begin", &device_reset},
+    {"kernel", "amdgpu {device} amdgpu: uncorrectable hardware error", &device_memory},
     {"nvidia-smi", "Unable to determine the device handle for GPU{device} ", &device_lost},
     {"nvidia-smi", "GPU is lost", &device_lost},
     {"nvidia-smi", "GPU requires reset", &device_lost},
@@ -250,6 +275,11 @@ const struct message_kind message_kinds[] = {
     {"kernel", "ut of memory: Kill process {pid}", &meaning_oom_kill},
     {"Slurm", "error: Node failure on {host}", &node_failure},
     {"Slurm", "DUE TO NODE FAILURE", &node_failure},
+    {"Slurm", "error: Task launch for {*} failed on node {host}: ", &not_launched},
+    {"Slurm", "error: Unable to create step for job", &no_step},
+    {"Slurm", "error: execve(): ", &no_program},
+    {"Slurm", "error: pyxis: failed to import", &no_program},
+    {"Slurm", "error: pyxis: couldn't start container", &no_program},
     {"Slurm", "STEPD TERMINATED ON {host} AT {*}NOT ENDING WITH SIGNALS", &unkillable},
     {"torchrun", "Worker pid={pid} stuck in uninterruptible sleep", &unkillable},
 
@@ -276,6 +306,8 @@ const struct message_kind message_kinds[] = {
     {"NCCL", "Error: failed to extend /dev/shm", &shared_memory},
     {"NCCL", "Call to posix_fallocate failed", &shared_memory},
     {"NCCL", "Call to ibv_{*} failed", &rdma_setup},
+    {"NCCL", "WARN NET/OFI Unable to register memory", &rdma_setup},
+    {"NCCL", "Attempted to connect incompatible devices", &rdma_setup},
     {"PyTorch", "DefaultCPUAllocator: can't allocate memory", &host_out_of_memory},
     {"PyTorch", "DefaultCPUAllocator: not enough memory", &host_out_of_memory},
     {"Python", "^MemoryError", &host_out_of_memory},
@@ -309,6 +341,7 @@ const struct message_kind message_kinds[] = {
     {"CUDA", "CUDA error: misaligned address", &bad_access},
     {"CUDA", "an illegal instruction was encountered", &bad_access},
     {"CUDA", "CUDA error: invalid configuration argument", &bad_access},
+    {"ROCm", "Memory access fault by GPU node", &bad_access},
     {"CUDA", "invalid device ordinal", &no_device},
     {"CUDA", "no CUDA-capable device is detected", &no_device},
     {"CUDA", "No CUDA GPUs are available", &no_device},
@@ -323,6 +356,7 @@ const struct message_kind message_kinds[] = {
     {"CUDA", "CUDA driver error: ", &device_error},
     {"CUDA", "Triton Error [CUDA]", &device_error},
     {"CUDA", "HIP error: ", &device_error},
+    {"ROCm", "HW Exception by GPU node", &device_error},
     {"CANN", "aicore exception", &device_error},
     {"CANN", "aivec error exception", &device_error},
     {"CANN", "AICore error", &device_error},
@@ -337,6 +371,7 @@ const struct message_kind message_kinds[] = {
     {"HCCL", "EJ0003", &port_in_use},
     {"NCCL", "Bootstrap : no socket interface found", &no_interface},
     {"NCCL", "NET/Socket : no interface found", &no_interface},
+    {"NCCL", "verify NCCL_OOB_NET_IFNAME", &no_interface},
     {"Gloo", "Unable to find address for", &no_interface},
     {"Gloo", "Unable to find interface for", &no_interface},
     {"NCCL", "Mismatched NCCL version detected", &nccl_setup},
@@ -384,9 +419,11 @@ const struct message_kind message_kinds[] = {
     {"NCCL", "WARN NET/IB{*}Got completion from peer {peer}<", &rdma_error},
     {"NCCL", "WARN NET/IB{*}Got completion with error", &rdma_error},
     {"NCCL", "NET/IB{*}async fatal event", &rdma_error},
+    {"NCCL", "WARN NET/OFI Request {*}completed with error", &rdma_error},
     {"NCCL", "NET/IB : {device} Got {*}async event{*}port error", &meaning_link_down},
     {"NCCL", "onnect to {peer}<{*}failed", &no_connection},
     {"NCCL", "socketPollConnect: Connect to {peer}<", &no_connection},
+    {"NCCL", "connect to {peer}<{*}exceeded error retry count", &no_connection},
     {"NCCL", "NCCL INFO Using network Socket", &meaning_tcp_fallback},
     {"NCCL", " via NET/Socket", &meaning_tcp_fallback},
     {"HCCL", "EI0013{*}server {host}, device ID {device},{*}Peer information: server {peer},",
@@ -417,6 +454,8 @@ const struct message_kind message_kinds[] = {
     {"HCCL", "EI0002", &collective_timeout},
     {"DeepEP", "DeepEP timeout", &collective_timeout},
     {"DeepEP", "DeepEP error: CPU recv timeout", &collective_timeout},
+    {"SGLang", "atchdog timeout (self.watchdog_timeout", &stood_still},
+    {"vLLM", "TimeoutError: RPC call to {*} timed out", &stood_still},
     {"torch_npu", "(PID:{pid}, Device:{device}, RankID:{rank})", &context},
 
     /* What follows from another's failure. */
@@ -444,6 +483,7 @@ const struct message_kind message_kinds[] = {
     {"PyTorch", "RendezvousClosedError", &peer_closed},
     {"PyTorch", "NCCL communicator was aborted", &aborted},
     {"PyTorch", "Error waiting on exit barrier", &aborted},
+    {"Horovod", "Horovod has been shut down", &aborted},
     {"CANN", "SUSPECT REMOTE ERROR", &aborted},
     {"CANN", "FORCE STOP", &aborted},
     {"PyTorch", "retrieving ncclUniqueId from", &rendezvous},
@@ -461,6 +501,10 @@ const struct message_kind message_kinds[] = {
     {"NCCL", "ncclUnhandledCudaError", &meaning_nccl_error},
     {"NCCL", "ncclInvalidUsage", &meaning_nccl_error},
     {"NCCL", "Test NCCL failure", &meaning_nccl_error},
+    {"torch_npu", "HCCL function error: hcclCommInit", &hccl_start},
+    {"torch_npu", "HCCL function error: HcclCommInit", &hccl_start},
+    {"torch_npu", "HCCL function error: ", &hccl_error},
+    {"torch_npu", "HCCL error in: ", &hccl_error},
 
     /* Launchers. */
     {"torchrun", "Sending process {pid} closing signal", &stopped},
@@ -469,6 +513,7 @@ const struct message_kind message_kinds[] = {
     {"torchrun", "^exitcode {*}: {code} (pid: {pid})", &exited},
     {"PyTorch", "-- Process {local} terminated with the following error", &context},
     {"torchrun", "^host {*}: {host}", &context},
+    {"torchrun", "^time      : ", &context},
     {"torchrun", "^rank {*}: {rank} (local_rank: {local})", &context},
     {"torchrun", "worker group successfully finished", &healthy},
     {"PyTorch", "process {local} terminated with signal SIG", &exited},
@@ -485,13 +530,17 @@ const struct message_kind message_kinds[] = {
      &exited},
     {"Ray", "ActorDiedError", &peer_died},
     {"Ray", "RayActorError", &peer_died},
+    {"Ray", "A worker died or was killed while executing{*}Worker IP address: {peer} ", &peer_died},
+    {"Ray", "address: {peer} {*}has been marked dead", &peer_died},
     {"Ray", "A worker died or was killed while executing", &peer_died},
     {"Slurm", "DUE TO TIME LIMIT", &time_limit},
     {"Slurm", "JobState=TIMEOUT", &time_limit},
+    {"Slurm", "JobState=DEADLINE", &time_limit},
     {"Slurm", "DUE TO PREEMPTION", &preempted},
     {"Slurm", "DUE TO JOB REQUEUE", &preempted},
     {"Slurm", "JobState=PREEMPTED", &preempted},
     {"Slurm", "JobState=NODE_FAIL", &node_failure},
+    {"Slurm", "JobState=BOOT_FAIL", &node_failure},
     {"Slurm", "DUE TO TASK FAILURE", &job_failed},
     {"Slurm", "JobState=FAILED", &job_failed},
     {"Slurm", "Job step aborted", &job_failed},

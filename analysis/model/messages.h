@@ -60,6 +60,9 @@ enum message_age {
     MESSAGE_EARLIER_RUN, /* the job has started again since */
 };
 
+/* Lines count from here where the start of their file was not read. */
+enum { LINES_UNNUMBERED = 1 << 30 };
+
 /* All that one writer said of one kind. Numbers are -1, and texts NULL, where they are unknown. */
 struct message {
     const struct meaning *meaning;

@@ -108,6 +108,8 @@ static struct finding explain(const struct inquiry *inquiry, const struct job *j
     bool is_one = true;
     finding.rule = meaning->role == SAYS_EXIT && message->code < 0 ? "signal" : meaning->name;
     finding.fault = meaning->fault;
+    finding.is_from_log = true;
+    finding.clears_hosts = meaning->fault != FAULT_MACHINE;
     finding.critical = meaning->role != SAYS_WARNING;
     finding.since = finding.until = message_has_year(message) ? message->time : 0;
     ids_add_all(&finding.ranks, &cause->ranks);
@@ -216,7 +218,7 @@ static bool add_unexplained(struct inquiry *inquiry, const struct job *job)
     finding.summary = buffer_release(&text);
     finding.rule = hangs ? NULL : "unexplained";
     finding.operation = hangs && first->operation ? duplicate_text(first->operation) : NULL;
-    finding.critical = true;
+    finding.critical = finding.is_from_log = true;
     finding.advice = duplicate_text(meaning->role == SAYS_EXIT
                                         ? "give the whole output of every host: the rank that a "
                                           "launcher names first is often a follower"

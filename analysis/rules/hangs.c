@@ -169,6 +169,9 @@ static struct finding explain(const struct model *model, const struct job *job,
     finding.operation = root->operation ? duplicate_text(root->operation) : NULL;
     finding.sequence =
         root->awaits_sender || (!root->channel && !root->sequence) ? NAN : root->sequence;
+    finding.clears_hosts =
+        job->stored || stall->kind == STALL_ODD; /* no log says why one is absent */
+    finding.fault = stall->kind == STALL_ODD ? FAULT_CODE : FAULT_UNKNOWN;
     if (stall->kind == STALL_ODD)
         add_places(&finding, testimony, root->sequence, false);
     if (root->channel) {

@@ -18,6 +18,7 @@ struct roster {
     int named;                  /* so many of the first are reached as if the user had named them */
     char slurm_job[32];         /* its id, once it is known */
     const char *slurm_clusters; /* where it is, unless that is here: then NULL */
+    const char *slurm_ending;   /* such as "TIMEOUT"; NULL until the job is over */
     bool may_step;              /* a step can share what the job has */
     char step_gres[48];         /* what such a step must ask for, or "" */
     bool is_heterogeneous;      /* and this is its first component */
@@ -41,7 +42,7 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
 void kube_find_pods(struct roster *roster, const struct roster_settings *settings);
 
 void slurm_find_output(const struct roster *roster,
-                       struct strings *paths); /* blocks, for 2 s at most */
+                       struct strings *paths); /* blocks, for 4 s at most */
 
 /* The start of a command line for one of Slurm's programs, which our own job must not steer. */
 struct strings slurm_command(const char *program);

@@ -141,12 +141,24 @@ static void add_other_components(struct roster *roster, struct strings *jobs, in
     }
 }
 
+static const char *ending_in(const char *state)
+{
+    static const char *const endings[] = {"COMPLETED", "FAILED",        "CANCELLED",
+                                          "TIMEOUT",   "OUT_OF_MEMORY", "NODE_FAIL",
+                                          "PREEMPTED", "DEADLINE",      "BOOT_FAIL"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_starts_with(state, endings[i]))
+            return endings[i];
+    return NULL;
+}
+
 static void take_job(struct roster *roster, char *line, bool follow)
 {
     const char *id = strsep(&line, "|"), *state = strsep(&line, "|"), *nodes = strsep(&line, "|");
     snprintf(roster->slurm_job, sizeof roster->slurm_job, "%s", id);
     const char *in_family = strsep(&line, "|");
     roster->is_heterogeneous = in_family && text_ends_with(in_family, "+0");
+    roster->slurm_ending = ending_in(state);
     bool is_waiting = text_starts_with(state, "PENDING") || text_starts_with(state, "REQUEUE");
     bool has_nodes = nodes && *nodes && !strchr(nodes, ' ') && !is_waiting;
     if (has_nodes)
@@ -215,6 +227,36 @@ void slurm_find_nodes(struct roster *roster, const struct roster_settings *setti
     buffer_free(&errors);
 }
 
+/* sacct knows the files since 24.05. Before, only the folder of the default one. */
+static void find_recorded_output(const struct roster *roster, struct strings *paths)
+{
+    static const char *const questions[] = {"-nXP --expand-patterns --format=WorkDir,StdOut,StdErr",
+                                            "-nXP --format=WorkDir,JobID"};
+    for (size_t i = 0; !paths->count && i < COUNT_OF(questions); i++) {
+        struct strings command = slurm_command("sacct");
+        struct buffer ignored = {0};
+        strings_add_option(&command, "--clusters", roster->slurm_clusters);
+        strings_add_words(&command, questions[i]);
+        strings_addf(&command, "--jobs=%s", roster->slurm_job);
+        struct strings lines = ask(&command, SECOND, &ignored);
+        char *rest = lines.count ? lines.items[lines.count - 1] : NULL,
+             *folder = strsep(&rest, "|");
+        for (const char *name; paths->count < 2 && (name = strsep(&rest, "|"));) {
+            struct buffer path = {0};
+            buffer_printf(&path,
+                          i              ? "%s/slurm-%s.out"
+                          : *name == '/' ? "%.0s%s"
+                                         : "%s/%s",
+                          folder, name);
+            if (*name && *path.data == '/' && !text_starts_with(path.data, "/dev/"))
+                strings_add_once(paths, path.data);
+            buffer_free(&path);
+        }
+        strings_free(&lines);
+        buffer_free(&ignored);
+    }
+}
+
 void slurm_find_output(const struct roster *roster, struct strings *paths)
 {
     struct buffer words = {0};
@@ -229,5 +271,7 @@ void slurm_find_output(const struct roster *roster, struct strings *paths)
             !strstr(line, "=/dev/") && paths->count < 2)
             strings_add_once(paths, strchr(line, '/'));
     }
+    if (roster->slurm_ending && !output.length)
+        find_recorded_output(roster, paths);
     buffer_free(&output);
 }

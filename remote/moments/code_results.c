@@ -36,8 +36,10 @@ static void code_where(struct codec *codec, struct where *where)
 void code_finding(struct codec *codec, struct finding *finding)
 {
     finding->kind = (enum finding_kind)code_number(codec, finding->kind, 0, FINDING_FAILURE);
-    if (codec->version > 1)
+    if (codec->version > 1) {
         finding->fault = (enum whose_fault)code_number(codec, finding->fault, 0, FAULT_MACHINE);
+        finding->is_from_log = code_number(codec, finding->is_from_log, 0, 1);
+    }
     bool *flags[] = {&finding->critical, &finding->is_muted, &finding->is_young,
                      &finding->both_ways};
     double *sizes[] = {&finding->ratio, &finding->share,   &finding->excess,  &finding->loss,

@@ -173,7 +173,7 @@ static int read_each(struct batch *batch, const struct strings *paths, bool is_i
             buffer_printf(why, "%s", own.data);
         if (!is_ours &&
             (is_in_folder || strstr(own.data, "it is empty") || strstr(own.data, "unknown kind")))
-            strings_add(quiet, basename(files[i].path));
+            strings_add(quiet, files[i].path);
         else if (own.length && !is_in_folder)
             buffer_printf(error, "%s", own.data);
         else if (own.length && damaged++ < MOST_DAMAGED)
@@ -224,7 +224,7 @@ static void read_all(struct batch *batch, const struct strings *paths, struct bu
         strings_add(&batch->model->gaps, listing.gaps.items[i]);
     }
     for (int i = 0; i < listing.passed_over.count; i++)
-        strings_add(&quiet, basename(listing.passed_over.items[i]));
+        strings_add(&quiet, listing.passed_over.items[i]);
     if (!profiles.count) /* they come with many files of their own */
         note_quiet(batch->model, &quiet);
     strings_free(&files);

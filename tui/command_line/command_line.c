@@ -5,6 +5,7 @@
 
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
+#include "remote/readers/logs/step_times.h"
 #include "tui/command_line/option_table.h"
 
 static bool parse_duration(const struct option *option, const char *text, int64_t *time)
@@ -63,6 +64,9 @@ static bool store(const struct option *option, void *field, const char *text)
     case OPTION_TEXT:
         *(const char **)field = text;
         return *text;
+    case OPTION_PATTERN:
+        *(const char **)field = text;
+        return step_pattern_is_valid(text);
     case OPTION_LIST:
         strings_add(field, text);
         return *text;
@@ -98,6 +102,9 @@ bool option_set(struct options *options, const struct option *option, const char
                       option->least, option->most);
     else if (option->type == OPTION_SIZE)
         buffer_printf(error, "a size such as 500M or 2G, of at least %gK", option->least * 1024);
+    else if (option->type == OPTION_PATTERN)
+        buffer_printf(error, "the line's own text with {step}, and {seconds}, {ms}, {rate} or {*}, "
+                             "as in 'step {step} took {seconds}'");
     else if (option->type == OPTION_SUBNET)
         buffer_printf(error, "a network such as 10.0.0.0/16");
     else if (option->most > 0)

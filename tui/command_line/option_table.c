@@ -140,7 +140,7 @@ const struct option option_table[] = {
      .help = "how to diagnose", .preset = "robust"},
     {"--ranks-per-host", "N", OPTION_INTEGER, DIAGNOSES, AT(model.ranks_per_host),
      .help = "for files and logs; otherwise it is inferred", .least = 1, .most = LIMIT_RANKS},
-    {"--step-pattern", "PATTERN", OPTION_TEXT, DIAGNOSES, AT(model.step_pattern),
+    {"--step-pattern", "PATTERN", OPTION_PATTERN, DIAGNOSES, AT(model.step_pattern),
      .help = "a log's line for each step, as in 'step {step} took {seconds}'"},
     {"--threshold-col", "RATIO", OPTION_NUMBER, DIAGNOSES, AT(model.deepxtrace.column),
      .help = "DeepXTrace's threshold for a column", .preset = "3",

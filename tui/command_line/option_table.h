@@ -6,6 +6,7 @@
 enum option_type {
     OPTION_FLAG,     /* bool */
     OPTION_TEXT,     /* const char * */
+    OPTION_PATTERN,  /* const char *: that of a line for each step */
     OPTION_LIST,     /* struct strings: it may be repeated */
     OPTION_INTEGER,  /* int */
     OPTION_RANK,     /* int, and -1 for "none" */

@@ -110,7 +110,10 @@ static bool print_suspects(struct output *output, const struct model *model,
     struct strings nodes = {0};
     struct buffer line = {0};
     for (int i = 0; i < triage->suspect_count; i++)
-        for (int k = 0; k < triage->suspects[i].hosts.count; k++)
+        for (int k = 0;
+             !(triage->suspects[i].finding && triage->suspects[i].finding->clears_hosts) &&
+             k < triage->suspects[i].hosts.count;
+             k++)
             next_commands_add_node(&nodes, model, triage->suspects[i].hosts.items[k]);
     for (int i = 0; i < nodes.count; i++)
         buffer_printf(&line, "%s%s", nodes.items[i], i + 1 < nodes.count ? "," : "\n");

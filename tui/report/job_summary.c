@@ -113,7 +113,7 @@ static void write_entry(struct buffer *out, const struct job_summary_entry *entr
     if (!isnan(entry->lost))
         buffer_printf(out, ", which cost %s", phrase_time(entry->lost).text);
     buffer_printf(out, "\n            at its worst: %s\n", finding->summary);
-    for (int i = finding->rule != NULL; i < MIN(finding->evidence.count, 3); i++)
+    for (int i = finding_first_evidence(finding); i < MIN(finding->evidence.count, 3); i++)
         buffer_printf(out, "            %s\n", finding->evidence.items[i]);
 }
 

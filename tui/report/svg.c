@@ -167,7 +167,7 @@ static void write_report(struct buffer *out, const struct report *report)
                       finding->is_muted ? " (muted)" : "", finding->summary);
         page.top += 6;
         write_paragraph(&page, 0, INK, false, text.data);
-        for (int k = finding->rule != NULL; k < MIN(finding->evidence.count, 3); k++)
+        for (int k = finding_first_evidence(finding); k < MIN(finding->evidence.count, 3); k++)
             write_paragraph(&page, 16, FAINT, false, finding->evidence.items[k]);
     }
     for (int i = 0; i < MIN(report->unseen.count, MOST_UNSEEN); i++) {

@@ -13,8 +13,7 @@ static void write_finding(struct buffer *out, const struct model *model,
     buffer_printf(out, "\n%-10s  %s\n            ", finding_label(finding).text, finding->summary);
     write_finding_details(out, model, finding);
     buffer_printf(out, "\n");
-    /* A finding from counters repeats its summary as its first evidence. */
-    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
+    for (int i = finding_first_evidence(finding); i < finding->evidence.count; i++)
         buffer_printf(out, "            %s\n", finding->evidence.items[i]);
     if (finding->advice)
         buffer_printf(out, "            next: %s\n", finding->advice);

@@ -14,7 +14,7 @@ static void write_suspect(struct buffer *out, const struct model *model,
     if (finding && finding->since)
         buffer_printf(out, ", since %s", local_phrase(model, finding->since, "%T").text);
     buffer_printf(out, "\n");
-    int first = finding && finding->rule;
+    int first = finding && finding_first_evidence(finding);
     for (int i = first; finding && i < MIN(finding->evidence.count, first + (place ? 1 : 3)); i++)
         buffer_printf(out, "%15s%s\n", "", finding->evidence.items[i]);
     if (finding && finding->advice && !place)

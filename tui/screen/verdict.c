@@ -49,7 +49,8 @@ static void add_finding(struct entries *entries, const struct frame *frame,
     for (int i = 0; i < commands.count; i++)
         add(entries, "         $", ROLE_DIM, commands.items[i], COMMAND);
     strings_free(&commands);
-    for (int i = finding->rule != NULL, first = i; i < MIN(finding->evidence.count, 3); i++)
+    for (int i = finding_first_evidence(finding), first = i; i < MIN(finding->evidence.count, 3);
+         i++)
         add(entries, i == first ? "   because" : "", ROLE_DIM, finding->evidence.items[i],
             EVIDENCE);
 }

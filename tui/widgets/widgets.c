@@ -240,7 +240,7 @@ int draw_finding(const struct frame *frame, struct area area, const struct findi
                  bool has_ended)
 {
     int row = draw_wrapped(area, 0, 0, ROLE_TITLE, finding->summary);
-    for (int i = finding->rule != NULL; i < finding->evidence.count; i++)
+    for (int i = finding_first_evidence(finding); i < finding->evidence.count; i++)
         row += draw_wrapped(area, row, 0, ROLE_TEXT, finding->evidence.items[i]);
     if (finding->advice)
         row += draw_wrapped(area, row, draw_text(area, row, 0, ROLE_KEY, "next: "), ROLE_TEXT,

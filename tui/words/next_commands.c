@@ -168,8 +168,8 @@ void next_commands_suggest(struct strings *commands, const struct prime_suspect 
     else
         suggest_for_rank(&site, finding, host);
     /* What --exec reaches may be no machine at all. */
-    if ((!finding || finding->kind != FINDING_CONFIG) && !model->hosts[host].node &&
-        (!settings->reach.exec || settings->roster.slurm_job))
+    if ((!finding || (finding->kind != FINDING_CONFIG && !finding->clears_hosts)) &&
+        !model->hosts[host].node && (!settings->reach.exec || settings->roster.slurm_job))
         suggest_drain(&site, model->hosts[host].name,
                       finding ? finding_kind_name(finding->kind) : "unreachable");
 }

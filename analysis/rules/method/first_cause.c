@@ -13,12 +13,14 @@
 #include "probes/common/memory.h"
 
 enum { NEVER = INT32_MAX, STRUCK_OUT = 100 };
+#define KILLED_AFTER (20 * SECOND) /* torchrun gives its ranks 30 s between SIGTERM and SIGKILL */
 
 struct search {
     const struct job_log *log;
     enum message_age age;
     int (*first_lines)[SAYS_HARMLESS + 1]; /* for each file and role */
     int *first_task_exits;                 /* for each file */
+    int64_t *first_exit_times;             /* likewise; 0 where no line has one */
     const struct message **followed;       /* by rank: its first wait or lost peer */
     struct ids stopped;                    /* pids */
     int waits, followers, nameless_followers, ranked_waits;
@@ -43,6 +45,7 @@ static void survey(struct search *search)
     search->followed = NEW(const struct message *, (size_t)ranks);
     search->first_lines = allocate((size_t)log->files.count, sizeof *search->first_lines);
     search->first_task_exits = NEW(int, (size_t)log->files.count);
+    search->first_exit_times = NEW(int64_t, (size_t)log->files.count);
     for (int f = 0; f < log->files.count; f++) {
         search->first_task_exits[f] = NEVER;
         for (int role = 0; role <= SAYS_HARMLESS; role++)
@@ -56,6 +59,9 @@ static void survey(struct search *search)
         if (role == SAYS_EXIT && own->pid < 0)
             search->first_task_exits[own->file] =
                 MIN(search->first_task_exits[own->file], own->line);
+        int64_t *first_exit = &search->first_exit_times[own->file];
+        if (role == SAYS_EXIT && message_has_year(own) && (!*first_exit || own->time < *first_exit))
+            *first_exit = own->time;
         if (role == SAYS_STOPPED)
             ids_add(&search->stopped, own->pid);
         if (role != SAYS_WAIT && role != SAYS_FOLLOWS)
@@ -85,9 +91,11 @@ static bool is_crash(const struct message *exit)
 static bool was_stopped(const struct search *search, const struct message *exit)
 {
     bool by_launcher = exit->code == -SIGKILL || exit->code == -SIGTERM;
+    bool is_late =
+        exit->time - search->first_exit_times[exit->file] > KILLED_AFTER && message_has_year(exit);
     if (exit->pid >= 0) /* torchrun names twice the one that it saw fail first */
         return by_launcher && (ids_contain(&search->stopped, exit->pid) ||
-                               (exit->code == -SIGTERM && exit->count < 2));
+                               ((exit->code == -SIGTERM || is_late) && exit->count < 2));
     return exit->code == -SIGTERM || comes_after(search, exit, SAYS_VAGUE) ||
            search->first_task_exits[exit->file] < exit->line;
 }
@@ -235,6 +243,7 @@ struct first_cause first_cause_find(const struct job_log *log, enum message_age 
     free(search.followed);
     free(search.first_lines);
     free(search.first_task_exits);
+    free(search.first_exit_times);
     ids_free(&search.stopped);
     return cause;
 }

@@ -72,6 +72,7 @@ static void find_encoding(struct lines *lines)
     }
     if (strncmp(buffer_text(&lines->text), "\xef\xbb\xbf", 3) == 0)
         lines->next = 3;
+    lines->has_feeds = strchr(buffer_text(&lines->text), '\n');
 }
 
 void lines_open(struct lines *lines, const char *path)
@@ -113,12 +114,14 @@ char *lines_next(struct lines *lines)
         return NULL;
     char *line = lines->text.data + lines->next;
     lines->unterminated = !line[length];
-    lines->next +=
-        length + !lines->unterminated + (line[length] == '\r' && line[length + 1] == '\n');
+    bool has_both = line[length] == '\r' && line[length + 1] == '\n';
+    lines->number += !lines->is_redrawn;
+    lines->is_redrawn = lines->has_feeds && line[length] == '\r' && !has_both;
+    lines->has_feeds |= line[length] == '\n';
+    lines->next += length + !lines->unterminated + has_both;
     line[length] = '\0';
     for (char *zero = line; (zero = memchr(zero, '\0', length - (size_t)(zero - line)));)
         *zero = '\x01';
-    lines->number++;
     return line;
 }
 

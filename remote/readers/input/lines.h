@@ -15,11 +15,12 @@ struct lines {
     size_t next;       /* where in `text` the next line begins */
     iconv_t converter; /* NULL for UTF-8 */
     bool ended;
-    bool is_cut;         /* its compressed data stops short */
-    int64_t bytes_read;  /* of the file as it is stored; 0 for a pipe */
-    long number;         /* of the line last returned */
-    bool unterminated;   /* the line last returned had no line ending */
-    const char *problem; /* why lines_next gave NULL, unless the file ended */
+    bool is_cut;                /* its compressed data stops short */
+    int64_t bytes_read;         /* of the file as it is stored; 0 for a pipe */
+    long number;                /* of the line last returned, as grep -n has it */
+    bool has_feeds, is_redrawn; /* in a file with line feeds, a bare return starts no new number */
+    bool unterminated;          /* the line last returned had no line ending */
+    const char *problem;        /* why lines_next gave NULL, unless the file ended */
 };
 
 void lines_open(struct lines *lines, const char *path); /* "-" is standard input */

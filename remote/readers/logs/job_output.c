@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
 
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
@@ -15,6 +16,7 @@ enum {
     STEPS_TO_GO_ON = 3,   /* one or two may have been on their way */
     LINES_TO_GO_ON = 200, /* after an exception that names no rank, and so may have been caught */
     LINES_OF_CAUSE = 16,  /* from a vague exception to the library's own words */
+    LINES_OF_HEAD = 3,    /* a log that was cut inside a traceback shows a frame so soon */
     LINES_OF_BOOT = 200,
     SECONDS_OF_BOOT = 300,
 };
@@ -25,6 +27,7 @@ struct voice {
     bool is_aside;         /* its next exception ends only a thread or a destructor */
     struct writer context; /* of its next message */
     bool has_context;
+    int64_t ended_at;         /* by the entry of torchrun's summary that it is in */
     struct message exception; /* its last that no row knows, without its texts */
     bool may_be_explained;
 };
@@ -141,6 +144,11 @@ static bool is_booting(const struct job_output *output, const struct line *line)
 static void take_context(struct voice *voice, const struct line *line)
 {
     const struct captures *fields = &line->fields;
+    struct tm parts = {0};
+    if (strptime(line->body, " time : %Y-%m-%d_%T", &parts)) {
+        voice->ended_at = timegm(&parts) % (INT64_MAX / SECOND) * SECOND;
+        return;
+    }
     if (!voice->has_context || *fields->words[FIELD_HOST])
         voice->context = (struct writer)UNKNOWN_WRITER;
     voice->has_context = true;
@@ -213,6 +221,8 @@ static void add_message(struct job_output *output, struct job_log *log, struct l
     message.file = job_log_file(log, output->name);
     message.line = (int)MIN(output->number, INT32_MAX);
     message.time = message_time(line->text);
+    if (meaning->role == SAYS_EXIT && voice->has_context && voice->ended_at > 0)
+        message.time = voice->ended_at;
     message.text = message_text(line->body);
     if ((class_length || explains) && *voice->traceback.place) {
         message.place = duplicate_text(voice->traceback.place);
@@ -317,6 +327,8 @@ static uint64_t key_of(const struct writer *writer)
 static void take_line(struct job_output *output, struct job_log *log, struct line *line)
 {
     static const struct traceback outside;
+    if (output->taken++ < LINES_OF_HEAD && !output->open_tracebacks)
+        output->open_tracebacks = traceback_resume(&voice_of(output, line)->traceback, line->body);
     struct traceback *traceback =
         output->open_tracebacks ? &voice_of(output, line)->traceback : NULL;
     if (traceback && traceback->is_open && !(line->body = traceback_take(traceback, line->body)))
@@ -351,11 +363,12 @@ static void take_line(struct job_output *output, struct job_log *log, struct lin
         add_message(output, log, line, meaning, class_length);
 }
 
-void job_output_take(struct job_output *output, struct job_log *log, const char *text)
+void job_output_take(struct job_output *output, struct job_log *log, const char *text, long number)
 {
     char shorter[LONGEST_LINE];
     struct line line;
-    output->number++;
+    bool is_next = number != output->number;
+    output->number = number;
     if (strnlen(text, LONGEST_LINE) == LONGEST_LINE) {
         /* A bar that is redrawn without a return comes before the message that ends it. */
         size_t half = LONGEST_LINE / 2;
@@ -369,7 +382,7 @@ void job_output_take(struct job_output *output, struct job_log *log, const char 
     line.key = key_of(&line.writer);
     note_writer(output, log, &line);
     take_line(output, log, &line);
-    if (output->last_known && output->number - output->last_known == LINES_TO_GO_ON)
+    if (is_next && output->last_known && output->number - output->last_known == LINES_TO_GO_ON)
         intake_went_on(log, job_log_file(log, output->name), MESSAGE_SURVIVED, true);
     log->is_read |= output->lines > 0;
 }

@@ -11,7 +11,7 @@ struct job_output {
     long lines;               /* that it knew */
     bool has_prefixes;        /* so it is some job's output, whatever it says */
 
-    long number, last_known;
+    long taken, number, last_known;
     struct step_times steps;
     int steps_since_failure;
     struct voice *voices; /* what each writer is in the middle of */
@@ -22,6 +22,6 @@ struct job_output {
 };
 
 struct job_output job_output_new(const char *name, const char *step_pattern);
-void job_output_take(struct job_output *output, struct job_log *log, const char *line);
+void job_output_take(struct job_output *output, struct job_log *log, const char *line, long number);
 void job_output_free(struct job_output *output);
 bool job_output_knows(const char *line); /* surely enough to tell a log from a table */

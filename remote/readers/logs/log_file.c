@@ -37,9 +37,8 @@ static void read_log(struct input *input)
             input_fail(input, input->lines.number, "%s", log.problem.data);
         if (log.rows > rows) /* these are long, and nearly all of a large log */
             continue;
-        own.number = input->lines.number - 1;
         if (!mooncake_log_take(&mooncake, line))
-            job_output_take(&own, input->log, line);
+            job_output_take(&own, input->log, line, input->lines.number);
     }
     /* Their windows and figures are evidence enough of how the job fares. */
     input->log->is_read &= !(log.windows || mooncake.lines) || input->log->message_count ||

@@ -119,7 +119,7 @@ bool pattern_is_valid(const char *pattern)
     for (const char *at = pattern; (at = strchr(at, '{')); at++)
         if (field_at(at) < 0 && !text_starts_with(at, "{*}"))
             return false;
-    return *pattern && *pattern != '{';
+    return *pattern;
 }
 
 void captures_clear(struct captures *captures)

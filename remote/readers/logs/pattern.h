@@ -39,7 +39,7 @@ void captures_clear(struct captures *captures);
 int captures_index(const struct captures *captures, enum number_field field); /* or -1 */
 /* Sets the pattern's fields only where all of it matches. */
 bool pattern_match(const char *pattern, const char *line, struct captures *captures);
-bool pattern_is_valid(const char *pattern); /* it has text, and only known fields */
+bool pattern_is_valid(const char *pattern); /* it has only known fields */
 
 /* Finds the first of many patterns that matches, in one pass over a line. All zero is empty. */
 struct pattern_set {

@@ -73,13 +73,14 @@ static const char *read_task(const char *at, struct writer *writer)
     return end;
 }
 
-/* Open MPI's --tag-output: "[1,5]<stderr>:" */
+/* Open MPI's --tag-output: "[1,5]<stderr>:", or horovodrun's "[5]<stderr>:" */
 static const char *read_mpirun(const char *at, struct writer *writer)
 {
     const char *job = *at == '[' ? after_name(at + 1) : NULL;
     int rank;
     job = job && *job == '@' ? after_name(job + 1) : job;
-    const char *stream = after(after_number(after(job, ","), LIMIT_RANKS, &rank), "]<std");
+    const char *number = after(job, "]") ? at + 1 : after(job, ",");
+    const char *stream = after(after_number(number, LIMIT_RANKS, &rank), "]<std");
     if (!stream || !(stream = after(after_name(stream), ">:")))
         return NULL;
     writer->task = rank;
@@ -164,6 +165,8 @@ static const char *read_date(const char *at, struct writer *writer)
         return NULL;
     end += 7 + strspn(end + 7, "0123456789:.,+-Z");
     end += *end == ']';
+    if (after(end, " stdout F ") || after(end, " stderr F ")) /* as a kubelet stores it */
+        return end + strlen(" stdout F ");
     return *end == ' ' ? end + 1 : NULL;
 }
 

@@ -15,6 +15,15 @@ void traceback_open(struct traceback *traceback, const char *line)
     *traceback = (struct traceback){.is_open = true, .indent = is_logged ? (int)(start - line) : 0};
 }
 
+bool traceback_resume(struct traceback *traceback, const char *line)
+{
+    const char *frame = strstr(line, "  File \"");
+    if (!frame || !strstr(frame, "\", line ") || !strstr(frame, ", in "))
+        return false;
+    *traceback = (struct traceback){.is_open = true, .indent = (int)(frame - line)};
+    return true;
+}
+
 static bool is_library(const char *path, size_t length)
 {
     static const char *const folders[] = {"-packages/", "/lib/python", "/bin/", "<frozen",

@@ -13,6 +13,7 @@ struct traceback {
 
 #define TRACEBACK_START "Traceback (most recent call last)"
 
+bool traceback_resume(struct traceback *traceback, const char *line); /* opens it at a frame */
 void traceback_open(struct traceback *traceback, const char *line);
 /* Gives the line without its indent, or NULL where it is a frame or a line of source. */
 const char *traceback_take(struct traceback *traceback, const char *line);

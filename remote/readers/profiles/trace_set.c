@@ -9,7 +9,13 @@
 #include "remote/readers/logs/prefix.h"
 #include "remote/readers/profiles/trace.h"
 
-enum { OPERATORS_KEPT = 256, OPERATORS_NAMED = 3, MOST_PEERS = 15, STEPS_TO_SKIP_ONE = 4 };
+enum {
+    OPERATORS_KEPT = 256,
+    OPERATORS_NAMED = 3,
+    MOST_PEERS = 15,
+    MOST_REPEATS = 4,
+    STEPS_TO_SKIP_ONE = 4
+};
 static const double LEAST_SHARE = 0.02; /* of a step, for a difference to be worth a word */
 
 struct rank_trace {
@@ -18,11 +24,12 @@ struct rank_trace {
     struct traced_operator *operators; /* the longest, in the order of their hashes; for one step */
     int operator_count;
     double step;
+    struct ids steps; /* of all its cycles */
 };
 
 struct trace_set {
     struct rank_trace *ranks;
-    int count;
+    int count, repeats;
     struct profile profile;
     char name[JOB_NAME_BYTES];
 };
@@ -165,6 +172,53 @@ static struct rank_trace keep_longest(struct trace *trace)
     return kept;
 }
 
+static void free_operators(struct rank_trace *rank)
+{
+    for (int i = 0; i < rank->operator_count; i++)
+        free(rank->operators[i].name);
+    free(rank->operators);
+}
+
+/* A profiler writes a trace for each cycle. All are compared, and the slowest's operators kept. */
+static bool add_cycle(struct trace_set *set, struct trace *trace)
+{
+    int at = 0;
+    while (at < set->count && set->ranks[at].rank != trace->rank)
+        at++;
+    if (at == set->count)
+        PUSH(set->ranks, set->count, (struct rank_trace){.rank = trace->rank});
+    struct rank_trace *rank = &set->ranks[at];
+    if (!trace->step_count)
+        PUSH(trace->steps, trace->step_count,
+             (struct traced_step){0, trace->first, trace->last, NAN});
+    for (int i = 0; i < trace->step_count; i++)
+        if (ids_contain(&rank->steps, trace->steps[i].number))
+            return false;
+    for (int i = 0; i < trace->step_count; i++)
+        ids_add(&rank->steps, trace->steps[i].number);
+    qsort(trace->steps, (size_t)trace->step_count, sizeof *trace->steps, by_start);
+    add_waits(&set->profile, trace);
+    struct rank_trace cycle = keep_longest(trace);
+    cycle.steps = rank->steps;
+    bool is_slower = !rank->operators || cycle.step > rank->step;
+    free_operators(is_slower ? rank : &cycle);
+    *rank = is_slower ? cycle : *rank;
+    return true;
+}
+
+/* The job is named for the folder that holds all its traces. */
+static void name_set(struct trace_set *set, const char *path)
+{
+    size_t length = 0;
+    if (!*set->name)
+        text_copy(set->name, sizeof set->name, path);
+    while (set->name[length] && set->name[length] == path[length])
+        length++;
+    char *slash = set->name[length] ? memrchr(set->name, '/', length) : NULL;
+    if (slash)
+        slash[1] = '\0';
+}
+
 static void read_rank(struct input *input)
 {
     struct trace_set *set = *input->gathered =
@@ -172,9 +226,6 @@ static void read_rank(struct input *input)
     struct trace trace;
     trace_read(input, &trace);
     trace.rank = trace.rank >= 0 ? trace.rank : writer_of_path(input->name).rank;
-    bool is_repeat = false;
-    for (int i = 0; i < set->count; i++)
-        is_repeat |= set->ranks[i].rank == trace.rank;
     if (trace.rank < 0)
         input_fail(input, 0,
                    "this trace does not say which rank wrote it: name it as in rank3.json");
@@ -182,20 +233,13 @@ static void read_rank(struct input *input)
         input_fail(
             input, 0,
             "this trace has no collective of NCCL or Gloo: profile with the CUDA activity too");
-    else if (is_repeat && !input->error->length)
-        strings_addf(&input->model->gaps,
-                     "%s is a second trace of rank %d, and is not used: give one cycle's traces",
-                     input->name, trace.rank);
-    if (!input->error->length && !is_repeat) {
-        if (!trace.step_count)
-            PUSH(trace.steps, trace.step_count,
-                 (struct traced_step){0, trace.first, trace.last, NAN});
-        qsort(trace.steps, (size_t)trace.step_count, sizeof *trace.steps, by_start);
-        if (!set->count)
-            text_copy(set->name, sizeof set->name, input_job(input));
-        add_waits(&set->profile, &trace);
-        PUSH(set->ranks, set->count, keep_longest(&trace));
-    }
+    if (!input->error->length && add_cycle(set, &trace))
+        name_set(set, input->name);
+    else if (!input->error->length && set->repeats++ < MOST_REPEATS)
+        strings_addf(
+            &input->model->gaps,
+            "%s is a second trace of rank %d's steps, and is not used: give one run's traces",
+            input->name, trace.rank);
     trace_free(&trace);
 }
 
@@ -287,9 +331,8 @@ static void finish_traces(struct model *model, void *gathered)
     if (set->count)
         add_profile(set, model);
     for (int i = 0; i < set->count; i++) {
-        for (int k = 0; k < set->ranks[i].operator_count; k++)
-            free(set->ranks[i].operators[k].name);
-        free(set->ranks[i].operators);
+        free_operators(&set->ranks[i]);
+        ids_free(&set->ranks[i].steps);
     }
     free(set->ranks);
     free(set);
