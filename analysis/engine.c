@@ -162,10 +162,16 @@ void engine_take_moment(struct model *model, struct model *observed)
                                      : NULL);
         }
     }
+    struct life **shown = observed->lives; /* as they were concluded then */
+    int shown_count = observed->life_count;
+    observed->lives = before.lives;
+    observed->life_count = before.life_count;
+    before.lives = shown;
+    before.life_count = shown_count;
     *model = *observed;
     model->diagnosis = before.diagnosis;
     before.diagnosis = observed->diagnosis;
     *observed = before;
-    intake_recorded(model);
+    intake_recorded(model, model->sampled_at != before.sampled_at);
     engine_run(model);
 }

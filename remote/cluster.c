@@ -269,6 +269,11 @@ void cluster_finish_after(struct cluster *cluster, int64_t duration)
     cluster->duration = duration;
 }
 
+void cluster_finish_at_once(struct cluster *cluster)
+{
+    cluster->finish_at = clock_now();
+}
+
 void cluster_finish_again(struct cluster *cluster, int64_t period)
 {
     cluster->finished = false;

@@ -31,6 +31,7 @@ struct cluster *cluster_open(struct model *model, const struct cluster_settings 
 bool cluster_step(struct cluster *cluster);
 /* Asks for a last sample `duration` after every host has answered or failed. */
 void cluster_finish_after(struct cluster *cluster, int64_t duration);
+void cluster_finish_at_once(struct cluster *cluster); /* with one more sample */
 void cluster_finish_again(struct cluster *cluster,
                           int64_t period); /* so long after the last time */
 bool cluster_has_finished(const struct cluster *cluster);

@@ -62,6 +62,22 @@ static void move_job(struct model *model, struct job *job, const int *places, in
     PUSH(model->jobs, model->job_count, job);
 }
 
+static void move_lives(struct model *model, struct model *other)
+{
+    for (int i = 0; i < other->life_count; i++) {
+        struct life *life = other->lives[i];
+        life->id = shifted(life->id, model->last_id);
+        life->job_id = shifted(life->job_id, model->last_id);
+        for (int a = 0; a < life->attempt_count; a++)
+            life->attempts[a].job_id = shifted(life->attempts[a].job_id, model->last_id);
+        const struct job *job = model_job(model, life->job_id);
+        if (job)
+            text_copy(life->name, sizeof life->name, job->name);
+        PUSH(model->lives, model->life_count, life);
+    }
+    other->life_count = 0;
+}
+
 static struct finding moved(const struct model *model, const struct finding *own,
                             const struct model *other, const int *places)
 {
@@ -114,6 +130,7 @@ void diagnosis_combine(struct model *model, struct model *other, const char *its
                             other->metric_sets[i]->items[k].name,
                             other->metric_sets[i]->items[k].value);
     other->job_count = 0;
+    move_lives(model, other);
     struct findings later = diagnosis->events, *its = &other->diagnosis->events;
     diagnosis->events = (struct findings){0};
     for (int i = 0; i < its->count + later.count; i++)

@@ -22,8 +22,13 @@ void diagnosis_add_event(struct diagnosis *diagnosis, struct finding event)
 {
     struct findings *events = &diagnosis->events;
     if (events->count >= MOST_EVENTS_KEPT) {
-        finding_free(&events->items[0]);
-        memmove(events->items, events->items + 1, (size_t)--events->count * sizeof event);
+        int at = 0; /* pauses must not crowd out faults */
+        while (at < events->count / 2 && events->items[at].kind != FINDING_PAUSE)
+            at++;
+        at %= events->count / 2;
+        finding_free(&events->items[at]);
+        memmove(events->items + at, events->items + at + 1,
+                (size_t)(--events->count - at) * sizeof event);
     }
     findings_add(events, event);
     diagnosis->events_ever++;
@@ -88,24 +93,34 @@ static void absorb(struct finding *kept, const struct finding *other)
         strings_addf(&kept->evidence, "also on %s: %s", other->channel, other->summary);
 }
 
-static struct finding *find_cause(const struct findings *list, const struct finding *finding)
+/* A slow rank slows the whole job, and those who wait for a dead one only follow. */
+static bool is_explained(const struct model *model, const struct findings *all,
+                         const struct finding *effect)
 {
-    for (int i = 0; i < list->count; i++)
-        if (finding_same_cause(&list->items[i], finding))
-            return &list->items[i];
-    return NULL;
+    const struct life *life = life_of(model, effect->job_id);
+    for (const struct finding *own = all->items; life && own < all->items + all->count; own++) {
+        if (life_of(model, own->job_id) != life)
+            continue;
+        if (effect->kind == FINDING_SLOWDOWN && own->kind <= FINDING_IMBALANCE &&
+            own->share > effect->share / 2)
+            return true;
+        if (effect->kind == FINDING_HANG && own->kind == FINDING_FAILURE && !life->is_stored &&
+            own->since >= life_attempt(life)->began && (own->ranks.count || !effect->ranks.count))
+            return true;
+    }
+    return false;
 }
 
-static struct findings merge(struct findings *all)
+static struct findings merge(const struct model *model, struct findings *all)
 {
     struct findings merged = {0};
     for (int i = 0; i < all->count; i++) {
         const struct finding *finding = &all->items[i];
-        struct finding *kept = find_cause(&merged, finding);
+        struct finding *kept = findings_find_cause(&merged, finding);
         if (kept && (kept->channel_id != finding->channel_id || finding->ranks.count ||
                      finding->ports.count || finding->kind == FINDING_HANG))
             absorb(kept, finding);
-        else if (!is_held_up(all, finding))
+        else if (!is_held_up(all, finding) && !is_explained(model, all, finding))
             findings_add(&merged, finding_copy(finding));
     }
     findings_free(all);
@@ -148,7 +163,7 @@ static void carry_on(struct diagnosis *diagnosis, struct findings now)
         findings_add(&worst, finding_copy(&now.items[i]));
     for (int i = 0; i < diagnosis->worst.count; i++) {
         struct finding before = diagnosis->worst.items[i];
-        struct finding *same = find_cause(&now, &diagnosis->findings.items[i]);
+        struct finding *same = findings_find_cause(&now, &diagnosis->findings.items[i]);
         if (!same) {
             diagnosis_add_event(diagnosis, before);
             continue;
@@ -162,6 +177,7 @@ static void carry_on(struct diagnosis *diagnosis, struct findings now)
         }
         kept->since = same->since;
         kept->until = same->until;
+        kept->lost = same->lost;
         finding_free(&lesser);
     }
     free(diagnosis->worst.items);
@@ -187,13 +203,16 @@ void diagnosis_conclude(struct model *model)
     ports_explain(model, &now);
     findings_sort(&now);
     if (model->settings.method == METHOD_ROBUST)
-        now = merge(&now);
+        now = merge(model, &now);
     if (!model->settings.ignores_jobs)
         causes_explain(model, &now);
     for (int i = 0; i < now.count; i++)
         add_standouts(model, &now.items[i]);
     attach(&now, &hints, &inquiry.notes);
     findings_free(&hints);
+    findings_hold(model, &now);
+    findings_sort(&now);
+    goodput_update(model, &now);
     carry_on(diagnosis, now);
     strings_free(&diagnosis->unjudged);
     strings_free(&diagnosis->notes);

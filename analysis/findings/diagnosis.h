@@ -16,6 +16,8 @@ struct diagnosis {
     struct dossier **dossiers; /* one for each channel, in order of id */
     int dossier_count;
     int64_t examined_at;                                   /* the last sample that was judged */
+    int64_t held_at;                                       /* the last that was concluded on */
+    bool was_away;                                         /* samples are missing before that one */
     void (*concluded)(void *context, struct model *model); /* may be NULL */
     void *context;
 };
@@ -28,8 +30,16 @@ void diagnosis_add_event(struct diagnosis *diagnosis, struct finding event); /* 
 void diagnosis_end_all(struct diagnosis *diagnosis); /* as where another watch begins */
 void diagnosis_free(struct diagnosis *diagnosis);
 
+/* holding.c: adds to `now` the last conclusion's findings that cannot be seen to have ended. */
+void findings_hold(struct model *model, struct findings *now);
+/* goodput.c: each job's state and account, the events for its pauses, and these findings' costs. */
+void goodput_update(struct model *model, struct findings *findings);
+/* summary.c: where a recording ends after its jobs, what held at their ends is a finding again. */
+void diagnosis_sum_up(struct model *model);
+
 /* policy.c */
 void policy_apply(struct model *model); /* its settings' policy, to its findings */
+bool policy_mutes(const struct policy *policy, const struct finding *finding);
 bool policy_mutes_host(const struct policy *policy, const char *name);
 
 /* unseen.c: what could not be seen, in words, and the status that follows. */

@@ -7,7 +7,7 @@ bool policy_mutes_host(const struct policy *policy, const char *name)
 }
 
 /* A link is muted with either end; anything else only with all its hosts. */
-static bool is_muted(const struct policy *policy, const struct finding *finding)
+bool policy_mutes(const struct policy *policy, const struct finding *finding)
 {
     int hosts = 0;
     for (int i = 0; i < finding->hosts.count; i++)
@@ -24,10 +24,10 @@ void policy_apply(struct model *model)
     struct findings *findings = &model->diagnosis->findings, *events = &model->diagnosis->events;
     for (int i = 0; i < findings->count; i++) {
         struct finding *own = &findings->items[i];
-        own->is_muted = is_muted(policy, own);
+        own->is_muted = policy_mutes(policy, own);
         own->is_young = policy->lasting && own->since &&
                         MAX(model->now, own->until) - own->since < policy->lasting;
     }
     for (int i = 0; i < events->count; i++)
-        events->items[i].is_muted = is_muted(policy, &events->items[i]);
+        events->items[i].is_muted = policy_mutes(policy, &events->items[i]);
 }

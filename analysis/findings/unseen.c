@@ -108,33 +108,24 @@ static void add_channel(struct strings *unseen, const struct channel *channel)
     }
 }
 
-/* A job that stands still may be idle, or not yet long enough in a hang: either way unjudged. */
-static void add_standstill(struct strings *unseen, const struct model *model, const struct job *job)
+static void tell_of_pause(struct strings *lines, const struct model *model, const struct life *life)
 {
-    int64_t moved_at = 0, step = model->settings.interval;
-    const struct standing *longest = NULL;
-    for (int c = 0; c < job->channel_count; c++) {
-        const struct channel *channel = job->channels[c];
-        moved_at = MAX(moved_at, channel->overview ? 0 : channel->moved_at);
-        step = MAX(step, channel->window.span);
-    }
-    for (const struct standing *own = job->counters.standings;
-         own && own < job->counters.standings + job->counters.count; own++)
-        if (own->is_waiting && own->operation && (!longest || own->idle > longest->idle))
-            longest = own;
-    if (!moved_at || (model->now - moved_at) / 3 < step)
-        return;
     struct buffer text = {0};
-    buffer_printf(&text, "job %s: no step for %s", job->name,
-                  phrase_time((double)(model->now - moved_at)).text);
-    if (longest)
-        buffer_printf(&text, "; rank %d has been in %s for %s", longest->rank, longest->operation,
-                      phrase_time((double)longest->idle).text);
-    strings_take(unseen, &text);
+    buffer_printf(&text, "job %s: no step for %s", life->name,
+                  phrase_time((double)(model->sampled_at - life->pause.since)).text);
+    pause_describe(&text, &life->pause, false);
+    strings_take(lines, &text);
+}
+
+/* Any other job that stands still may be idle, or not yet long enough in a hang. */
+static bool is_seen_at_work(const struct life *life)
+{
+    return life->pause.is_working && life->pause.moved_at;
 }
 
 static void add_live_job(struct strings *unseen, const struct model *model, const struct job *job)
 {
+    const struct life *life = life_of(model, job->id);
     struct ids silent = {0}, gone = {0}, stopped = {0};
     int64_t windows = 0;
     bool undecided = false;
@@ -156,12 +147,15 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
     add_ranks(unseen, job, NULL, &silent, "no watched host gives timings for");
     add_ranks(unseen, job, NULL, &gone, "the process has died for");
     add_ranks(unseen, job, NULL, &stopped, "a signal has stopped");
-    if (!job->channel_count)
+    if (!job->channel_count && life && life->account.state == JOB_STARTING)
+        strings_addf(unseen, "job %s is starting, and has made no step yet", job->name);
+    else if (!job->channel_count && !(life && life_attempt(life)->has_counters))
         strings_addf(unseen, "job %s gives no timings, only counters: start it with ranktop run",
                      job->name);
-    else if (windows < 2 || undecided)
+    else if (job->channel_count && (windows < 2 || undecided))
         strings_addf(unseen, "job %s: too few steps to judge; watch for longer", job->name);
-    add_standstill(unseen, model, job);
+    if (life && life->pause.goes_on && !is_seen_at_work(life))
+        tell_of_pause(unseen, model, life);
     if (job->unplaced)
         strings_addf(unseen, "job %s: some NCCL communicators are not shown: watch all their hosts",
                      job->name);
@@ -229,6 +223,9 @@ struct strings diagnosis_notes(const struct model *model)
     struct strings notes = {0};
     strings_add_all(&notes, &model->remarks);
     strings_add_all(&notes, &model->diagnosis->notes);
+    for (int i = 0; !model->diagnosis->is_past && i < model->life_count; i++)
+        if (is_seen_at_work(model->lives[i]))
+            tell_of_pause(&notes, model, model->lives[i]);
     return notes;
 }
 

@@ -59,13 +59,20 @@ void intake_sample(struct model *model)
     stacks_tick(model);
     mesh_tick(model);
     echoes_tick(model);
+    endings_free(&model->endings);
+    model->endings = model->new_endings;
+    model->new_endings = (struct endings){0};
+    progress_update(model);
+    lives_update(model);
 }
 
-void intake_recorded(struct model *model)
+void intake_recorded(struct model *model, bool is_new_sample)
 {
     for (int j = 0; j < model->job_count; j++)
         if (!model->jobs[j]->stored)
             windows_complete(model, model->jobs[j]);
+    if (is_new_sample)
+        lives_update(model);
 }
 
 void intake_complete(struct model *model)
@@ -74,6 +81,7 @@ void intake_complete(struct model *model)
     for (int j = 0; j < model->job_count; j++)
         intake_settle_log(&model->jobs[j]->log,
                           model->jobs[j]->stored ? 0 : model->jobs[j]->rank_count);
+    lives_of_files(model);
     for (int j = 0; model->was_examined && j < model->job_count; j++)
         standings_from_threads(model, model->jobs[j]);
 }

@@ -12,8 +12,9 @@ int mesh_plan(struct model *model, int host, struct buffer *payload);
 bool echoes_plan(struct model *model, int host, struct buffer *payload);
 
 /* intake.c */
-void intake_sample(struct model *model);   /* once each host's sample is in */
-void intake_recorded(struct model *model); /* works out what a recording leaves out */
+void intake_sample(struct model *model); /* once each host's sample is in */
+void intake_recorded(struct model *model,
+                     bool is_new_sample);  /* works out what a recording leaves out */
 void intake_complete(struct model *model); /* before each conclusion */
 struct job_log *intake_followed_log(struct model *model); /* valid until the next sample */
 

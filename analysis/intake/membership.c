@@ -133,6 +133,7 @@ static void restart(struct model *model, struct job *job)
 {
     job->id = ++model->last_id;
     job_code_free(&job->code);
+    progress_free(&job->progress);
     for (int c = 0; c < job->channel_count; c++) {
         struct channel *channel = job->channels[c];
         channel_forget(channel);
@@ -258,7 +259,7 @@ static void update_job(struct model *model, struct job *job)
     }
 }
 
-void membership_update(struct model *model)
+static void seat_all(struct model *model)
 {
     for (int j = 0; j < model->job_count; j++) {
         strings_free(&model->jobs[j]->conflicts);
@@ -270,10 +271,18 @@ void membership_update(struct model *model)
              host++)
             for (int i = 0; i < host->handle_count; i++) {
                 struct member *member = host->members[i];
-                if (member && !member->channel && member_is_alive(member) == alive)
+                if (member && !member->channel && !(member->traits & TRAIT_LIFE) &&
+                    member_is_alive(member) == alive)
                     seat(model, member);
             }
     }
+}
+
+void membership_update(struct model *model)
+{
+    seat_all(model);
+    if (namesakes_part(model))
+        seat_all(model);
     placement_find_jobs(model);
     for (int j = model->job_count - 1; j >= 0; j--) {
         if (model->jobs[j]->stored)

@@ -154,6 +154,7 @@ static void read_progress(struct arrival *in)
     struct member *member = read_handle(in);
     if (!member)
         return;
+    bool was_alive = member_is_alive(member);
     member->state = (enum process_state)cursor_up_to(in->payload, PROCESS_GONE);
     member->entered = cursor_uint(in->payload);
     member->finished = cursor_uint(in->payload);
@@ -162,6 +163,13 @@ static void read_progress(struct arrival *in)
     cursor_text(in->payload, member->operation, sizeof member->operation);
     if (cursor_left(in->payload))
         cursor_text(in->payload, member->unmeasured, sizeof member->unmeasured);
+    if (was_alive && !in->payload->failed)
+        endings_from_member(in->model, member);
+}
+
+static void read_process_end(struct arrival *in)
+{
+    endings_ingest(in->model, in->host_index, in->payload);
 }
 
 static void read_waits(struct arrival *in)
@@ -273,6 +281,7 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_STACK_COUNTS] = read_stack_counts,
     [RECORD_PORTS] = read_ports,
     [RECORD_RDMA_RESULTS] = read_rdma_results,
+    [RECORD_PROCESS_END] = read_process_end,
 };
 
 const char *intake_record(struct model *model, int host, struct record *record)

@@ -35,6 +35,20 @@ void sampled_close(const struct model *model, struct job *job); /* its window, i
 
 /* membership.c: the hosts that a channel's ranks are on. */
 void membership_place(const struct model *model, struct channel *channel);
+/* endings.c: each adds to what the next sample will hold. */
+void endings_ingest(struct model *model, int host, struct cursor *payload);
+void endings_from_member(struct model *model, const struct member *member);
+/* progress.c: what each live job has done since the sample before. */
+void progress_update(struct model *model);
+/* lives.c: the first follows the live jobs, once for each sample, and the second the stored. */
+void lives_update(struct model *model);
+void lives_of_files(struct model *model);
+/* step_times.c */
+enum { EAGER_STEPS = 8 };
+void life_take_progress(struct life *life, const struct progress *progress);
+void life_settle_steps(struct life *life); /* no more will follow in this attempt */
+/* namesakes.c: gives other names to jobs that run side by side under one. */
+bool namesakes_part(struct model *model); /* returns whether it found any */
 
 /* pings.c */
 struct ping_result {

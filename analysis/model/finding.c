@@ -12,7 +12,8 @@ const char *finding_kind_name(enum finding_kind kind)
         [FINDING_COMM_SLOW] = "comm-slow", [FINDING_IMBALANCE] = "imbalance",
         [FINDING_HANG] = "hang",           [FINDING_DEVICE] = "device",
         [FINDING_CONFIG] = "config",       [FINDING_SLOWDOWN] = "slowdown",
-        [FINDING_FAILURE] = "failure",
+        [FINDING_FAILURE] = "failure",     [FINDING_PAUSE] = "pause",
+        [FINDING_HOST_DOWN] = "host-down",
     };
     return names[kind];
 }
@@ -26,6 +27,7 @@ struct finding finding_new(enum finding_kind kind)
                             .loss = NAN,
                             .value = NAN,
                             .seconds = NAN,
+                            .lost = NAN,
                             .sequence = NAN};
 }
 
@@ -140,6 +142,8 @@ bool finding_same_cause(const struct finding *a, const struct finding *b)
     if (a->kind == FINDING_DEVICE || b->kind == FINDING_DEVICE)
         return a->kind == b->kind && strcmp(a->rule ? a->rule : "", b->rule ? b->rule : "") == 0 &&
                a->host == b->host && device_key(a) == device_key(b);
+    if (a->kind == FINDING_HOST_DOWN || b->kind == FINDING_HOST_DOWN)
+        return a->kind == b->kind && a->host == b->host;
     if (a->job_id != b->job_id)
         return false;
     if (a->kind >= FINDING_IMBALANCE || b->kind >= FINDING_IMBALANCE)
@@ -150,6 +154,25 @@ bool finding_same_cause(const struct finding *a, const struct finding *b)
         return ids_equal(&a->from, &b->from);
     return (ids_overlap(&a->from, &b->from) && ids_overlap(&a->to, &b->to)) ||
            (ids_overlap(&a->from, &b->to) && ids_overlap(&a->to, &b->from));
+}
+
+double finding_lost_share(const struct finding *finding)
+{
+    bool stops_it = finding->kind == FINDING_HANG || finding->kind == FINDING_FAILURE;
+    return !finding->job_ranks ? NAN : stops_it ? 1 : finding->share;
+}
+
+double finding_lost_device_hours(const struct finding *finding)
+{
+    return finding->job_ranks ? finding->lost / SECOND / 3600 * finding->job_ranks : NAN;
+}
+
+struct finding *findings_find_cause(const struct findings *list, const struct finding *finding)
+{
+    for (int i = 0; i < list->count; i++)
+        if (finding_same_cause(&list->items[i], finding))
+            return &list->items[i];
+    return NULL;
 }
 
 void findings_add(struct findings *list, struct finding finding)

@@ -15,8 +15,10 @@ enum finding_kind {
     FINDING_HANG,
     FINDING_DEVICE,
     FINDING_CONFIG,
-    FINDING_SLOWDOWN, /* of the whole job, with no culprit */
-    FINDING_FAILURE,  /* a job or a rank that died, or an error that its log states */
+    FINDING_SLOWDOWN,  /* of the whole job, with no culprit */
+    FINDING_FAILURE,   /* a job or a rank that died, or an error that its log states */
+    FINDING_PAUSE,     /* only ever an event, and no fault */
+    FINDING_HOST_DOWN, /* only ever an alert: in a report it is something unseen */
 };
 
 /* The innermost function of the user's own code that accounts for a finding. */
@@ -55,6 +57,9 @@ struct finding {
     int64_t since, until;     /* since the epoch; 0 where unknown */
     struct where where;
     bool clears_hosts; /* the cause is in the job's code, so its hosts are no suspects */
+    int64_t unseen_at; /* while it stands without being seen: when it last could not be */
+    double lost;       /* nanoseconds of the job's time so far; may be NaN */
+    int job_ranks;     /* 0 where it is about no job */
     char *summary, *advice;
     struct strings evidence;
 };
@@ -74,6 +79,10 @@ void where_describe(struct buffer *out, const struct where *where); /* "load (da
 bool finding_same_cause(const struct finding *a, const struct finding *b);
 uint64_t finding_key(const struct finding *finding); /* stays while it names the same */
 bool finding_is_worse(const struct finding *a, const struct finding *b);
+/* What it costs while it holds: a share of the job's time, and all of it for a hang. May be NaN. */
+double finding_lost_share(const struct finding *finding);
+double finding_lost_device_hours(const struct finding *finding); /* a rank is a device */
+struct finding *findings_find_cause(const struct findings *list, const struct finding *finding);
 void findings_add(struct findings *list, struct finding finding); /* takes it over */
 void findings_sort(struct findings *list);                        /* worst first */
 void findings_free(struct findings *list);

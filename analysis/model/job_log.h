@@ -29,7 +29,8 @@ struct testimony {
 struct iteration {
     int number;
     double nanoseconds;
-    int64_t time; /* 0 where the line has none */
+    int64_t time;      /* 0 where the line has none */
+    bool is_explained; /* by a slow rank or link, or by imbalance */
 };
 
 struct job_log {

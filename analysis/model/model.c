@@ -61,6 +61,11 @@ void model_free(struct model *model)
         model_remove_job(model, model->job_count - 1);
     free(model->hosts);
     free(model->jobs);
+    while (model->life_count)
+        life_free(model->lives[--model->life_count]);
+    free(model->lives);
+    endings_free(&model->endings);
+    endings_free(&model->new_endings);
     for (int i = 0; i < model->verdicts.count; i++) {
         free(model->verdicts.items[i].seen);
         ids_free(&model->verdicts.items[i].hosts);
@@ -172,6 +177,7 @@ void model_remove_job(struct model *model, int index)
     job_code_free(&job->code);
     if (job->sampled)
         channel_free(job->sampled);
+    progress_free(&job->progress);
     free(job->channels);
     free(job->ranks);
     free(job);

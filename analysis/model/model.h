@@ -8,6 +8,7 @@
 #include "analysis/model/facts.h"
 #include "analysis/model/finding.h"
 #include "analysis/model/job_log.h"
+#include "analysis/model/life.h"
 #include "analysis/model/metric_set.h"
 #include "analysis/model/part.h"
 #include "analysis/model/stacks.h"
@@ -44,6 +45,7 @@ struct model_settings {
     bool by_rail;       /* ports are in order of rail, and not of host */
     bool loads_links;   /* ports are loaded, and not pinged */
     bool ignores_jobs;  /* it is asked how the hosts are set up, not how their jobs fare */
+    bool starts_job;    /* the first job to appear was started as watching began */
 };
 
 /* One that has gone is no longer the job's, and is shown nowhere. It keeps its index. */
@@ -136,6 +138,7 @@ struct job {
     struct job_log log;
     struct job_code code;
     struct channel *sampled; /* made of `code` where it has no timings; not among `channels` */
+    struct progress progress;
 };
 
 struct model {
@@ -147,6 +150,9 @@ struct model {
     int host_count;
     struct job **jobs;
     int job_count;
+    struct life **lives; /* oldest first */
+    int life_count;
+    struct endings endings, new_endings; /* of the last sample, and since */
     struct network **networks;
     int network_count;
     bool networks_outdated;

@@ -1,6 +1,8 @@
 /* Starts a rule's draft of a finding, and names its culprits. */
 #include "analysis/rules/rule.h"
 
+#include <signal.h>
+
 #include "probes/common/memory.h"
 
 struct finding finding_in(const struct job *job, enum finding_kind kind)
@@ -8,6 +10,14 @@ struct finding finding_in(const struct job *job, enum finding_kind kind)
     struct finding finding = finding_new(kind);
     finding.job_id = job ? job->id : 0;
     finding.job = job ? duplicate_text(job->name) : NULL;
+    return finding;
+}
+
+struct finding finding_of_life(const struct life *life, enum finding_kind kind)
+{
+    struct finding finding = finding_new(kind);
+    finding.job_id = life->job_id;
+    finding.job = duplicate_text(life->name);
     return finding;
 }
 
@@ -70,4 +80,31 @@ const char *job_host_of(const struct model *model, const struct job *job, int ra
         if (job->log.messages[i].rank == rank && job->log.messages[i].host)
             return job->log.messages[i].host;
     return NULL;
+}
+
+static const char *signal_name(int number)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGILL] = "SIGILL",
+        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGTERM] = "SIGTERM"};
+    return number < (int)COUNT_OF(names) && names[number] ? names[number] : "a signal";
+}
+
+void describe_exit(struct buffer *out, int code)
+{
+    if (code < 0)
+        buffer_printf(out, "%s %s", code == -SIGKILL ? "was killed by" : "died of",
+                      signal_name(-code));
+    else
+        buffer_printf(out, "exited with code %d", code);
+}
+
+const char *advice_for_exit(int code)
+{
+    return code == -SIGKILL ? "that is most often for lack of memory: look for 'Killed process' in "
+                              "that host's dmesg"
+           : code == -SIGBUS ? "see whether /dev/shm or a disk under a mapped file is full"
+           : code < 0        ? meaning_crash.advice
+                             : "look in its code for what exits without a message";
 }

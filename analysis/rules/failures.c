@@ -3,7 +3,6 @@
  * method/first_cause.c picks. Where ranks only waited, hangs.c follows the waits instead. It knows
  * only what was printed: a cause in a log that was not given is asked for, never guessed.
  */
-#include <signal.h>
 #include <string.h>
 
 #include "analysis/rules/method/first_cause.h"
@@ -12,33 +11,6 @@
 #include "probes/common/memory.h"
 
 enum { MOST_HOSTS_NAMED = 1024, MOST_LINES = 3, MOST_OTHER_FAULTS = 16, ENOUGH_ITERATIONS = 8 };
-
-static const char *signal_name(int number)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGILL] = "SIGILL",
-        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
-        [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV", [SIGTERM] = "SIGTERM"};
-    return number < (int)COUNT_OF(names) && names[number] ? names[number] : "a signal";
-}
-
-static void describe_exit(struct buffer *out, int code)
-{
-    if (code < 0)
-        buffer_printf(out, "%s %s", code == -SIGKILL ? "was killed by" : "died of",
-                      signal_name(-code));
-    else
-        buffer_printf(out, "exited with code %d", code);
-}
-
-static const char *advice_for_exit(int code)
-{
-    return code == -SIGKILL ? "that is most often for lack of memory: look for 'Killed process' in "
-                              "that host's dmesg"
-           : code == -SIGBUS ? "see whether /dev/shm or a disk under a mapped file is full"
-           : code < 0        ? meaning_crash.advice
-                             : "look in its code for what exits without a message";
-}
 
 /* "rank 3 (node1, device 3)", or as much of that as is known. */
 static void describe_origin(struct buffer *out, const struct finding *finding,

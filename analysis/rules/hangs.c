@@ -324,6 +324,15 @@ static bool has_stopped_rank(const struct job *job)
     return false;
 }
 
+static bool only_pauses(const struct model *model, const struct job *job, const struct stall *stall)
+{
+    const struct life *life = life_of(model, job->id);
+    for (int i = 0; i < stall->culprits.count; i++)
+        if (condition_of(model, job, stall->culprits.items[i]) > DISK_WAIT)
+            return false;
+    return life && life->pause.is_working;
+}
+
 static void judge_waits(struct inquiry *inquiry, const struct job *job)
 {
     const struct model *model = inquiry->model;
@@ -334,6 +343,8 @@ static void judge_waits(struct inquiry *inquiry, const struct job *job)
     first_cause_free(&cause);
     for (size_t i = 0; i < COUNT_OF(witnesses) && !is_named; i++) {
         struct stall stall = wait_graph_search(model, job, witnesses[i]);
+        if (stall.root.channel && only_pauses(model, job, &stall))
+            stall.kind = STALL_NONE;
         is_named = stall.kind && stall.culprits.count;
         if (is_named || (stall.kind && !hangs))
             inquiry_suspect(inquiry, explain(model, job, witnesses[i], &stall));
@@ -346,7 +357,7 @@ static void judge_waits(struct inquiry *inquiry, const struct job *job)
         find_broken(inquiry, job, DIED, ": the process has died", READ_ITS_END) ||
         find_broken(inquiry, job, STOPPED, ": stopped by a signal or a debugger",
                     "continue it with kill -CONT, or end the job") ||
-        find_absent(inquiry, job) || hangs)
+        find_absent(inquiry, job) || hangs || only_pauses(model, job, &(struct stall){0}))
         return;
     find_standstill(inquiry, job);
 }

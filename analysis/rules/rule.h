@@ -45,6 +45,7 @@ struct suspect *inquiry_suspect(struct inquiry *inquiry, struct finding draft); 
 
 /* drafts.c. These say where a finding is made, and have no culprit or text yet. */
 struct finding finding_in(const struct job *job, enum finding_kind kind);
+struct finding finding_of_life(const struct life *life, enum finding_kind kind);
 struct finding finding_on(const struct channel *channel, enum finding_kind kind);
 /* Adds these members to `ranks` by their global rank, and their hosts to the finding's. */
 void finding_blame(struct finding *finding, struct ids *ranks, const struct channel *channel,
@@ -53,6 +54,9 @@ void finding_blame(struct finding *finding, struct ids *ranks, const struct chan
 const char *job_host_of(const struct model *model, const struct job *job, int rank);
 /* "rank 4 (node1)", for indexes among the members. */
 void describe_members(struct buffer *out, const struct channel *channel, const struct ids *members);
+/* For an exit code, or minus a signal's number: "was killed by SIGKILL", and what to do. */
+void describe_exit(struct buffer *out, int code);
+const char *advice_for_exit(int code);
 
 #define ADVICE_FOR_A_SLOW_RANK \
     "run ranktop triage on its hosts, to compare its device, CPU and code with its peers'"

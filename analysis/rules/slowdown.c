@@ -1,8 +1,9 @@
 /*
- * A job whose log shows slower iterations: one change point, at the greatest cumulative sum of
- * signs from the end, and a test of the medians on either side of it against their noise. Where the
- * iterations after it still grow, it is a creep. It names no culprit, does not see a slowdown that
- * has ended, and cannot tell one from a job that does more in each iteration without saying so.
+ * A job whose steps, as watched or in its log, have become slower: one change point, at the
+ * greatest cumulative sum of signs from the end, and a test of the medians on either side of it
+ * against their noise. Where the iterations after it still grow, it is a creep. It names no
+ * culprit, does not see a slowdown that has ended, and cannot tell one from a job that does more in
+ * each iteration without saying so.
  */
 #include "analysis/rules/rule.h"
 #include "analysis/util/stats.h"
@@ -13,6 +14,11 @@ enum { WARM_UP = 2, LEAST_ITERATIONS = 3, RECENT = 5, LONGEST_BASELINE = 200 };
 static const double SLOWER = 1.04, MUCH_SLOWER = 1.1;
 /* Many change points are tried, and neighbouring iterations are not independent. */
 static const double STANDARD_ERRORS = 5;
+
+/* A watched job pages someone, and its host may be busy for a moment: the shorter it has lasted,
+ * the more it takes. The rule for late ranks also has that long to find a culprit. */
+#define LEAST_LASTING (6 * SECOND)
+static const double LIVE_EXCESS = 0.15, BRIEF_EXCESS = 0.5;
 
 struct span {
     const struct iteration *first;
@@ -115,37 +121,77 @@ static bool find_change(struct span all, int recent, struct change *change)
                (median_of(change->before) + median_of(after)) / 2 - noise;
 }
 
-static void judge_iterations(struct inquiry *inquiry, const struct job *job)
+static bool is_worth_a_page(const struct life *life, struct span all, const struct change *change)
+{
+    double lasted = 0;
+    for (const struct iteration *own = all.first + change->onset + 1; own < all.first + all.count;
+         own++)
+        lasted += fmin((double)(own->time - own[-1].time), own->nanoseconds + SECOND);
+    double least = fmax(LIVE_EXCESS, BRIEF_EXCESS * sqrt(LEAST_LASTING / lasted));
+    bool holds = life->account.slowed_by == SPENT_SLOWDOWN;
+    return lasted >= LEAST_LASTING && change->before.count >= RECENT &&
+           median_of(change->after) / median_of(change->before) - 1 > (holds ? least / 2 : least);
+}
+
+static void judge_span(struct inquiry *inquiry, const struct job *job, const struct life *life,
+                       struct span all)
 {
     const struct job_log *log = &job->log;
-    if (log->iteration_count < WARM_UP + 2 * LEAST_ITERATIONS)
+    bool is_watched = life != NULL;
+    if (all.count < WARM_UP + 2 * LEAST_ITERATIONS)
         return;
-    struct span all = {log->iterations + WARM_UP, log->iteration_count - WARM_UP};
+    all = last_of(all, all.count - WARM_UP);
     struct change change;
-    if (is_recovering(all) || (!find_change(all, MIN(RECENT, all.count / 2), &change) &&
-                               !find_change(all, MAX(all.count / 8, LEAST_ITERATIONS), &change)))
+    if (is_recovering(all) ||
+        (!find_change(all, MIN(RECENT, all.count / 2), &change) &&
+         !find_change(all, MAX(all.count / 8, LEAST_ITERATIONS), &change)) ||
+        (is_watched && !is_worth_a_page(life, all, &change)))
         return;
     const struct iteration *onset = all.first + change.onset, *last = all.first + all.count - 1;
     double before = median_of(change.before), after = median_of(change.after);
     struct buffer text = {0};
-    buffer_printf(&text,
-                  change.is_creep ? "iterations have grown %.0f%% longer since number %d: %s"
-                                  : "iterations take %.0f%% longer since number %d: %s",
-                  100 * (after / before - 1), onset->number, phrase_time(after).text);
-    buffer_printf(&text, "%s%s, and %s before", *log->timed_unit ? " a " : "", log->timed_unit,
+    buffer_printf(&text, "%s %s %.0f%% longer", is_watched ? "steps" : "iterations",
+                  change.is_creep ? "have grown" : "take", 100 * (after / before - 1));
+    if (!is_watched)
+        buffer_printf(&text, " since number %d", onset->number);
+    buffer_printf(&text, ": %s%s%s, and %s before", phrase_time(after).text,
+                  *log->timed_unit && !is_watched ? " a " : "", is_watched ? "" : log->timed_unit,
                   phrase_time(before).text);
     struct finding finding = finding_in(job, FINDING_SLOWDOWN);
     finding.summary = buffer_release(&text);
     finding.ratio = after / before;
-    finding.since = onset->time;
+    finding.share = 1 - before / after;
+    finding.since = onset->time - (is_watched ? (int64_t)onset->nanoseconds : 0);
     finding.until = last->time;
     finding.advice = duplicate_text(
         change.is_creep ? "look for what grows: memory, a cache or a list, the sequences' length, "
                           "or a device's heat"
-                        : "ask what changed then; to name a rank, watch the job with ranktop");
-    strings_addf(&finding.evidence, "its log has %d iterations since, the last being number %d",
-                 all.count - change.onset, last->number);
+        : is_watched ? "no one rank is behind, so ask what changed then for all: storage, the data "
+                       "or the network"
+                     : "ask what changed then; to name a rank, watch the job with ranktop");
+    if (!is_watched)
+        strings_addf(&finding.evidence, "its log has %d iterations since, the last being number %d",
+                     all.count - change.onset, last->number);
     inquiry_suspect(inquiry, finding);
 }
 
-const struct rule slowdown_rule = {.judge_job = judge_iterations};
+static void judge_steps(struct inquiry *inquiry, const struct job *job)
+{
+    const struct life *life = life_of(inquiry->model, job->id);
+    if (!life || life->source <= STEPS_LOG || life->step_count < job->log.iteration_count) {
+        judge_span(inquiry, job, NULL,
+                   (struct span){job->log.iterations, job->log.iteration_count});
+        return;
+    }
+    struct iteration *steps = NEW(struct iteration, (size_t)life->step_count);
+    int count = 0;
+    for (int i = 0; i < life->step_count; i++)
+        if (!life->steps[i].is_explained)
+            steps[count++] = life->steps[i];
+    /* The last few before a slow rank's may be slow too, and never get a successor. */
+    if (count && !life->steps[life->step_count - 1].is_explained)
+        judge_span(inquiry, job, life, (struct span){steps, count});
+    free(steps);
+}
+
+const struct rule slowdown_rule = {.judge_job = judge_steps};

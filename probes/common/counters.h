@@ -29,7 +29,13 @@ enum trait {
         2,              /* the host queues operations, and learns later that a device ran them */
     TRAIT_UNLISTED = 4, /* members are numbered from 0, and each knows only its own global rank */
     TRAIT_NESTED = 8,   /* its waits are part of another channel's */
+    TRAIT_LIFE = 16,    /* no channel: its marks are a rank's steps, and it tells of an exception */
 };
+
+/* The operation that such a file is left in by an exception, which `unmeasured` then names. */
+#define LIFE_RAISED "raised"
+#define LIFE_FOLLOWED "followed"       /* it lost a peer, or gave up waiting for one */
+#define LIFE_INTERRUPTED "interrupted" /* by a signal */
 
 enum process_state {
     PROCESS_RUNNING,

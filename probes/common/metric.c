@@ -97,4 +97,5 @@ const struct metric metrics[METRIC_COUNT] = {
     [METRIC_CGROUP_THROTTLED] = {"cgroup_throttled_percent", METRIC_GAUGE, 10,
                                  "periods in which its cgroup ran out of CPU quota"},
     [METRIC_LAST_CPU] = {"last_cpu", METRIC_GAUGE, 1, "where a process last ran"},
+    [METRIC_WRITTEN] = {"written_bytes", METRIC_COUNTER, 1, "by a rank, to files and pipes"},
 };

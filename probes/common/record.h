@@ -35,6 +35,7 @@ enum record_type {
     RECORD_RDMA_RESULTS = 33,
     RECORD_CONNECTIONS = 34,
     RECORD_FLOWS = 35,
+    RECORD_PROCESS_END = 48,
     /* From the console */
     RECORD_SETTINGS = 64,
     RECORD_SAMPLE = 65,

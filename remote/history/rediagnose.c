@@ -60,6 +60,8 @@ void rediagnose(struct model *model, const struct history *recorded)
     }
     progress_clear();
     note_differences(model, &then);
+    if (!model->diagnosis->concluded)
+        diagnosis_sum_up(model);
     if (damaged)
         strings_addf(&model->gaps, "%d of the recording's %d moments are damaged, and are left out",
                      damaged, count);

@@ -35,10 +35,13 @@ static void code_where(struct codec *codec, struct where *where)
 
 void code_finding(struct codec *codec, struct finding *finding)
 {
-    finding->kind = (enum finding_kind)code_number(codec, finding->kind, 0, FINDING_FAILURE);
+    finding->kind = (enum finding_kind)code_number(codec, finding->kind, 0, FINDING_PAUSE);
     if (codec->version > 1) {
         finding->fault = (enum whose_fault)code_number(codec, finding->fault, 0, FAULT_MACHINE);
         finding->is_from_log = code_number(codec, finding->is_from_log, 0, 1);
+        code_time(codec, &finding->unseen_at);
+        code_real(codec, &finding->lost);
+        code_int(codec, &finding->job_ranks, 0, LIMIT_RANKS);
     }
     bool *flags[] = {&finding->critical, &finding->is_muted, &finding->is_young,
                      &finding->both_ways};

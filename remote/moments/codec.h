@@ -44,5 +44,6 @@ void code_jobs(struct codec *codec);                             /* code_channel
 void code_pings(struct codec *codec);                            /* likewise */
 void code_stacks(struct codec *codec);                           /* code_stacks.c */
 void code_ports(struct codec *codec);                            /* code_ports.c */
+void code_lives(struct codec *codec);                            /* code_lives.c */
 void code_finding(struct codec *codec, struct finding *finding); /* code_results.c */
 void code_results(struct codec *codec);                          /* likewise */

@@ -23,6 +23,8 @@ static void code_body(struct codec *codec)
     }
     code_hosts(codec);
     code_jobs(codec);
+    if (codec->version > 1)
+        code_lives(codec);
     code_pings(codec);
     code_ports(codec);
     code_results(codec);

@@ -60,6 +60,18 @@ static void write_ranks(struct writing *writing, const struct model *model, cons
     free(totals.items);
 }
 
+static void write_pace(struct writing *writing, const struct life *life)
+{
+    size_t start = writing->out->length;
+    struct series_pace pace = {NAN, (uint16_t)life->account.state,
+                               (uint16_t)MIN(life->restarts, UINT16_MAX)};
+    if (pace.state == JOB_RUNNING || pace.state == JOB_UNKNOWN)
+        pace.step =
+            (float)(life->step_count ? life->steps[life->step_count - 1].nanoseconds : life->step);
+    buffer_append(writing->out, &pace, sizeof pace);
+    end_block(writing, SERIES_PACE, life->id, start);
+}
+
 static void write_gauges(struct writing *writing, const struct model *model, int host)
 {
     const struct part *own = part_find(model, host, PART_HOST, 0);
@@ -138,11 +150,15 @@ void series_write(struct buffer *moment, const struct model *model)
     int count;
     struct channel **channels = model_channels(model, &count);
     size_t index = moment->length;
-    for (int left = 2 * model->job_count + 2 * model->host_count + 1 + 2 * count; left > 0; left--)
+    for (int left =
+             2 * model->job_count + model->life_count + 2 * model->host_count + 1 + 2 * count;
+         left > 0; left--)
         buffer_append(moment, &(struct series_entry){0}, sizeof(struct series_entry));
     struct writing writing = {.out = moment};
     for (int j = 0; j < model->job_count; j++)
         write_ranks(&writing, model, model->jobs[j]);
+    for (int i = 0; i < model->life_count; i++)
+        write_pace(&writing, model->lives[i]);
     for (int h = 0; h < model->host_count; h++)
         write_gauges(&writing, model, h);
     write_spreads(&writing, model);
@@ -264,6 +280,17 @@ struct spread series_spread(struct moment_source moment, enum gauge gauge)
     return (struct spread){(float)read_float(moment, block, first),
                            (float)read_float(moment, block, first + 1),
                            (float)read_float(moment, block, first + 2)};
+}
+
+struct series_pace series_pace(struct moment_source moment, const struct life *life)
+{
+    struct series_entry block = series_find(moment, SERIES_PACE, life->id);
+    struct series_pace pace;
+    if (block.length < sizeof pace ||
+        !moment.read(moment.source, block.offset, &pace, sizeof pace) || pace.state >= JOB_STATES)
+        return (struct series_pace){.step = NAN};
+    pace.step = pace.step > 0 && pace.step < INFINITY ? pace.step : NAN;
+    return pace;
 }
 
 static bool read_memory(const void *source, size_t offset, void *out, size_t length)

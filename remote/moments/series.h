@@ -14,6 +14,7 @@ enum series_kind {
     SERIES_DURATIONS,
     SERIES_MATRIX,
     SERIES_LOSSES,
+    SERIES_PACE = 15,
     SERIES_GAUGES = 16, /* a host's own, then the memory of each device in SERIES_DEVICES */
     SERIES_SPREADS,
 };
@@ -25,6 +26,11 @@ struct series_entry {
 
 /* SERIES_HEAT has a byte for each rank: 0 where unknown, else 1 more than its heat in steps. */
 enum { HEAT_STEPS = 16, HEAT_IS_NAMED = 0x80 };
+
+struct series_pace {
+    float step;               /* nanoseconds; NaN where it made none of late */
+    uint16_t state, restarts; /* enum job_state */
+};
 
 /* Appends the index and the blocks to a moment's header, and fills that in. */
 void series_write(struct buffer *moment, const struct model *model);
@@ -46,3 +52,4 @@ double series_heat(struct moment_source moment, const struct job *job, int rank)
 double series_typical_caused(struct moment_source moment, const struct job *job);
 double series_gauge(struct moment_source moment, const struct part *part, enum gauge gauge);
 struct spread series_spread(struct moment_source moment, enum gauge gauge);
+struct series_pace series_pace(struct moment_source moment, const struct life *life);

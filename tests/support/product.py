@@ -114,6 +114,7 @@ class Test(unittest.TestCase):
         self.counters = self.folder / "counters"
         os.environ["RANKTOP_DIR"] = str(self.counters)
         os.environ["XDG_CONFIG_HOME"] = str(self.folder / "config")
+        os.environ["XDG_STATE_HOME"] = str(self.folder / "state")
         os.environ["XDG_CACHE_HOME"] = str(self.folder / "cache")
 
     def write(self, name, content):

@@ -92,11 +92,13 @@ class Alerts(Test):
         console.terminate()
         self.assertEqual(console.wait(10), 0)
 
-    def test_retries_are_bounded_and_the_secret_stays_out_of_everything(self):
-        self.watch("--webhook", self.serve(*[500] * 9))
-        wait_for(lambda: "HTTP status 500" in self.errors.read_text(), "it to give up")
+    def test_a_message_is_sent_once_the_receiver_is_back_and_the_secret_stays_out_of_everything(self):
+        self.watch("--webhook", self.serve(*[500] * 4))
+        wait_for(lambda: "HTTP status 500" in self.errors.read_text(), "the warning")
         self.assertEqual(len(self.posts), 4)
-        for path in self.errors, self.reports, self.folder / "run.rkt":
+        self.go_on(None, None, None)
+        wait_for(lambda: self.events()[4:] == [("start", [3]), ("end", [3])], self.events)
+        for path in self.errors, self.reports, self.folder / "run.rkt", *self.folder.glob("state/*/*"):
             self.assertNotIn(b"s3cret", path.read_bytes())
         self.assertNotIn("s3cret", run([RANKTOP, "--webhook", "ftp://127.0.0.1/s3cret"]).stderr)
 

@@ -10,7 +10,7 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
     return size * count;
 }
 
-void carry_by_webhook(struct attempt *attempt)
+void carry_by_webhook(struct delivery *attempt)
 {
     CURL *transfer = http_handle();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
@@ -38,7 +38,7 @@ void carry_by_webhook(struct attempt *attempt)
     curl_easy_cleanup(transfer);
 }
 
-void carry_by_command(struct attempt *attempt)
+void carry_by_command(struct delivery *attempt)
 {
     struct strings command = {0};
     struct buffer output = {0}, errors = {0};

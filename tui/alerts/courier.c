@@ -8,23 +8,25 @@
 
 enum { MOST_ATTEMPTS = 4, BURST = 10 };
 #define PACE (6 * SECOND)
+#define LONGEST_BACKOFF (15 * SECOND)
 
 struct courier {
     carrier *carry;
     char *address, *problem;
     struct strings queue;
-    struct attempt attempt;
+    struct delivery attempt;
     int attempts;
     int64_t next_attempt, paced_until;
-    bool is_carrying, is_abandoned;
+    bool persists, is_carrying, is_abandoned;
 };
 
-struct courier *courier_new(carrier *carry, const char *address)
+struct courier *courier_new(carrier *carry, const char *address, bool persists)
 {
-    return address
-               ? duplicate(&(struct courier){.carry = carry, .address = duplicate_text(address)}, 1,
-                           sizeof(struct courier))
-               : NULL;
+    return address ? duplicate(&(struct courier){.carry = carry,
+                                                 .address = duplicate_text(address),
+                                                 .persists = persists},
+                               1, sizeof(struct courier))
+                   : NULL;
 }
 
 bool courier_has_room(struct courier *courier)
@@ -51,18 +53,24 @@ static void carry(void *context)
 static void end_attempt(void *context)
 {
     struct courier *courier = context;
-    struct attempt *attempt = &courier->attempt;
+    struct delivery *attempt = &courier->attempt;
     courier->is_carrying = false;
-    if (attempt->problem.length && !attempt->is_hopeless && ++courier->attempts < MOST_ATTEMPTS) {
-        courier->next_attempt =
-            clock_now() + MAX(SECOND << (courier->attempts - 1), MIN(attempt->wait, 60 * SECOND));
+    courier->attempts++;
+    bool tries_again = attempt->problem.length && !attempt->is_hopeless &&
+                       (courier->persists || courier->attempts < MOST_ATTEMPTS);
+    if (attempt->problem.length && !courier->problem &&
+        (!tries_again || courier->attempts == MOST_ATTEMPTS)) {
+        buffer_printf(&attempt->problem, "%s", tries_again ? ". ranktop keeps trying" : "");
+        courier->problem = duplicate_text(attempt->problem.data);
+    }
+    if (tries_again) {
+        int64_t backoff = MIN(SECOND << MIN(courier->attempts - 1, 8), LONGEST_BACKOFF);
+        courier->next_attempt = clock_now() + MAX(backoff, MIN(attempt->wait, 60 * SECOND));
     } else {
         free(courier->queue.items[0]);
         memmove(courier->queue.items, courier->queue.items + 1,
                 (size_t)--courier->queue.count * sizeof(char *));
         courier->attempts = 0;
-        if (attempt->problem.length && !courier->problem)
-            courier->problem = duplicate_text(attempt->problem.data);
     }
     buffer_free(&attempt->problem);
     (courier->is_abandoned ? courier_free : courier_service)(courier);
@@ -75,13 +83,14 @@ void courier_service(struct courier *courier)
         return;
     courier->is_carrying = true;
     courier->attempt =
-        (struct attempt){.address = courier->address, .message = courier->queue.items[0]};
+        (struct delivery){.address = courier->address, .message = courier->queue.items[0]};
     loop_offload(carry, end_attempt, courier);
 }
 
-bool courier_is_busy(const struct courier *courier)
+const struct strings *courier_queue(const struct courier *courier)
 {
-    return courier && courier->queue.count;
+    static const struct strings none;
+    return courier ? &courier->queue : &none;
 }
 
 char *courier_take_problem(struct courier *courier)

@@ -3,7 +3,7 @@
 
 #include "analysis/util/words.h"
 
-struct attempt {
+struct delivery {
     const char *address, *message;
     struct buffer problem; /* empty after success; never with the address, which may be a secret */
     bool is_hopeless;
@@ -13,14 +13,16 @@ struct attempt {
 #define ATTEMPT_TIME (10 * SECOND)
 
 /* Each blocks. */
-typedef void carrier(struct attempt *attempt);
+typedef void carrier(struct delivery *attempt);
 carrier carry_by_webhook, carry_by_command;
 
-struct courier *courier_new(carrier *carry, const char *address); /* NULL for no address */
+/* NULL for no address. One that persists gives a message up only where it is hopeless. */
+struct courier *courier_new(carrier *carry, const char *address, bool persists);
 /* These accept NULL. */
 bool courier_has_room(struct courier *courier); /* by the limit on the rate */
 void courier_send(struct courier *courier, const char *message);
 void courier_service(struct courier *courier);
-bool courier_is_busy(const struct courier *courier);
-char *courier_take_problem(struct courier *courier); /* why a message was given up; may be NULL */
+const struct strings *courier_queue(const struct courier *courier); /* what is not delivered yet */
+char *
+courier_take_problem(struct courier *courier); /* why one was given up or is late; may be NULL */
 void courier_free(struct courier *courier);

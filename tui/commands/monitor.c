@@ -74,7 +74,8 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
     engine_open(&monitor->model, &options->model);
     if (options->recording.keep && !options->recording.path)
         buffer_printf(&error, "--keep rotates a recording: add --record FILE");
-    else if (alerts_open(&monitor->alerts, &options->alerts, &error))
+    else if (alerts_open(&monitor->alerts, options,
+                         duration == INT64_MAX && !options->model.starts_job, &error))
         monitor->cluster = cluster_open(&monitor->model, &options->cluster, &error);
     interrupts_catch();
     if (monitor->cluster && options->recording.path)

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -17,7 +18,8 @@
 #include "tui/report/job_summary.h"
 
 #define SAVING_PERIOD (60 * SECOND) /* in case all is killed at once */
-enum { SUMMARY_PATIENCE_SECONDS = 10 };
+#define LAST_INTERVAL (100 * MILLISECOND)
+enum { SUMMARY_PATIENCE_SECONDS = 10, LAST_SAMPLES = 8 };
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -41,7 +43,21 @@ static bool save(struct job_summary *summary, const struct model *model,
     return is_saved;
 }
 
-static _Noreturn void monitor_job(struct options *options)
+/* The ranks' last steps and their endings are in the samples that follow them. */
+static void take_last_samples(struct monitor *monitor, struct job_summary *summary)
+{
+    struct model *model = &monitor->model;
+    cluster_finish_at_once(monitor->cluster);
+    for (int left = LAST_SAMPLES; left > 0; cluster_finish_again(monitor->cluster, LAST_INTERVAL)) {
+        model->has_ended = left == 1;
+        while (!cluster_has_finished(monitor->cluster))
+            monitor_step(monitor);
+        job_summary_note(summary, model);
+        left = left > 2 && !model->job_count ? 1 : left - 1;
+    }
+}
+
+static _Noreturn void monitor_job(struct options *options, const volatile int *job_status)
 {
     struct monitor monitor;
     struct job_summary summary = {0};
@@ -56,6 +72,7 @@ static _Noreturn void monitor_job(struct options *options)
     sigprocmask(SIG_SETMASK, &none, NULL);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     options->operands.count = 0;
+    options->model.starts_job = true;
     if (!monitor_open(&monitor, options, INT64_MAX))
         _exit(EXIT_BAD_INPUT);
     job_summary_note(&summary, &monitor.model);
@@ -67,7 +84,8 @@ static _Noreturn void monitor_job(struct options *options)
             saved_at = clock_now();
         }
     }
-    summary.now = monitor.model.now;
+    take_last_samples(&monitor, &summary);
+    summary.status = *job_status;
     save(&summary, &monitor.model, options, true);
     job_summary_free(&summary);
     _exit(monitor_close(&monitor, EXIT_NOTHING_FOUND));
@@ -127,11 +145,15 @@ void run_with_monitor(struct options *options)
         sigprocmask(SIG_SETMASK, &before, NULL);
         return;
     }
-    pid_t monitor = fork();
+    int *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t monitor = shared == MAP_FAILED ? -1 : fork();
     if (monitor == 0)
-        monitor_job(options);
+        monitor_job(options, shared);
     int status = wait_for_job(job, &signals);
-    if (monitor > 0)
+    if (monitor > 0) {
+        *shared = status;
         end_monitor(monitor);
+    }
     end_like(status);
 }

@@ -1,5 +1,7 @@
 #include "tui/report/job_summary.h"
 
+#include <sys/wait.h>
+
 #include "probes/common/memory.h"
 #include "tui/report/json.h"
 #include "tui/words/wording.h"
@@ -37,11 +39,12 @@ static void note_scope(struct job_summary *summary, const struct model *model)
     summary->hosts = model_count_hosts(model);
     strings_free(&summary->unseen);
     summary->unseen = diagnosis_unseen(model);
+    strings_free(&summary->notes);
+    summary->notes = diagnosis_notes(model);
 }
 
 void job_summary_note(struct job_summary *summary, const struct model *model)
 {
-    double worst_loss = 0;
     summary->began = summary->began ? summary->began : model->now;
     for (const struct finding *own = model->diagnosis->findings.items;
          own && own < model->diagnosis->findings.items + model->diagnosis->findings.count; own++) {
@@ -50,20 +53,21 @@ void job_summary_note(struct job_summary *summary, const struct model *model)
             continue;
         int64_t until = own->until ? MIN(own->until, model->now) : model->now;
         int64_t span = MAX(until - MAX(MAX(entry->counted_until, summary->began), own->since), 0);
-        double lost = (double)span * (own->kind == FINDING_HANG ? 1 : own->share);
         entry->counted_until = MAX(entry->counted_until, until);
         entry->slow += span;
-        entry->lost = isnan(entry->lost) ? lost : entry->lost + fmax(lost, 0);
-        worst_loss = fmax(worst_loss, lost); /* the job waits for several at once, not in turn */
-        if (own->share > entry->finding.share) {
+        if (entry->noted_at != summary->now)
+            entry->lost_earlier = fmax(entry->lost, 0);
+        entry->noted_at = model->now;
+        entry->lost = isnan(own->lost) ? entry->lost : entry->lost_earlier + own->lost;
+        if (!(own->share <= entry->finding.share)) {
             int64_t since = entry->finding.since;
             finding_free(&entry->finding);
             entry->finding = finding_copy(own);
             entry->finding.since = since;
         }
         entry->finding.until = until;
+        entry->finding.lost = entry->lost;
     }
-    summary->lost += worst_loss;
     summary->now = model->now;
     note_scope(summary, model);
 }
@@ -81,6 +85,24 @@ static double seconds(double time)
     return round(time / SECOND * 10) / 10;
 }
 
+static double lost_time(const struct model *model)
+{
+    double lost = 0;
+    for (int i = 0; i < model->life_count; i++)
+        lost +=
+            fmax(model->lives[i]->account.lost_share, 0) * life_seconds(model->lives[i]) * SECOND;
+    return lost;
+}
+
+static void add_pauses(cJSON *root, const struct model *model)
+{
+    const struct findings *events = &model->diagnosis->events;
+    cJSON *array = cJSON_AddArrayToObject(root, "events");
+    for (int i = 0; i < events->count; i++)
+        if (events->items[i].kind == FINDING_PAUSE)
+            json_describe_finding(json_add_item(array), model, &events->items[i], true);
+}
+
 static void write_json(struct buffer *out, const struct job_summary *summary,
                        const struct model *model, bool has_ended)
 {
@@ -91,7 +113,8 @@ static void write_json(struct buffer *out, const struct job_summary *summary,
                                                              : STATUS_OK));
     cJSON_AddBoolToObject(root, "ended", has_ended);
     json_add_known(root, "seconds", seconds((double)(summary->now - summary->began)));
-    json_add_known(root, "lost_seconds", summary->ranks ? seconds(summary->lost) : NAN);
+    json_add_known(root, "lost_seconds", summary->ranks ? seconds(lost_time(model)) : NAN);
+    json_add_jobs(root, model);
     cJSON *findings = cJSON_AddArrayToObject(root, "findings");
     for (int i = 0; i < summary->count; i++) {
         cJSON *object = json_add_item(findings);
@@ -99,7 +122,9 @@ static void write_json(struct buffer *out, const struct job_summary *summary,
         json_add_known(object, "slow_seconds", seconds((double)summary->entries[i].slow));
         json_add_known(object, "lost_seconds", seconds(summary->entries[i].lost));
     }
+    add_pauses(root, model);
     json_add_strings(root, "unseen", &summary->unseen);
+    json_add_strings(root, "notes", &summary->notes);
     json_finish(out, root);
 }
 
@@ -117,6 +142,21 @@ static void write_entry(struct buffer *out, const struct job_summary_entry *entr
         buffer_printf(out, "            %s\n", finding->evidence.items[i]);
 }
 
+static void note_status(struct job_summary *summary)
+{
+    for (int i = 0; i < summary->count; i++)
+        if (summary->entries[i].finding.kind == FINDING_FAILURE)
+            return;
+    if (WIFSIGNALED(summary->status))
+        strings_addf(&summary->unseen, "the command was ended by signal %d",
+                     WTERMSIG(summary->status));
+    else if (summary->status)
+        strings_addf(&summary->unseen,
+                     "the command exited with code %d, and no rank was seen to fail: give its "
+                     "output to ranktop analyze",
+                     WEXITSTATUS(summary->status));
+}
+
 void job_summary_write(struct buffer *out, struct job_summary *summary, const struct model *model,
                        bool as_json, bool has_ended)
 {
@@ -124,6 +164,7 @@ void job_summary_write(struct buffer *out, struct job_summary *summary, const st
         strings_add_once(
             &summary->unseen,
             "no rank gave timings: the job was too short, or is of a kind that is not timed");
+    note_status(summary);
     if (summary->count)
         qsort(summary->entries, (size_t)summary->count, sizeof *summary->entries, costliest_first);
     if (as_json) {
@@ -138,14 +179,19 @@ void job_summary_write(struct buffer *out, struct job_summary *summary, const st
                   has_ended ? "the job ran" : "the job has run", phrase_time(ran).text,
                   summary->ranks, summary->hosts, summary->hosts == 1 ? "" : "s",
                   clock_phrase(summary->now, "%F %T UTC").text);
-    if (summary->lost > 0)
-        buffer_printf(out, "They cost %s, or %.0f%% of that time.\n",
-                      phrase_time(summary->lost).text, 100 * summary->lost / ran);
+    double lost = lost_time(model);
+    if (lost > 0 && summary->count)
+        buffer_printf(out, "They cost %s, or %.0f%% of that time.\n", phrase_time(lost).text,
+                      100 * lost / ran);
     for (int i = 0; i < MIN(summary->count, MOST_LISTED); i++)
         write_entry(out, &summary->entries[i]);
     if (summary->count > MOST_LISTED)
         buffer_printf(out, "\n(%d more: see --format json)\n", summary->count - MOST_LISTED);
+    report_jobs(out, model);
     report_list(out, "Could not be seen", &summary->unseen);
+    report_list(out, "Notes", &summary->notes);
+    for (int i = 0; i < model->life_count; i++)
+        report_goodput(out, model->lives[i]);
 }
 
 void job_summary_free(struct job_summary *summary)
@@ -154,4 +200,5 @@ void job_summary_free(struct job_summary *summary)
         finding_free(&summary->entries[i].finding);
     free(summary->entries);
     strings_free(&summary->unseen);
+    strings_free(&summary->notes);
 }

@@ -6,14 +6,15 @@
 struct job_summary {
     struct job_summary_entry {
         struct finding finding; /* at its worst */
-        int64_t slow, counted_until;
-        double lost; /* NaN where the finding has no share of the step */
+        int64_t slow, counted_until, noted_at;
+        double lost,
+            lost_earlier; /* NaN where the finding has no cost; and in its earlier spells */
     } * entries;
     int count;
     int64_t began, now;
-    double lost;
     int ranks, hosts;
-    struct strings unseen; /* while the job ran */
+    int status;                   /* of the command, as wait() gives it */
+    struct strings unseen, notes; /* while the job ran */
 };
 
 void job_summary_note(struct job_summary *summary,

@@ -31,7 +31,7 @@ void json_add_known(cJSON *object, const char *name, double value)
         cJSON_AddNumberToObject(object, name, value);
 }
 
-static void add_time(cJSON *object, const char *name, int64_t time)
+void json_add_time(cJSON *object, const char *name, int64_t time)
 {
     json_add_text(object, name, time ? clock_phrase(time, "%FT%TZ").text : NULL);
 }
@@ -43,9 +43,7 @@ void json_add_strings(cJSON *object, const char *name, const struct strings *lis
         cJSON_AddItemToArray(array, cJSON_CreateString(list->items[i]));
 }
 
-/* Ranks, or the names of `hosts` where those are given. */
-static void add_ids(cJSON *object, const char *name, const struct ids *ids,
-                    const struct host *hosts)
+void json_add_ids(cJSON *object, const char *name, const struct ids *ids, const struct host *hosts)
 {
     cJSON *array = cJSON_AddArrayToObject(object, name);
     for (int i = 0; i < ids->count; i++)
@@ -133,14 +131,14 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
     json_add_text(object, "basis", channel_basis(channel)->name);
     json_add_text(object, "unit", channel->unit->name);
     cJSON_AddNumberToObject(object, "size", channel->size);
-    add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
-            channel_joins_hosts(channel) ? model->hosts : NULL);
+    json_add_ids(object, "members", &(struct ids){channel->ranks, channel->size},
+                 channel_joins_hosts(channel) ? model->hosts : NULL);
     if (strcmp(channel->noun, "endpoint") == 0)
         json_add_strings(object, "names", &channel->topology.names);
     if (channel->ports)
         add_ports(object, model, channel);
     cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
-    add_time(object, "time", window->end);
+    json_add_time(object, "time", window->end);
     if (channel->network)
         cJSON_AddNumberToObject(object, "sweep_seconds",
                                 mesh_sweep_seconds(model, channel->network));
@@ -179,26 +177,31 @@ void json_describe_finding(cJSON *object, const struct model *model, const struc
         json_add_text(object, "rule", finding->rule);
     json_add_text(object, "job", finding->job);
     json_add_text(object, "channel", finding->channel);
-    add_ids(object, "ranks", &finding->ranks, NULL);
+    json_add_ids(object, "ranks", &finding->ranks, NULL);
     if (finding->from.count) {
-        add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
-        add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
+        json_add_ids(object, "from", &finding->from, finding->job_id ? NULL : model->hosts);
+        json_add_ids(object, "to", &finding->to, finding->job_id ? NULL : model->hosts);
         cJSON_AddBoolToObject(object, "both_ways", finding->both_ways);
     }
     json_add_strings(object, "hosts", &finding->hosts);
     if (finding->ports.count)
         json_add_strings(object, "ports", &finding->ports);
     if (finding->devices.count)
-        add_ids(object, "devices", &finding->devices, NULL);
-    add_time(object, "since", finding->since);
+        json_add_ids(object, "devices", &finding->devices, NULL);
+    json_add_time(object, "since", finding->since);
     if (finding->is_muted)
         cJSON_AddTrueToObject(object, "muted");
     if (finding->is_young && !has_ended)
         cJSON_AddTrueToObject(object, "pending");
+    if (finding->unseen_at && !has_ended)
+        cJSON_AddTrueToObject(object, "unseen");
     if (has_ended)
-        add_time(object, "until", finding->until);
+        json_add_time(object, "until", finding->until);
     json_add_known(object, "ratio", finding->ratio);
     json_add_known(object, "step_share", finding->share);
+    json_add_known(object, "lost_share", finding_lost_share(finding));
+    json_add_known(object, "lost_device_hours",
+                   round(finding_lost_device_hours(finding) * 1e6) / 1e6);
     json_add_known(object, "loss", finding->loss);
     json_add_known(object, "value", finding->value);
     if (finding->fault)
@@ -234,7 +237,7 @@ cJSON *json_start(int64_t time)
         &(cJSON_Hooks){allocate_bytes, free}); /* so that no part goes missing quietly */
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, "schema", SCHEMA);
-    add_time(root, "time", time);
+    json_add_time(root, "time", time);
     return root;
 }
 
@@ -252,6 +255,7 @@ static void write_report(struct buffer *out, const struct report *report)
     const struct model *model = report->model;
     cJSON *root = json_start(model->now);
     json_add_text(root, "status", report_status_name(report->status));
+    json_add_jobs(root, model);
     json_add_hosts(root, model);
     json_add_ranks(root, model);
     cJSON *channels = cJSON_AddArrayToObject(root, "channels");

@@ -14,8 +14,12 @@ cJSON *json_add_item(cJSON *array);
 void json_add_text(cJSON *object, const char *name, const char *text); /* null where it is empty */
 void json_add_known(cJSON *object, const char *name, double value);    /* nothing for NaN */
 
+void json_add_time(cJSON *object, const char *name, int64_t time); /* null for 0 */
+/* Ranks, or the names of `hosts` where those are given. */
+void json_add_ids(cJSON *object, const char *name, const struct ids *ids, const struct host *hosts);
 void json_add_strings(cJSON *object, const char *name, const struct strings *list);
 
+void json_add_jobs(cJSON *root, const struct model *model);     /* jobs.c */
 void json_add_verdicts(cJSON *root, const struct model *model); /* verdicts.c */
 void json_add_measures(cJSON *root, const struct model *model); /* measures.c */
 void json_add_triage(cJSON *root, const struct triage *triage); /* triage.c */

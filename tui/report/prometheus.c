@@ -158,6 +158,57 @@ static void write_ranks(struct buffer *out, const struct model *model)
     buffer_free(&labels);
 }
 
+static void add_life_label(struct buffer *labels, const struct model *model, int index)
+{
+    int earlier = 0;
+    for (int i = 0; i < index; i++)
+        earlier += strcmp(model->lives[i]->name, model->lives[index]->name) == 0;
+    add_label(labels, "training_job", model->lives[index]->name);
+    if (earlier)
+        add_number_label(labels, "namesake", earlier);
+}
+
+static void write_jobs(struct buffer *out, const struct model *model)
+{
+    enum { STATE, SPENT, RANKS, STEP, RESTARTS, LOST, FAMILIES };
+    struct buffer texts[FAMILIES] = {0}, labels = {0};
+    struct family families[] = {
+        gauge(&texts[STATE], "job_state", "1 for the state that the job is in"),
+        gauge(&texts[SPENT], "job_spent_seconds",
+              "where its time has gone since it was first seen"),
+        gauge(&texts[RANKS], "job_ranks", "how many ranks it has"),
+        gauge(&texts[STEP], "job_step_seconds", "its step time of late, without pauses"),
+        gauge(&texts[RESTARTS], "job_restarts_total", "how often it has started again"),
+        gauge(&texts[LOST], "job_lost_ratio", "the share of its time that findings explain")};
+    families[RESTARTS].is_counter = true;
+    for (int i = 0; i < model->life_count; i++) {
+        const struct life *life = model->lives[i];
+        const struct account *account = &life->account;
+        for (enum job_state state = JOB_STARTING; account->state && state < JOB_STATES; state++) {
+            add_life_label(&labels, model, i);
+            add_label(&labels, "state", job_state_name(state));
+            write_sample(&families[STATE], &labels, account->state == state);
+        }
+        for (enum spending line = 0; life_seconds(life) > 0 && line < SPENDINGS; line++) {
+            add_life_label(&labels, model, i);
+            add_label(&labels, "on", spending_name(line));
+            write_sample(&families[SPENT], &labels,
+                         round(account->spent[line] / MILLISECOND) / 1e3);
+        }
+        double values[] = {[RANKS] = life->rank_count ? (double)life->rank_count : NAN,
+                           [STEP] = round(life->step / 1e3) / 1e6,
+                           [RESTARTS] = life->is_stored ? NAN : (double)life->restarts,
+                           [LOST] = round(account->lost_share * 1e5) / 1e5};
+        for (int k = RANKS; k < FAMILIES; k++) {
+            add_life_label(&labels, model, i);
+            write_sample(&families[k], &labels, values[k]);
+        }
+    }
+    for (int k = 0; k < FAMILIES; buffer_free(&texts[k++]))
+        buffer_append(out, texts[k].data, texts[k].length);
+    buffer_free(&labels);
+}
+
 static void add_ranks_label(struct buffer *labels, const char *name, const struct ids *ranks)
 {
     struct buffer text = {0};
@@ -234,6 +285,7 @@ static void write_report(struct buffer *out, const struct report *report)
         write_sample(&up, &labels,
                      host->state == HOST_GONE ? NAN : (double)(host->state == HOST_UP));
     }
+    write_jobs(out, model);
     write_ranks(out, model);
     for (size_t scope = 0; scope < COUNT_OF(scopes); scope++)
         for (enum metric_id id = 0; id < METRIC_COUNT; id++)

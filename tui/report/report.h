@@ -47,3 +47,6 @@ int report_choose_channels(const struct report *report, const struct channel **c
 void report_heatmap(struct buffer *out, const struct model *model, const struct channel *channel);
 void report_verdicts(struct buffer *out, const struct model *model); /* verdicts.c */
 void report_measures(struct buffer *out, const struct model *model); /* measures.c */
+/* jobs.c */
+void report_jobs(struct buffer *out, const struct model *model);
+void report_goodput(struct buffer *out, const struct life *life);

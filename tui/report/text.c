@@ -3,6 +3,7 @@
 
 #include "tui/report/report.h"
 #include "tui/words/device_table.h"
+#include "tui/words/life_words.h"
 #include "tui/words/wording.h"
 
 enum { MOST_FINDINGS = 40, MOST_EVENTS = 20, MOST_HOSTS = 32, MOST_HEATMAPS = 4 };
@@ -12,7 +13,10 @@ static void write_finding(struct buffer *out, const struct model *model,
 {
     buffer_printf(out, "\n%-10s  %s\n            ", finding_label(finding).text, finding->summary);
     write_finding_details(out, model, finding);
-    buffer_printf(out, "\n");
+    struct buffer cost = {0};
+    write_cost(&cost, finding);
+    buffer_printf(out, "%s%s\n", cost.length ? "\n            " : "", buffer_text(&cost));
+    buffer_free(&cost);
     for (int i = finding_first_evidence(finding); i < finding->evidence.count; i++)
         buffer_printf(out, "            %s\n", finding->evidence.items[i]);
     if (finding->advice)
@@ -137,16 +141,20 @@ static void write_report(struct buffer *out, const struct report *report)
     if (unsaid > MOST_FINDINGS)
         buffer_printf(out, "\n(%d more findings: see --format json)\n",
                       model->diagnosis->findings.count - MOST_FINDINGS);
+    report_jobs(out, model);
     report_list(out, "Could not be seen", &report->unseen);
     report_list(out, "Notes", &report->notes);
     write_events(out, model);
+    for (int i = 0; i < model->life_count; i++)
+        if (model->lives[i]->ended)
+            report_goodput(out, model->lives[i]);
     report_measures(out, model);
     write_heatmaps(out, report);
     if (model->settings.ignores_jobs)
         return;
     write_hosts(out, model);
     write_devices(out, model);
-    if (!model->job_count && model->host_count)
+    if (!model->job_count && !model->life_count && model->host_count)
         buffer_printf(out, "\n%s\n", NO_JOB_HINT);
 }
 

@@ -222,6 +222,7 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
     if (!out->length)
         buffer_printf(out, unseen->count                                           ? "INCOMPLETE"
                            : model->verdicts.count && model->settings.ignores_jobs ? "PASSED"
+                           : !model->job_count && model->life_count                ? "FINISHED"
                            : model->job_count + model->network_count + model->metric_set_count ||
                                    model_has_devices(model)
                                ? "HEALTHY"
@@ -242,6 +243,8 @@ void write_scope(struct buffer *out, const struct model *model)
     }
     if (model->job_count == 1 && model->jobs[0]->name[0])
         buffer_printf(out, "job %.40s", model->jobs[0]->name);
+    else if (!model->job_count && model->life_count)
+        buffer_printf(out, "job %.40s", model->lives[model->life_count - 1]->name);
     else if (model->job_count > 1)
         write_count(out, "  ", model->job_count, "job");
     write_count(out, "  ", model_count_hosts(model), "host");
@@ -286,6 +289,7 @@ struct phrase finding_label(const struct finding *finding)
     snprintf(label.text, sizeof label.text, "%s",
              finding->kind <= FINDING_MIXED_SLOW  ? "slow rank"
              : finding->kind == FINDING_COMM_SLOW ? "slow link"
+             : finding->kind == FINDING_HOST_DOWN ? "host down"
                                                   : finding_kind_name(finding->kind));
     for (char *at = label.text; *at; at++)
         *at = (char)toupper((unsigned char)*at);
@@ -305,6 +309,8 @@ void write_finding_details(struct buffer *out, const struct model *model,
         buffer_printf(out, " of job %s", finding->job);
     if (finding->since)
         buffer_printf(out, ", since %s", local_phrase(model, finding->since, "%T").text);
+    if (finding->unseen_at)
+        buffer_printf(out, "; it cannot be seen now");
 }
 
 struct phrase clock_phrase(int64_t time, const char *format)

@@ -116,6 +116,8 @@ static void post_ranks(void)
          process++)
         if (process->is_rank || pid_list_has(&board->counting, process->pid))
             pid_list_add(&board->ranks, &count, process->pid);
+    for (int i = 0; i < count; i++)
+        endings_follow(board->ranks.pids[i]);
     board->ranks.count = count;
     board->has_scanned = true;
 }
@@ -188,6 +190,9 @@ static void report(struct probe *probe, struct process *process, bool with_ident
     snprintf(path, sizeof path, "/proc/%d/schedstat", (int)process->pid);
     if (read_small_file(path, text, sizeof text) && numbers_in(text, times, 2) == 2 && times[0] > 0)
         sample.values[METRIC_RUN_QUEUE_WAIT] = times[1];
+    snprintf(path, sizeof path, "/proc/%d/io", (int)process->pid);
+    if (belongs_to_a_job(process) && read_small_file(path, text, sizeof text))
+        sample.values[METRIC_WRITTEN] = number_after(text, "wchar:");
     probe_send_sample(probe, &sample);
     process->was_reported = true;
 }
@@ -205,8 +210,12 @@ static bool board_has_changed(void)
 static void read_processes(struct probe *probe, bool costly_too)
 {
     bool chooses = board_has_changed() || costly_too;
-    if (costly_too)
+    if (costly_too) {
         scan(probe);
+        endings_note_kills();
+    }
+    for (int i = 0; i < board->counting.count; i++) /* the scan may not have met them yet */
+        endings_follow(board->counting.pids[i]);
     if (chooses)
         choose_watched(probe);
     for (int i = 0; i < table.count; i++) {
@@ -218,5 +227,6 @@ static void read_processes(struct probe *probe, bool costly_too)
 }
 
 struct worker process_worker = {.read = read_processes,
+                                .meanwhile = endings_await,
                                 .trouble = "reading processes %s: their values are stale",
                                 .topic = NOTICE_PROCESS_WORKER};

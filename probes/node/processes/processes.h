@@ -45,3 +45,8 @@ struct process *process_table_find(const struct process_table *table, pid_t pid)
 /* cgroup.c */
 char *cgroup_find_limit(pid_t pid);
 double cgroup_throttled_percent(struct process *process); /* since the last call */
+
+/* endings.c */
+void endings_follow(pid_t pid);
+void endings_note_kills(void);  /* for each costly round */
+void endings_await(int socket); /* reports those that end, until the socket can be read */

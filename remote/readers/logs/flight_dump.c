@@ -35,13 +35,13 @@ static int rank_in_name(const char *name)
                : -1;
 }
 
-struct progress {
+struct group_progress {
     char group[40], operation[40]; /* the first that it has not finished; may be empty */
     double entered, finished;
 };
 
 /* With NCCL an entry's state says when it is complete. With Gloo only its retirement does. */
-static void take_entry(struct progress *standing, const cJSON *entry)
+static void take_entry(struct group_progress *standing, const cJSON *entry)
 {
     int number = json_index(
         entry, cJSON_HasObjectItem(entry, "collective_seq_id") ? "collective_seq_id" : "seq_id");
@@ -85,12 +85,12 @@ void read_flight_dump(struct input *input, const cJSON *root)
             "a dump does not say which rank wrote it: end its name with the rank, as in trace_3");
         return;
     }
-    struct progress standings[MOST_GROUPS];
+    struct group_progress standings[MOST_GROUPS];
     const cJSON *entries = cJSON_GetObjectItem(root, "entries");
     for (const cJSON *entry = entries ? entries->child : NULL; entry; entry = entry->next) {
         const char *group = cJSON_GetStringValue(
             cJSON_GetArrayItem(cJSON_GetObjectItem(entry, "process_group"), 0));
-        struct progress own = {.entered = NAN, .finished = NAN};
+        struct group_progress own = {.entered = NAN, .finished = NAN};
         text_copy(own.group, sizeof own.group, group ? group : "0");
         int at = 0;
         while (at < count && strcmp(standings[at].group, own.group) != 0)
@@ -101,7 +101,7 @@ void read_flight_dump(struct input *input, const cJSON *root)
             standings[count++] = own;
         take_entry(&standings[at], entry);
     }
-    for (const struct progress *own = standings; own < standings + count; own++)
+    for (const struct group_progress *own = standings; own < standings + count; own++)
         if (!isnan(own->entered))
             testimony_add(said, (struct standing){.rank = rank,
                                                   .awaited = -1,

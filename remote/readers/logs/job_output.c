@@ -296,7 +296,7 @@ static void take_step(struct job_output *output, struct job_log *log, const stru
     if (isnan(step.nanoseconds))
         return;
     text_copy(log->timed_unit, sizeof log->timed_unit, step.per ? step.per : "");
-    intake_iteration(log, (struct iteration){step.number, step.nanoseconds, step.time},
+    intake_iteration(log, (struct iteration){step.number, step.nanoseconds, .time = step.time},
                      step.batch_size);
 }
 

@@ -11,7 +11,7 @@ from typing import Any, Callable
 import torch
 import torch.distributed as dist
 
-from . import _functional, _launches, _timers, _works
+from . import _functional, _launches, _life, _timers, _works
 from ._host_timer import HostTransfer
 from ._kernels import put_in_front, redispatch_of, route
 from ._poller import watch_graphs
@@ -135,3 +135,4 @@ def install(_torch: ModuleType) -> None:
     _launches.wrap_coalescing()
     # DDP sends out its buffers with this before each step, and waits in C++.
     _launches.wrap_blocking(dist, "_broadcast_coalesced", b"broadcast", lambda group: group)
+    _life.install()

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from . import _devices, _poller, _works
+from . import _devices, _life, _poller, _works
 from ._device_timer import DeviceCollectives, DevicePeers
 from ._groups import PerGroup, backends_of, members_of, name_of, say_unmeasured, suffix_of
 from ._host_timer import HostCollectives
@@ -31,6 +31,7 @@ def _runtime(device_type: str) -> Any:
 
 
 def _make_collectives(group: Any, device_type: str) -> Any:
+    _life.begin()
     place = name_of(group) + suffix_of(group, device_type), dist.get_rank(), members_of(group)
     if obstacle := _obstacle(group, device_type):
         return notice(*place, obstacle)
@@ -47,6 +48,7 @@ def _peers_of_job(name: str, rank: int, size: int, device_type: str) -> Any:
 
 def _make_peers(group: Any, device_type: str) -> Any:
     """All groups share one measured channel of the job's ranks. Gives that, and the group's members."""
+    _life.begin()
     name, size = "point-to-point" + suffix_of(dist.group.WORLD, device_type), dist.get_world_size()
     if size > MOST_MEASURED_MEMBERS:
         return say_unmeasured(name, f"the job is over the limit of {MOST_MEASURED_MEMBERS} members in a channel")

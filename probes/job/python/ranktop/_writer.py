@@ -11,7 +11,7 @@ from ctypes import c_char_p, c_int, c_uint64, c_void_p
 
 from ._safety import guard, warn
 
-POINT_TO_POINT, ASYNCHRONOUS = 1, 2
+POINT_TO_POINT, ASYNCHRONOUS, LIFE = 1, 2, 16
 MOST_MEASURED_MEMBERS = 8192
 
 _open_writers: set[Writer] = set()
