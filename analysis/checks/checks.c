@@ -1,5 +1,6 @@
 #include "analysis/checks/checks.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "analysis/util/fold.h"
@@ -22,6 +23,33 @@ static enum result softened(const struct checking *checking, enum result result)
                                      : result;
 }
 
+const char *variable_of(struct checking *checking, const struct facts *process, const char *key)
+{
+    char doubt[96];
+    if (process && process == checking->plan->variables) {
+        snprintf(doubt, sizeof doubt, "?%s", key + 1);
+        checking->unknown = fact(process, doubt) ? key + 1 : checking->unknown;
+        checking->read_plan = true;
+    }
+    return fact(process, key);
+}
+
+/* The reader of the script has already counted what it could not tell as unseen. */
+static enum result word_verdict(const struct checking *checking, enum result result,
+                                struct buffer *text, const char *format, va_list arguments)
+{
+    const char *unread = fact(checking->plan->variables, "unread");
+    if (checking->unknown) {
+        buffer_printf(text, "%s is only known once the script runs", checking->unknown);
+        return RESULT_BEYOND_SIGHT;
+    }
+    buffer_vprintf(text, format, arguments);
+    if (result != RESULT_PASS || !checking->read_plan || !unread)
+        return softened(checking, result);
+    buffer_printf(text, ", unless %s changes that", unread);
+    return RESULT_BEYOND_SIGHT;
+}
+
 void judge(struct checking *checking, enum result result, const char *format, ...)
 {
     struct verdicts *verdicts = &checking->model->verdicts;
@@ -32,10 +60,9 @@ void judge(struct checking *checking, enum result result, const char *format, ..
     buffer_printf(&text, "%s%s", layout ? layout->name : "", layout ? ": " : "");
     if (checking->process && checking->process == checking->plan->variables)
         buffer_printf(&text, "as planned: ");
-    buffer_vprintf(&text, format, arguments);
+    result = word_verdict(checking, result, &text, format, arguments);
     va_end(arguments);
     text_copy(text.data, text.length + 1, text.data);
-    result = softened(checking, result);
     int at = verdicts->count - 1;
     while (at >= checking->first_verdict && (verdicts->items[at].result != result ||
                                              strcmp(verdicts->items[at].seen, text.data) != 0))
@@ -43,7 +70,8 @@ void judge(struct checking *checking, enum result result, const char *format, ..
     if (at < checking->first_verdict) {
         at = verdicts->count;
         PUSH(verdicts->items, verdicts->count,
-             (struct verdict){checking->rule, result, buffer_release(&text), {0}});
+             (struct verdict){
+                 checking->rule, result, buffer_release(&text), {0}, checking->clears_hosts});
     }
     buffer_free(&text);
     if (checking->host >= 0)
@@ -62,7 +90,7 @@ static void ask(struct checking checking)
 static bool has_variable(const struct facts *facts, bool (*is_wanted)(const char *name))
 {
     for (int i = 0; facts && i < facts->keys.count; i++)
-        if (facts->keys.items[i][0] == '$' && is_wanted(facts->keys.items[i] + 1))
+        if (strspn(facts->keys.items[i], "$?") && is_wanted(facts->keys.items[i] + 1))
             return true;
     return false;
 }
@@ -74,24 +102,35 @@ static bool is_ascend_directs(const char *name)
 
 static bool shapes_rdma(const char *name)
 {
-    return text_starts_with(name, "HCCL_RDMA_") || strcmp(name, "HCCL_INTRA_ROCE_ENABLE") == 0;
+    return text_starts_with(name, "HCCL_RDMA_") || text_starts_with(name, "HCCL_INTRA_");
 }
 
 /* Mooncake runs on other vendors too, where none of these rules holds. */
 static void ask_of_mooncake(struct checking checking, const struct host *host, bool has_npus)
 {
+    bool is_hccls_too = checking.rule->scope == EACH_ASCEND_RDMA;
     for (int i = 0; i < host->subject_count; i++) {
         checking.process = &host->subjects[i];
-        if (fact(checking.process, "mooncake") &&
-            (has_npus || has_variable(checking.process, is_ascend_directs)))
+        if (fact(checking.process, "mooncake")
+                ? has_npus || has_variable(checking.process, is_ascend_directs)
+                : is_hccls_too && has_npus && has_variable(checking.process, shapes_rdma))
             ask(checking);
     }
     checking.process = checking.plan->variables;
-    bool needs_no_mooncake = checking.rule->check == check_traffic_class ||
-                             checking.rule->check == check_transport ||
-                             checking.rule->check == check_retransmission;
     if (has_variable(checking.process, setting_is_mooncakes) ||
-        (needs_no_mooncake && has_variable(checking.process, shapes_rdma)))
+        (is_hccls_too && has_variable(checking.process, shapes_rdma)))
+        ask(checking);
+}
+
+static void ask_of_starts(struct checking checking, const struct host *host)
+{
+    for (int i = 0; i < host->subject_count; i++) {
+        checking.process = &host->subjects[i];
+        if (fact(checking.process, "variables"))
+            ask(checking);
+    }
+    checking.process = checking.plan->variables;
+    if (checking.plan->asks_fitness)
         ask(checking);
 }
 
@@ -104,12 +143,15 @@ static void ask_of_hosts(struct checking checking)
         struct ids npus = npus_of(host);
         checking.of_host = facts_of(host, 0);
         checking.product = checking.plan->product ? checking.plan->product : product_of(host);
-        if (checking.rule->scope == EACH_MOONCAKE)
+        if (checking.rule->scope == EACH_MOONCAKE || checking.rule->scope == EACH_ASCEND_RDMA)
             ask_of_mooncake(checking, host, npus.count || product_of(host));
+        else if (checking.rule->scope == EACH_START)
+            ask_of_starts(checking, host);
         else if (npus.count || product_of(host) ||
                  (checking.rule->check == check_vnpus &&
                   (!fact_is(checking.of_host, "vnpus", "0") ||
-                   fact(checking.plan->variables, "$ASCEND_VNPU_SPECS"))))
+                   has_variable(checking.of_host, setting_asks_for_vnpus) ||
+                   has_variable(checking.plan->variables, setting_asks_for_vnpus))))
             ask(checking);
         ids_free(&npus);
     }
@@ -155,6 +197,23 @@ static void note_unchecked(struct model *model, const struct plan *plan)
                          plan->layouts.items[i].name);
 }
 
+/* Where a setting suits no host, it is itself what is wrong. */
+static void blame_odd_hosts(struct verdicts *verdicts, int first)
+{
+    struct ids failed = {0};
+    bool suits_one = false;
+    for (int i = first; i < verdicts->count; i++)
+        if (verdicts->items[i].result == RESULT_FAIL)
+            ids_add_all(&failed, &verdicts->items[i].hosts);
+    for (int i = first; i < verdicts->count; i++)
+        for (int k = 0; k < verdicts->items[i].hosts.count; k++)
+            suits_one |= verdicts->items[i].result == RESULT_PASS &&
+                         !ids_contain(&failed, verdicts->items[i].hosts.items[k]);
+    for (int i = first; i < verdicts->count; i++)
+        verdicts->items[i].clears_hosts = !suits_one;
+    ids_free(&failed);
+}
+
 void checks_run(struct model *model, struct plan *plan)
 {
     layouts_complete(&plan->layouts, model, plan->product);
@@ -162,12 +221,15 @@ void checks_run(struct model *model, struct plan *plan)
     for (const struct check_rule *rule = check_rules; rule->id; rule++) {
         struct verdicts *verdicts = &model->verdicts;
         struct checking checking = {model, plan, rule, verdicts->count, .host = -1};
+        checking.clears_hosts = rule->scope != EACH_HOST && rule->scope != ALL_HOSTS;
         if (rule->scope == ALL_HOSTS)
             rule->check(&checking);
         if (rule->scope == EACH_LAYOUT || rule->scope == EACH_HOST_AND_PLAN)
             ask_of_layouts(checking);
         if (rule->scope != EACH_LAYOUT && rule->scope != ALL_HOSTS)
             ask_of_hosts(checking);
+        if (rule->names_parts)
+            blame_odd_hosts(verdicts, checking.first_verdict);
         if (verdicts->count)
             qsort(verdicts->items + checking.first_verdict,
                   (size_t)(verdicts->count - checking.first_verdict), sizeof *verdicts->items,

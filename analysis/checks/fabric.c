@@ -194,6 +194,8 @@ void check_fabric(struct checking *checking)
             struct end from = {h, npus.items[i / ROUNDS]}, to = peer_of(model, from, i % ROUNDS);
             if (to.host >= 0)
                 PUSH(pings, count, read_ping(*checking, from, to));
+            else if (product_of(&model->hosts[h]) == PRODUCT_950)
+                judge(&of_host, RESULT_UNSEEN, "a 950's UB ports have no address to ping");
             else if (i % ROUNDS == 0)
                 judge(&of_host, RESULT_UNSEEN, "some NPUs have no address, or no peer with one");
         }

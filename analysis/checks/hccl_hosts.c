@@ -15,17 +15,55 @@ void cannot_be_seen(struct checking *checking)
     judge(checking, RESULT_BEYOND_SIGHT, "nothing outside the job shows it");
 }
 
+/* A pod's vNPU is mounted as a whole NPU is. Its number, or the runtime's options, give it away. */
+static bool asks_for_vnpus(struct checking *checking, const struct facts *process)
+{
+    const char *specs = variable_of(checking, process, "$ASCEND_VNPU_SPECS"),
+               *options = variable_of(checking, process, "$ASCEND_RUNTIME_OPTIONS");
+    bool has_specs = specs && *specs, is_virtual = options && strstr(options, "VIRTUAL");
+    if (has_specs || is_virtual)
+        judge(checking, RESULT_FAIL, "%s=%s",
+              has_specs ? "ASCEND_VNPU_SPECS" : "ASCEND_RUNTIME_OPTIONS",
+              has_specs ? specs : options);
+    return has_specs || is_virtual;
+}
+
 void check_vnpus(struct checking *checking)
 {
+    enum { FIRST_VNPU = 100 };
     const struct host *host = host_in(checking);
-    const char *asked = fact(checking->plan->variables, "$ASCEND_VNPU_SPECS"),
-               *count = fact(checking->of_host, "vnpus");
-    for (int i = 0; !(asked && *asked) && i < host->subject_count; i++)
-        asked = fact(&host->subjects[i], "$ASCEND_VNPU_SPECS");
-    if (asked && *asked)
-        judge(checking, RESULT_FAIL, "ASCEND_VNPU_SPECS=%s", asked);
-    else if (count)
-        judge(checking, pass_if(strcmp(count, "0") == 0), "%s vNPUs in /dev", count);
+    const char *count = fact(checking->of_host, "vnpus");
+    for (int i = 0; i < host->subject_count; i++)
+        if (asks_for_vnpus(checking, &host->subjects[i]))
+            return;
+    for (int i = 0; i < host->part_count; i++) {
+        if (host->parts[i]->kind == PART_NPU && host->parts[i]->index >= FIRST_VNPU) {
+            judge(checking, RESULT_FAIL, "npu %d has a vNPU's number", host->parts[i]->index);
+            return;
+        }
+    }
+    if (count && strcmp(count, "0") != 0)
+        judge(checking, RESULT_FAIL, "%s vNPUs in /dev", count);
+    else if (!asks_for_vnpus(checking, checking->plan->variables) && count)
+        judge(checking, RESULT_PASS, "0 vNPUs in /dev");
+}
+
+void check_firmware_fit(struct checking *checking)
+{
+    const struct facts *facts = checking->of_host;
+    static const char key[] = "compatibility of ";
+    for (int i = 0; i < facts->keys.count; i++) {
+        const char *value = facts->values.items[i];
+        if (!text_starts_with(facts->keys.items[i], key))
+            continue;
+        if (strcmp(value, "NOK") == 0)
+            judge(checking, RESULT_FAIL, "npu-smi says that they do not on %s",
+                  facts->keys.items[i] + strlen(key));
+        else if (strcmp(value, "OK") == 0)
+            judge(checking, RESULT_PASS, "npu-smi says that they do");
+        else
+            judge(checking, RESULT_BEYOND_SIGHT, "npu-smi says %s; it tells only root", value);
+    }
 }
 
 void check_containers(struct checking *checking)
@@ -69,13 +107,54 @@ void check_kernel(struct checking *checking)
               has_haveged ? "runs" : "does not run");
 }
 
-/* NULL where the process's variables were not read. */
-static const char *mode_of(const struct facts *process, enum product product)
+/* Each spelling, and where its operators are expanded. HCCL's limits name only the latter. */
+static const struct mode {
+    const char *name, *place;
+    unsigned products;
+} modes[] = {{"AI_CPU", "AI_CPU", ON_950 | ON_A3 | ON_A2 | ON_310P},
+             {"AICPU_TS", "AI_CPU", ON_950},
+             {"AICPU_CacheDisable", "AI_CPU", ON_950 | ON_A3},
+             {"AIV", "AIV", ON_950 | ON_A3 | ON_A2},
+             {"CCU_MS", "CCU", ON_950},
+             {"CCU_SCHED", "CCU", ON_950},
+             {"HOST", "HOST", ON_A2 | ON_310P},
+             {"HOST_TS", "HOST", ON_A2}};
+
+static const struct mode *mode_called(const char *name, enum product product)
 {
-    const char *mode = fact(process, "$HCCL_OP_EXPANSION_MODE");
-    if (!mode || !*mode)
-        return !fact(process, "variables") ? NULL : product == PRODUCT_A2 ? "HOST" : "AI_CPU";
-    return strcmp(mode, "AICPU_TS") == 0 ? "AI_CPU" : mode;
+    for (size_t i = 0; name && i < COUNT_OF(modes); i++)
+        if (strcasecmp(name, modes[i].name) == 0 && (!product || modes[i].products >> product & 1))
+            return &modes[i];
+    return NULL;
+}
+
+static const char *default_mode(enum product product)
+{
+    return product == PRODUCT_A3 || product == PRODUCT_950 ? "AI_CPU" : "HOST";
+}
+
+/* NULL where the process's variables were not read. */
+static const char *mode_of(struct checking *checking, const struct facts *process)
+{
+    const struct mode *mode =
+        mode_called(variable_of(checking, process, "$HCCL_OP_EXPANSION_MODE"), checking->product);
+    return mode ? mode->place : fact(process, "variables") ? default_mode(checking->product) : NULL;
+}
+
+void check_expansion_mode(struct checking *checking)
+{
+    const char *name = variable_of(checking, checking->process, "$HCCL_OP_EXPANSION_MODE");
+    enum product product = checking->product;
+    if (!checking->unknown && (!name || !*name))
+        return;
+    if (mode_called(name, product))
+        judge(checking, product ? RESULT_PASS : RESULT_BEYOND_SIGHT, "it is %s, on %s", name,
+              product_name(product));
+    else if (product == PRODUCT_950)
+        judge(checking, RESULT_FAIL, "%s is no mode of a 950, and HCCL stops with an error", name);
+    else
+        judge(checking, RESULT_ADVICE, "%s is no mode of %s, so HCCL takes its default", name,
+              product ? product_name(product) : "any product");
 }
 
 /* The NPU with the most processes, among those where one is or may be in some mode. */
@@ -93,7 +172,7 @@ static void crowd_offer(struct crowd *most, struct crowd one, int limit)
 }
 
 /* Returns false where it is not known which processes are on the NPUs. */
-static bool crowd_on_host(const struct checking *checking, const char *wanted, struct crowd *most)
+static bool crowd_on_host(struct checking *checking, const char *wanted, struct crowd *most)
 {
     const struct host *host = host_in(checking);
     bool is_known = false;
@@ -105,7 +184,7 @@ static bool crowd_on_host(const struct checking *checking, const char *wanted, s
         for (int k = 0; npu->kind == PART_NPU && k < npu->holder_count; k++) {
             if (home_of(host, npu->holders[k].pid) != npu)
                 continue;
-            const char *mode = mode_of(facts_of(host, npu->holders[k].pid), checking->product);
+            const char *mode = mode_of(checking, facts_of(host, npu->holders[k].pid));
             one.count++;
             one.is_certain |= wanted && mode && strcmp(mode, wanted) == 0;
             may_be_wanted |= !mode;
@@ -116,9 +195,9 @@ static bool crowd_on_host(const struct checking *checking, const char *wanted, s
     return is_known;
 }
 
-static void crowd_in_plan(const struct checking *checking, const char *wanted, struct crowd *most)
+static void crowd_in_plan(struct checking *checking, const char *wanted, struct crowd *most)
 {
-    const char *mode = mode_of(checking->plan->variables, checking->product);
+    const char *mode = wanted ? mode_of(checking, checking->plan->variables) : NULL;
     if (wanted && mode && strcmp(mode, wanted) != 0)
         return;
     for (int s = 0; s < checking->layout->count; s++) {

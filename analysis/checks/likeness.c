@@ -26,7 +26,7 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 }
 
 /* A job on one host, as an inference instance is, does not set that host apart. */
-static uint64_t peers_of(const struct model *model, int host)
+uint64_t peers_of(const struct model *model, int host)
 {
     const struct host *own = &model->hosts[host];
     const struct part *device = NULL, *rank = NULL;
@@ -80,6 +80,7 @@ static void compare_topic(struct checking checking, const struct entry *entries,
         usual = end - first > most ? &entries[first] : usual;
         most = MAX(most, end - first);
     }
+    checking.clears_hosts |= most == runner_up;
     for (const struct entry *entry = entries; entry < entries + count; entry++) {
         checking.host = entry->host;
         if (most == runner_up)
@@ -168,23 +169,6 @@ void check_link_rates(struct checking *checking)
     compare(checking, &entries);
 }
 
-void check_device_counts(struct checking *checking)
-{
-    const struct model *model = checking->model;
-    struct entries entries = {0};
-    for (int h = 0; h < model->host_count; h++) {
-        const struct host *host = &model->hosts[h];
-        char text[16];
-        int count = 0;
-        for (int i = 0; host->state == HOST_UP && i < host->part_count; i++)
-            count += part_is_device(host->parts[i]) && part_value(host->parts[i], METRIC_LOST) != 1;
-        snprintf(text, sizeof text, "%d", count);
-        if (count)
-            add_entry(&entries, peers_of(model, h), h, "the count of devices", text);
-    }
-    compare(checking, &entries);
-}
-
 static bool is_compared(const char *key)
 {
     static const char *const of_one_host[] = {"$HCCL_IF_IP", "$HCCL_LOGIC_SUPERPOD_ID",
@@ -240,6 +224,7 @@ static void gather_settings(struct checking checking, const struct job *job,
 void check_settings(struct checking *checking)
 {
     struct entries entries = {0};
+    checking->clears_hosts = true;
     for (int j = 0; j < checking->model->job_count; j++)
         gather_settings(*checking, checking->model->jobs[j], &entries);
     compare(checking, &entries);

@@ -12,7 +12,7 @@ enum { LONGEST_PERIOD = 2592000, DEFAULT_PERIOD = 10, MOST_REGISTERS = 8 };
 
 // clang-format off
 const struct msprof_option msprof_options[] = {
-    {"--sys-devices", "all|ID,...", .help = "the devices (all)"},
+    {"--sys-devices", "all|ID,...", .help = "the devices, by logic id (all)"},
     {"--sys-period", NULL, "the same as --duration, in seconds", .least = 1, .most = LONGEST_PERIOD},
     {"--ai-core", SWITCH, "AI Core counters", "ai-core", .excludes_instructions = true},
     {"--aic-mode", "task-based|sample-based", "task-based needs an application",
@@ -52,7 +52,7 @@ const struct msprof_option msprof_options[] = {
     {"--model-execution", SWITCH, "model execution", OF_APPLICATION},
     {"--runtime-api", SWITCH, "runtime calls", OF_APPLICATION},
     {"--hccl", SWITCH, "HCCL operations", OF_APPLICATION},
-    {"--task-time", SWITCH "|l0|l1", "task times", OF_APPLICATION},
+    {"--task-time", SWITCH "|l0|l1|l2|l3", "task times", OF_APPLICATION},
     {"--aicpu", SWITCH, "AI CPU operators", OF_APPLICATION},
     {"--l2", SWITCH, "the L2 cache", OF_APPLICATION},
     {"--msproftx", SWITCH, "the application's own marks", .needs_application = true},
@@ -210,6 +210,30 @@ static void check_option(struct choice *choice, const struct msprof_option *opti
     buffer_free(&products);
 }
 
+struct msprof_devices msprof_devices_of(const struct host *host)
+{
+    struct msprof_devices devices = {0};
+    struct ids npus = npus_of(host);
+    for (int i = 0; i < MIN(npus.count, MOST_DEVICES); i++) {
+        const char *text = fact_of_npu(facts_of(host, 0), "logic id", npus.items[i]);
+        int logic_id = i;
+        if (text)
+            text_to_int(text, 0, MOST_DEVICES - 1, &logic_id);
+        ids_add(&devices.logic_ids, logic_id);
+        devices.physical_ids[logic_id] = npus.items[i];
+    }
+    ids_free(&npus);
+    return devices;
+}
+
+static void refuse_device(struct choice *choice, int id, const struct ids *npus)
+{
+    struct buffer known = {0};
+    ids_describe(&known, "logic id", npus);
+    refuse(choice, "--sys-devices names %d, and there is no such NPU: it has %s", id, known.data);
+    buffer_free(&known);
+}
+
 static struct ids chosen_devices(struct choice *choice, const struct ids *npus)
 {
     const char *list = *value_of(choice, "--sys-devices");
@@ -222,16 +246,21 @@ static struct ids chosen_devices(struct choice *choice, const struct ids *npus)
             refuse(choice, "--sys-devices cannot be '%s': give all, or ids below 64 such as 0,1,4",
                    list);
         else if (npus->count && !ids_contain(npus, id))
-            refuse(choice, "--sys-devices names %d, and there is no such NPU", id);
+            refuse_device(choice, id, npus);
         ids_add(&chosen, id);
     }
     free(copy);
     return chosen;
 }
 
-/* On an A3 or a 950, devices 2n and 2n + 1 share an OS, which one run can profile for only one. */
-static int count_passes(const struct choice *choice, struct ids *devices, const struct ids *npus)
+/*
+ * On an A3 or a 950, chips 2n and 2n + 1 share an OS, which one run can profile for only one. In a
+ * container their logic ids are still neighbours, so odd and even ones always part them.
+ */
+static int count_passes(const struct choice *choice, struct ids *devices,
+                        const struct msprof_devices *known)
 {
+    const struct ids *npus = &known->logic_ids;
     bool reads_os = false, has_pair = false;
     for (const struct msprof_option *option = msprof_options; option->name; option++)
         reads_os |= option->shares_os && is_on(choice->values[option - msprof_options]);
@@ -243,8 +272,11 @@ static int count_passes(const struct choice *choice, struct ids *devices, const 
                                                                                       : 8);
          i++)
         ids_add(devices, npus->count ? npus->items[i] : i);
-    for (int i = 0; i < devices->count; i++)
-        has_pair |= ids_contain(devices, devices->items[i] ^ 1);
+    for (int i = 1; i < devices->count; i++) {
+        int low = devices->items[i - 1], high = devices->items[i];
+        has_pair |= (low ^ 1) == high ||
+                    (npus->count && (known->physical_ids[low] ^ 1) == known->physical_ids[high]);
+    }
     return 1 + has_pair;
 }
 
@@ -298,8 +330,9 @@ static void check_together(struct choice *choice, struct msprof_passes *passes)
         text_to_int(period, 1, LONGEST_PERIOD, &passes->seconds);
 }
 
-bool msprof_plan(const struct msprof_wishes *wishes, enum product product, const struct ids *npus,
-                 struct msprof_passes *passes, struct buffer *error)
+bool msprof_plan(const struct msprof_wishes *wishes, enum product product,
+                 const struct msprof_devices *npus, struct msprof_passes *passes,
+                 struct buffer *error)
 {
     struct choice choice = {.wishes = wishes, .product = product, .error = error};
     *passes = (struct msprof_passes){0};
@@ -308,12 +341,31 @@ bool msprof_plan(const struct msprof_wishes *wishes, enum product product, const
         if (choice.values[option - msprof_options])
             check_option(&choice, option, choice.values[option - msprof_options]);
     check_together(&choice, passes);
-    struct ids devices = chosen_devices(&choice, npus);
+    struct ids devices = chosen_devices(&choice, &npus->logic_ids);
     passes->count = error->length ? 0 : count_passes(&choice, &devices, npus);
     for (int pass = 0; pass < passes->count; pass++)
         write_pass(&choice, passes, pass, &devices);
     ids_free(&devices);
     return !error->length;
+}
+
+void msprof_caveats(const struct msprof_passes *passes, const struct host *host,
+                    struct strings *caveats)
+{
+    static const char *const of_system[] = {"--llc-profiling=read", "--llc-profiling=write",
+                                            "--sys-profiling=on", "--sys-pid-profiling=on",
+                                            "--sys-cpu-profiling=on"};
+    int glibc = host ? version_number(fact(facts_of(host, 0), "glibc")) : -1;
+    for (size_t i = 0; passes->count && !passes->seconds && i < COUNT_OF(of_system); i++)
+        if (strings_find(passes->words, of_system[i]) >= 0)
+            strings_add_once(
+                caveats, "with a whole-network inference application on a PCIe card (EP mode), "
+                         "--llc-profiling, --sys-profiling and --sys-pid-profiling give nothing, "
+                         "and --sys-cpu-profiling only the TS CPU: profile without the "
+                         "application for those");
+    if (glibc >= 0 && glibc < 234 && strings_find(passes->words, "--sys-hardware-mem=on") >= 0)
+        strings_add_once(caveats, "with a glibc before 2.34, --sys-hardware-mem can hit its bug "
+                                  "19329: if msprof crashes, give --sys-hardware-mem off");
 }
 
 void msprof_passes_free(struct msprof_passes *passes)

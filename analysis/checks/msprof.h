@@ -29,11 +29,22 @@ struct msprof_passes {
     int count, seconds;
 };
 
+/* msprof numbers only the NPUs that it can see. */
+struct msprof_devices {
+    struct ids logic_ids; /* empty where they are not known */
+    int physical_ids[MOST_DEVICES];
+};
+
+struct msprof_devices msprof_devices_of(const struct host *host); /* free its logic_ids */
 const struct msprof_option *msprof_option_called(const char *name, size_t length);
 /*
- * With an unknown product it checks what holds for all. `npus` may be empty where they are not
- * known. Returns false with the cause and the fix in `error`.
+ * With an unknown product it checks what holds for all. Returns false with the cause and the fix
+ * in `error`.
  */
-bool msprof_plan(const struct msprof_wishes *wishes, enum product product, const struct ids *npus,
-                 struct msprof_passes *passes, struct buffer *error);
+bool msprof_plan(const struct msprof_wishes *wishes, enum product product,
+                 const struct msprof_devices *npus, struct msprof_passes *passes,
+                 struct buffer *error);
+/* Adds what msprof's manual warns of in these passes. `host` may be NULL. */
+void msprof_caveats(const struct msprof_passes *passes, const struct host *host,
+                    struct strings *caveats);
 void msprof_passes_free(struct msprof_passes *passes);

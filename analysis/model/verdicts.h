@@ -3,6 +3,8 @@
 
 #include "analysis/util/ids.h"
 
+enum { NOT_ASKED = -1 }; /* a count that the user has not demanded */
+
 enum result {
     RESULT_FAIL,
     RESULT_ADVICE,
@@ -17,6 +19,7 @@ struct verdict {
     enum result result;
     char *seen;
     struct ids hosts;
+    bool clears_hosts; /* they are where it shows, and not what is wrong */
 };
 
 struct verdicts {

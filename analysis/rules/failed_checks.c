@@ -24,6 +24,7 @@ static void report(struct inquiry *inquiry, const struct verdict *verdict)
         return;
     }
     finding.rule = rule->id;
+    finding.clears_hosts = verdict->clears_hosts;
     finding.critical = rule->scope != ALL_HOSTS || rule->is_about_links;
     finding.summary = buffer_release(&text);
     finding.advice = duplicate_text(rule->fix);

@@ -47,8 +47,23 @@ bool setting_is_mooncakes(const char *name)
     return is_among(name, names);
 }
 
+bool setting_chooses_network(const char *name)
+{
+    static const char *const names[] = {
+        "NCCL_SOCKET_IFNAME", "HCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME", "NCCL_IB_HCA",
+        "NCCL_IB_DISABLE",    "NCCL_NET",           "NCCL_NET_PLUGIN",    NULL};
+    return is_among(name, names);
+}
+
+bool setting_asks_for_vnpus(const char *name)
+{
+    static const char *const names[] = {"ASCEND_VNPU_SPECS", "ASCEND_RUNTIME_OPTIONS", NULL};
+    return is_among(name, names);
+}
+
 bool setting_may_be_sent(const char *name)
 {
-    static const char *const others[] = {"ASCEND_VNPU_SPECS", "RANK_TABLE_FILE", NULL};
-    return setting_is_collective(name) || setting_is_mooncakes(name) || is_among(name, others);
+    return setting_is_collective(name) || setting_is_mooncakes(name) ||
+           setting_chooses_network(name) || setting_asks_for_vnpus(name) ||
+           is_among(name, (const char *const[]){"RANK_TABLE_FILE", NULL});
 }

@@ -15,14 +15,22 @@ struct pid_list {
     _Atomic int count, pids[BOARD_PIDS];
 };
 
+/* Each of Huawei's tools takes another of an NPU's numbers. */
+struct known_npu {
+    int physical_id, logic_id, card;
+    bool is_950;
+    bool has_counters; /* DCMI gives its port's */
+};
+
 /* Memory that the probe and its workers share, and that outlives a worker. */
 struct board {
-    struct pid_list counting;                    /* processes that have a counter file */
-    struct pid_list holding;                     /* processes on a device */
-    struct pid_list ranks;                       /* with or without a counter file */
-    _Atomic bool has_scanned;                    /* for them */
-    _Atomic int stack_rate;                      /* samples in a second */
-    struct pid_list npus;                        /* physical ids */
+    struct pid_list counting; /* processes that have a counter file */
+    struct pid_list holding;  /* processes on a device */
+    struct pid_list ranks;    /* with or without a counter file */
+    _Atomic bool has_scanned; /* for them */
+    _Atomic int stack_rate;   /* samples in a second */
+    struct known_npu npus[MOST_DEVICES];
+    _Atomic int npu_count;
     _Atomic int device_in_hand;                  /* 1 + its place in the order of reading, or 0 */
     _Atomic int64_t avoided_until[MOST_DEVICES]; /* for a device whose calls have hung */
     bool finds_ranks;                            /* beyond those that have a counter file */

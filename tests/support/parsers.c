@@ -165,6 +165,11 @@ static void take_tool_output(struct buffer *input)
     struct sample sample = sample_new(PART_NPU, 0, SOURCE_DETAILS);
     npu_smi_parse_details(input->data, 0, &sample);
     hccn_parse(input->data, &sample);
+    hccn_parse_ub_ports(input->data, (struct ub_port[MOST_UB_PORTS]){0});
+    npu_smi_logic_id(input->data, 1, 0);
+    struct buffer links = {0};
+    npu_smi_parse_topology(input->data, &links);
+    buffer_free(&links);
     char *copies[4];
     for (size_t i = 0; i < COUNT_OF(copies); i++)
         copies[i] = strdup(input->data);

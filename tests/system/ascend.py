@@ -46,6 +46,21 @@ class Check(OnAscendHosts):
             text, r"FAIL +node2: driver is 24.1.rc1, where 2 of 3 have 25.2.0\n +pass +node\[1,3\]: .*\n +fix"
         )
 
+    def test_what_npu_smi_says_of_boards_and_links(self):
+        self.make_hosts(3)
+        self.put(0, "misfit1")
+        self.put(1, "unlinked")
+        self.put(2, "down0")
+        report = self.report("check")
+        self.assertCountEqual(
+            failures(report), [("firmware-fit", ["node1"]), ("topology", ["node2"]), ("port-count", ["node3"])]
+        )
+        self.assertIn("is 3 HCCS_SW, 2 SIO, where 2 of 3 have 4 HCCS_SW, 2 SIO", str(report["findings"]))
+
+    def test_a_pods_vnpu_shows_in_its_variables(self):
+        self.make_hosts(1, "ASCEND_RUNTIME_OPTIONS=VIRTUAL")
+        self.assertEqual(failures(self.report("check")), [("G1", ["node1"])])
+
     def test_a_running_job_by_its_variables_logs_and_rank_table(self):
         self.make_hosts(1)
         (host,) = self.bed.hosts
@@ -89,6 +104,13 @@ class Check(OnAscendHosts):
         self.assert_refused(["check", "--ranktable", variables], "job.env:1: it is not valid JSON")
         self.assert_refused(["check", "--env-file", table], "sets no variable")
 
+    def test_no_rule_passes_on_what_a_script_leaves_open(self):
+        for line in "[ -n $X ] && export ASCEND_TRANSFER_TIMEOUT=20000", "source ./more.sh":
+            script = self.write("job.sh", f"export ASCEND_CONNECT_TIMEOUT=10000\n{line}\n")
+            report = report_of("check", "--env-file", script)
+            self.assertEqual([check["result"] for check in report["checks"] if check["rule"] == "MC01"], ["unseen"])
+            self.assertRegex(str(report["unseen"]), "TIMEOUT is only known once the script runs|more.sh is not read")
+
 
 class Profile(OnAscendHosts):
     def assert_nothing_is_left(self):
@@ -112,6 +134,18 @@ class Profile(OnAscendHosts):
         self.assertRegex(run([RANKTOP, "analyze", self.folder / "out"]).stdout, r"HCCS tx MB/s \nnode1 npu 3 +2000\*\n")
         refused = run([*self.bed.prefix, RANKTOP, "profile", *self.hosts, "--save", self.folder / "out"])
         self.assertIn("File exists", refused.stderr)
+
+    def test_a_container_is_asked_by_logic_id_and_answered_by_physical_id(self):
+        self.make_hosts(2)
+        self.put(0, "container")
+        self.put(0, "slow3")
+        self.put(1, "unparsed")
+        report = self.report("profile", "--sys-devices", "0,1,2,3", "--duration", "1", "--save", "out")
+        self.assertEqual([(f["hosts"], f["devices"]) for f in report["findings"]], [(["node1"], [7])])
+        self.assertEqual(report["unseen"], ["node2: msprof wrote no table: [WARNING] No analysis script found in /x"])
+        self.assertIn("node1 npu 7", run([RANKTOP, "analyze", self.folder / "out"]).stdout)
+        refused = run([*self.bed.prefix, RANKTOP, "profile", *self.hosts, "--sys-devices", "4"])
+        self.assertIn("no such NPU: it has logic ids 0-3", refused.stderr)
 
     def start_hanging(self):
         self.make_hosts(1)
@@ -157,6 +191,7 @@ class ProfileOptions(Test):
                 "A2 --collect instructions --instr-profiling-freq 300 -- app it's",
                 "--instr-profiling=on --instr-profiling-freq=300 app 'it'\\''s'",
             ),
+            ("A2 --collect dvpp --task-time l2 -- app", "--dvpp-profiling=on --task-time=l2 app"),
             (
                 "910 --ai-core on --aic-metrics Custom:0x7FFFFFFF,1,2,3,4,5,6,7 -- app",
                 "--ai-core=on --aic-metrics=Custom:0x7FFFFFFF,1,2,3,4,5,6,7 app",
@@ -164,6 +199,11 @@ class ProfileOptions(Test):
         ):
             done = run([RANKTOP, "profile", "--dry-run", "--product", *words.split()], check=True)
             self.assertEqual(done.stdout, f"msprof --output=DIR {expected}\n")
+
+    def test_what_an_application_hides_is_said(self):
+        for words, is_said in ("system -- app", True), ("system", False), ("io -- app", False):
+            done = run([RANKTOP, "profile", "--dry-run", "--product", "A2", "--collect", *words.split()], check=True)
+            self.assertEqual("--sys-profiling and --sys-pid-profiling give nothing" in done.stderr, is_said)
 
     def test_mistakes(self):
         for words, cause in (

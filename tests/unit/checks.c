@@ -12,11 +12,13 @@
 
 /*
  * A set-up is steps between ';':
- *   NAME*N      a host with N NPUs of that name
+ *   NAME*N      a host with N NPUs of that name, or GPUs if it starts with H
  *   N@NPU[:JOB] N processes on that NPU, which are ranks of JOB. Facts then go to them.
  *   plan        facts then go to the planned job
  *   {...}       a rank table, with ' for "
  *   KEY=VALUE   a fact
+ *   +PORT -PORT an RDMA port that is active, or down
+ *   --OPTION N  --devices or --ports
  */
 struct set_up {
     struct model model;
@@ -65,7 +67,7 @@ static void add_host(struct set_up *set_up, const char *product, int count)
     add_fact(set_up, 0, "vnpus", "0");
     for (int i = 0; i < count; i++) {
         struct sample *npu = &set_up->npus[set_up->npu_count++];
-        *npu = sample_new(PART_NPU, i, SOURCE_COSTLY);
+        *npu = sample_new(*product == 'H' ? PART_GPU : PART_NPU, i, SOURCE_COSTLY);
         npu->has_holders = true;
         sample_label(npu, LABEL_NAME, "%s", product);
         sample_label(npu, LABEL_BUS, "%d", strstr(product, "Duo") ? i / 2 : i);
@@ -102,6 +104,14 @@ static void take_step(struct set_up *set_up, char *step)
             *quote = '"';
         assert_true(
             read_rank_table(file_holding(step, strlen(step)), NULL, &set_up->plan.layouts, &error));
+    } else if (text_starts_with(step, "--")) {
+        *(step[2] == 'd' ? &set_up->plan.least_devices : &set_up->plan.least_ports) =
+            (int)strtol(strchr(step, ' '), NULL, 10);
+    } else if (*step == '+' || *step == '-') {
+        struct sample port = sample_new(PART_RDMA_PORT, set_up->next_pid++, SOURCE_COSTLY);
+        port.values[METRIC_UP] = *step == '+';
+        sample_label(&port, LABEL_NAME, "%s", step + 1);
+        send_sample(set_up, &port);
     } else if (!mark) {
         set_up->is_planning = true;
         set_up->plan.variables = &set_up->planned;
@@ -122,10 +132,14 @@ static void take_step(struct set_up *set_up, char *step)
     }
 }
 
-/* The worst that the rule says, or -1 where it does not apply. */
+/* The worst that the rule says, or -1 where it does not apply. `seen` ends with <each><suspect>. */
 static int result_of(const char *rule, const char *steps, struct buffer *seen)
 {
-    struct set_up set_up = {.plan = {.is_json_object = json_is_object, .pings_fabric = true},
+    struct set_up set_up = {.plan = {.is_json_object = json_is_object,
+                                     .pings_fabric = true,
+                                     .asks_fitness = true,
+                                     .least_devices = NOT_ASKED,
+                                     .least_ports = NOT_ASKED},
                             .next_pid = 100};
     char *copy = duplicate_text(steps), *rest = copy;
     int result = -1, findings = 0;
@@ -144,6 +158,12 @@ static int result_of(const char *rule, const char *steps, struct buffer *seen)
     }
     for (int i = 0; i < set_up.model.diagnosis->findings.count; i++)
         findings += strcmp(set_up.model.diagnosis->findings.items[i].rule, rule) == 0;
+    for (int i = 0; i < set_up.model.diagnosis->findings.count; i++) {
+        const struct finding *finding = &set_up.model.diagnosis->findings.items[i];
+        for (int k = 0; strcmp(finding->rule, rule) == 0 && k < finding->hosts.count; k++)
+            if (!finding->clears_hosts)
+                buffer_printf(seen, "<%s>", finding->hosts.items[k]);
+    }
     assert_int_equal(findings > 0, result == RESULT_FAIL);
     engine_close(&set_up.model);
     layouts_free(&set_up.plan.layouts);
@@ -157,6 +177,8 @@ static int result_of(const char *rule, const char *steps, struct buffer *seen)
 #define T910 "910A*8;"
 #define A950 "Ascend950PR*8;"
 #define DUO "310P3 Duo*4;"
+#define GPUS "H100*8; interfaces=lo eth0 ib0; +mlx5_0:1; +mlx5_1:1;"
+#define TWO_SERVERS TABLE(SERVER("a", DEVICE(0, 0, "")) "," SERVER("h0", DEVICE(1, 0, "")))
 #define MC "1@0; mooncake=yes;"
 #define THREE(host, usual, odd) host usual ";" host odd ";" host usual
 #define DEVICE(rank, npu, ip) "{'rank_id':'" #rank "','device_id':'" #npu "','device_ip':'" ip "'}"
@@ -190,6 +212,10 @@ static const struct {
     {"G1", PASS, A2 "1@0"},
     {"G1", FAIL, A2 "vnpus=1"},
     {"G1", FAIL, A2 "1@0; $ASCEND_VNPU_SPECS=vir05"},
+    {"G1", FAIL, A2 "1@0; $ASCEND_RUNTIME_OPTIONS=NODRV,VIRTUAL"},
+    {"G1", FAIL, "none*0; $ASCEND_RUNTIME_OPTIONS=VIRTUAL"},
+    {"G1", FAIL, A2 "plan; $ASCEND_RUNTIME_OPTIONS=VIRTUAL"},
+    {"G1", PASS, A2 "1@0; $ASCEND_RUNTIME_OPTIONS=NODRV"},
     {"G2", HIDDEN, A2 "1@0"},
     {"G3", PASS, A2 "1@0:j; network=a; 1@1:j; network=a; 1@2:k; network=b"},
     {"G3", ADVICE, A2 "1@0:j; network=a; 1@1:j; network=b"},
@@ -205,6 +231,10 @@ static const struct {
     {"N3", ADVICE, A3 "7@1"},
     {"N3", ADVICE, A950 "7@1; $HCCL_OP_EXPANSION_MODE=AICPU_TS"},
     {"N3", PASS, A3 "7@1; $HCCL_OP_EXPANSION_MODE=AIV"},
+    {"N3", ADVICE, A3 "9@1; $HCCL_OP_EXPANSION_MODE=AICPU_CacheDisable"},
+    {"N3", ADVICE, A3 "9@1; $HCCL_OP_EXPANSION_MODE=nonsense"},
+    {"N3", PASS, A950 "9@1; $HCCL_OP_EXPANSION_MODE=CCU_MS"},
+    {"N4", HIDDEN, A2 TABLE(SERVER("h0", DEVICE(0, 0, "") "," DEVICE(1, 0, ""))) "; plan; ?HCCL_OP_EXPANSION_MODE="},
     {"N4", PASS, A2 "1@0; $HCCL_OP_EXPANSION_MODE=AIV; 2@1"},
     {"N4", FAIL, A2 "2@1; $HCCL_OP_EXPANSION_MODE=AIV"},
     {"N4", FAIL, A2 TABLE(SERVER("h0", DEVICE(0, 0, "") "," DEVICE(1, 0, ""))) "; plan; $HCCL_OP_EXPANSION_MODE=AIV"},
@@ -219,6 +249,9 @@ static const struct {
     {"P2", ADVICE, A3 "1@0:j; 1@1:j;" A3 "1@0:j"},
     {"P3", PASS, A2 "8@3"},
     {"P3", FAIL, A2 "9@3"},
+    {"P3", FAIL, A2 "9@3; $HCCL_OP_EXPANSION_MODE=HOST_TS"},
+    {"P3", FAIL, A2 "9@3; $HCCL_OP_EXPANSION_MODE=CCU_MS"},
+    {"P3", PASS, A2 "9@3; $HCCL_OP_EXPANSION_MODE=AI_CPU"},
     {"P4", PASS, A2 "1@0:j; 1@1:j; 1@5:j"},
     {"P4", PASS, A2 "1@0:j;" A2 "1@3:j"},
     {"P4", FAIL, A2 "1@0:j; 1@1:j;" A2 "1@0:j"},
@@ -237,16 +270,48 @@ static const struct {
     {"D1", PASS, DUO "1@0:j; 1@1:j;" DUO "1@0:k"},
     {"D1", FAIL, DUO "1@0:j;" DUO "1@0:j"},
     {"D2", HIDDEN, DUO "1@0"},
+    {"mode", PASS, A2 "1@0; $HCCL_OP_EXPANSION_MODE=HOST_TS"},
+    {"mode", ADVICE, A3 "1@0; $HCCL_OP_EXPANSION_MODE=HOST_TS"},
+    {"mode", FAIL, A950 "plan; $HCCL_OP_EXPANSION_MODE=HOST"},
+    {"mode", SILENT, A950 "1@0"},
+    {"firmware-fit", PASS, A2 "compatibility of npu 0=OK"},
+    {"firmware-fit", FAIL, A2 "compatibility of npu 0=OK; compatibility of npu 1=NOK"},
+    {"firmware-fit", HIDDEN, A2 "compatibility of npu 0=NOT SUPPORT"},
 
     {"MC01", PASS, A2 MC "$ASCEND_TRANSFER_TIMEOUT=14999"},
     {"MC01", FAIL, A2 MC "$ASCEND_TRANSFER_TIMEOUT=15000"},
     {"MC01", FAIL, A2 MC "log=Set transfer timeout to:15000"},
     {"MC01", PASS, A2 MC "$MC_TRANSFER_TIMEOUT=1; $ASCEND_TRANSFER_TIMEOUT=2499"},
-    {"MC01", FAIL, A2 "plan; $MC_TRANSFER_TIMEOUT=30s"},
+    {"MC01", ADVICE, A2 "plan; $MC_TRANSFER_TIMEOUT=60s"},
+    {"MC01", FAIL, A2 "plan; $MC_TRANSFER_TIMEOUT=2m"},
+    {"MC01", FAIL, A2 "plan; $ASCEND_TRANSFER_TIMEOUT=10s"},
+    {"MC01", HIDDEN, A2 "plan; ?ASCEND_TRANSFER_TIMEOUT="},
+    {"MC01", HIDDEN, A2 "plan; $ASCEND_TRANSFER_TIMEOUT=20000; ?MC_TRANSFER_TIMEOUT="},
+    {"MC01", HIDDEN, A2 "plan; $ASCEND_CONNECT_TIMEOUT=10000; unread=more.sh"},
+    {"MC01", FAIL, A2 "plan; $ASCEND_TRANSFER_TIMEOUT=20000; unread=more.sh"},
+    {"MC01", PASS, A2 "plan; ?ASCEND_BASE_PORT="},
     {"MC01", SILENT, "none*0; plan; $HCCL_BUFFSIZE=1"},
     {"MC02", PASS, A2 MC "$HCCL_RDMA_TIMEOUT=18; $ASCEND_TRANSFER_TIMEOUT=7517"},
     {"MC02", ADVICE, A2 MC "$HCCL_RDMA_TIMEOUT=18; $ASCEND_TRANSFER_TIMEOUT=7516"},
     {"MC02", ADVICE, A2 MC "$HCCL_INTRA_ROCE_ENABLE=1"},
+    {"MC02", ADVICE, A2 TWO_SERVERS "; plan; $ASCEND_TRANSFER_TIMEOUT=10000"},
+    {"MC02", ADVICE, A2 MC A2 MC "$ASCEND_BASE_PORT=1"},
+    {"MC02", ADVICE, A3 PODS("1", "2") "; plan; $ASCEND_TRANSFER_TIMEOUT=10000"},
+    {"MC02", PASS, A3 PODS("1", "1") "; plan; $ASCEND_TRANSFER_TIMEOUT=10000"},
+    {"MC02", HIDDEN, A3 TWO_SERVERS "; plan; $ASCEND_TRANSFER_TIMEOUT=10000"},
+    {"MC02", HIDDEN, A2 MC "$ASCEND_TRANSFER_TIMEOUT=10000"},
+    {"MC02", PASS, A2 MC "$ASCEND_TRANSFER_TIMEOUT=31000"},
+    {"MC02", FAIL, A2 "plan; $HCCL_RDMA_TIMEOUT=21; $HCCL_RDMA_RETRY_CNT=1"},
+    {"MC02", FAIL, A3 "1@0; $HCCL_RDMA_TIMEOUT=4"},
+    {"MC02", PASS, A3 "1@0; $HCCL_RDMA_TIMEOUT=20"},
+    {"MC02", PASS, T910 "1@0; $HCCL_RDMA_TIMEOUT=24"},
+    {"MC02", FAIL, T910 "1@0; $HCCL_RDMA_TIMEOUT=25"},
+    {"MC02", PASS, A950 "1@0; $HCCL_RDMA_TIMEOUT=31"},
+    {"MC02", ADVICE, A950 MC "$HCCL_RDMA_TIMEOUT=0"},
+    {"MC02", UNSEEN, "none*0; plan; $HCCL_RDMA_TIMEOUT=21"},
+    {"MC02", FAIL, "none*0; plan; $HCCL_RDMA_TIMEOUT=99"},
+    {"MC02", FAIL, A2 "plan; $HCCL_RDMA_RETRY_CNT=8"},
+    {"MC03", ADVICE, A2 MC "$ASCEND_AUTO_CONNECT=true; cann=9.0.0"},
     {"MC03", PASS, A2 MC "$ASCEND_AUTO_CONNECT=1; cann=9.0.RC1"},
     {"MC03", FAIL, A2 MC "$ASCEND_AUTO_CONNECT=1; cann=8.5.0"},
     {"MC03", PASS, A2 MC "cann=8.5.0"},
@@ -268,7 +333,14 @@ static const struct {
     {"MC08", FAIL, A2 MC "$ASCEND_BUFFER_POOL=4:"},
     {"MC09", PASS, A2 MC "$ASCEND_BUFFER_POOL=0:0; $ASCEND_USE_ASYNC_TRANSFER=1"},
     {"MC09", FAIL, A2 MC "$ASCEND_BUFFER_POOL=4:8; $ASCEND_USE_ASYNC_TRANSFER=0"},
-    {"MC10", PASS, A2 MC "$HCCL_INTRA_ROCE_ENABLE=0"},
+    {"MC10", PASS, A2 MC "$HCCL_INTRA_ROCE_ENABLE=0; $HCCL_INTRA_PCIE_ENABLE=0"},
+    {"MC10", PASS, A2 MC "$HCCL_INTRA_ROCE_ENABLE=1; $HCCL_INTRA_PCIE_ENABLE=0"},
+    {"MC10", PASS, A2 MC "$HCCL_INTRA_PCIE_ENABLE=1"},
+    {"MC10", PASS, A3 MC "$HCCL_INTRA_ROCE_ENABLE=0"},
+    {"MC10", FAIL, A2 MC "$HCCL_INTRA_ROCE_ENABLE=0"},
+    {"MC10", FAIL, T910 "1@0; $HCCL_INTRA_PCIE_ENABLE=0"},
+    {"MC10", FAIL, A2 "plan; $HCCL_INTRA_ROCE_ENABLE=1; $HCCL_INTRA_PCIE_ENABLE=1"},
+    {"MC10", UNSEEN, "none*0; plan; $HCCL_INTRA_ROCE_ENABLE=1; $HCCL_INTRA_PCIE_ENABLE=1"},
     {"MC10", FAIL, A2 MC "$HCCL_INTRA_ROCE_ENABLE=true"},
     {"MC11", PASS, A2 MC "$ASCEND_RDMA_TC=252; $HCCL_RDMA_TC=1; $HCCL_RDMA_SL=7"},
     {"MC11", FAIL, A2 MC "$HCCL_RDMA_TC=256"},
@@ -281,6 +353,13 @@ static const struct {
     {"MC13", PASS, A2 MC "log=register mem addr:0x200000, length:1, mem type:device"},
     {"MC13", FAIL, A2 MC "log=register mem addr:0x300000, length:1, mem type:device"},
     {"MC13", HIDDEN, A2 MC "log=register mem addr:0x300000, length:1, mem type:host"},
+    {"MC13", FAIL, A2 MC "log=register mem addr:0x300000, length:1, mem type:0"},
+    {"MC13", FAIL, A2 MC "log=register mem addr:0x200000, length:1, mem type:device; log=Register mem ret: 103900"},
+    {"MC13", ADVICE, A2 MC A2 MC "log=register mem addr:0x300000, length:1, mem type:device"},
+    {"MC13", PASS, A2 MC "$HCCL_INTRA_ROCE_ENABLE=1; log=register mem addr:0x300000, length:1, mem type:device"},
+    {"MC14", PASS, A2 MC "log=Success to initialize adxl engine:10.0.0.1:20000"},
+    {"MC14", FAIL, A2 MC "log=Call acl failed, detail: x; log=cannot allocate local segment"},
+    {"MC14", HIDDEN, A2 MC "log=Call acl failed, detail: x"},
     {"MC14", PASS, A2 MC "log=set segment desc: x"},
     {"MC14", FAIL, A2 MC "log=aclrtGetDevice failed, ret: 107002"},
     {"MC15", PASS, A2 MC "$ASCEND_THREAD_POOL_SIZE=16; $ASCEND_GLOBAL_RESOURCE_CONFIG={}"},
@@ -288,6 +367,11 @@ static const struct {
     {"MC15", FAIL, A2 MC "$ASCEND_ENABLE_USE_FABRIC_MEM=0"},
     {"MC15", FAIL, A2 MC "$ASCEND_GLOBAL_RESOURCE_CONFIG=[]"},
     {"MC15", FAIL, A2 MC "$MC_CUSTOM_TOPO_JSON=/t; topology file=absent"},
+    {"MC15", FAIL, A2 MC "$ASCEND_AUTO_CONNECT=true"},
+    {"MC15", FAIL, A2 MC "$ASCEND_CONNECT_TIMEOUT=10s"},
+    {"MC15", FAIL, A2 MC "$ASCEND_USE_SHORT_CONNECTION=true"},
+    {"MC15", FAIL, A2 "plan; ?ASCEND_AUTO_CONNECT=; $ASCEND_THREAD_POOL_SIZE=17"},
+    {"MC15", HIDDEN, A2 "plan; ?ASCEND_AUTO_CONNECT="},
     {"MC16", PASS, A2 MC "1@1; lease=10001"},
     {"MC16", PASS, A2 MC "1@1; lease=11s"},
     {"MC16", ADVICE, A2 MC "1@1; lease=10000"},
@@ -310,8 +394,54 @@ static const struct {
     {"link-rate", FAIL, A2 "link rate of npu 0=2; link rate of npu 1=2; link rate of npu 2=1"},
     {"tls", PASS, THREE(A2, "tls switch of npu 0=1", "tls switch of npu 1=1")},
     {"tls", FAIL, THREE(A2, "tls switch of npu 0=1", "tls switch of npu 1=0")},
-    {"device-count", PASS, A2 A2 "Ascend910*16"},
+    {"device-count", PASS, A2 A2 A3 "Ascend910*16"},
     {"device-count", FAIL, A2 A2 "910B3*7"},
+    {"device-count", FAIL, GPUS GPUS "none*0"},
+    {"device-count", UNSEEN, "none*0; none*0"},
+    {"device-count", PASS, "none*0; none*0; --devices 0"},
+    {"device-count", FAIL, GPUS GPUS "--devices 9"},
+    {"device-count", HIDDEN, "H100*8"},
+    {"device-count", ADVICE, "H100*4; H100*4; H100*4; H100*4; H100*8"},
+    {"port-count", PASS, GPUS GPUS "-mlx5_2:1"},
+    {"port-count", FAIL, GPUS "H100*8; +mlx5_0:1; -mlx5_1:1"},
+    {"port-count", FAIL, GPUS "H100*8"},
+    {"port-count", FAIL, GPUS "--ports 3"},
+    {"port-count", HIDDEN, "H100*8; H100*8"},
+    {"port-count", FAIL, "910B3*1; ports up of npu 0=1; 910B3*1; ports up of npu 0=0"},
+    {"port-count", HIDDEN, "910B3*1; ports up of npu 0=1; 910B3*1"},
+    {"topology", PASS, THREE(A2, "topology of 8 NPUs=28 HCCS", "topology of 4 NPUs=6 HCCS")},
+    {"topology", FAIL, THREE(A2, "topology of 8 NPUs=28 HCCS", "topology of 8 NPUs=21 HCCS")},
+    {"interfaces", PASS, GPUS "plan; $NCCL_SOCKET_IFNAME=eth"},
+    {"interfaces", PASS, GPUS "plan; $NCCL_SOCKET_IFNAME=^lo,docker"},
+    {"interfaces", FAIL, GPUS "plan; $NCCL_SOCKET_IFNAME=^=lo,eth0,ib0"},
+    {"interfaces", FAIL, GPUS "plan; $NCCL_SOCKET_IFNAME==eth"},
+    {"interfaces", FAIL, GPUS "plan; $NCCL_SOCKET_IFNAME=bond0"},
+    {"interfaces", ADVICE, GPUS "plan; $NCCL_SOCKET_IFNAME=bond0,eth0"},
+    {"interfaces", FAIL, GPUS "plan; $GLOO_SOCKET_IFNAME=bond0,eth0"},
+    {"interfaces", FAIL, GPUS "conf NCCL_SOCKET_IFNAME=bond0"},
+    {"interfaces", PASS, GPUS "conf NCCL_SOCKET_IFNAME=bond0; $NCCL_SOCKET_IFNAME=bond1; plan; $NCCL_SOCKET_IFNAME=ib0"},
+    {"interfaces", FAIL, GPUS "1@0:j; interfaces=lo net1; $NCCL_SOCKET_IFNAME=eth0"},
+    {"interfaces", FAIL, A2 "interfaces=lo; 1@0; $HCCL_SOCKET_IFNAME=eth0"},
+    {"interfaces", HIDDEN, GPUS "plan; ?NCCL_SOCKET_IFNAME="},
+    {"interfaces", HIDDEN, GPUS "kernel=1"},
+    {"adapters", PASS, GPUS "plan; $NCCL_IB_HCA=mlx5"},
+    {"adapters", PASS, GPUS "plan; $NCCL_IB_HCA==mlx5_0:1,mlx5_1::0"},
+    {"adapters", PASS, GPUS "plan; $NCCL_IB_HCA=^mlx5_1,mlx5_7"},
+    {"adapters", FAIL, GPUS "plan; $NCCL_IB_HCA=^mlx5"},
+    {"adapters", FAIL, GPUS "plan; $NCCL_IB_HCA=mlx5_0:2"},
+    {"adapters", FAIL, GPUS "-mlx5_2:1; plan; $NCCL_IB_HCA=mlx5_0,mlx5_2"},
+    {"adapters", FAIL, "H100*8; +mlx5_10:1; plan; $NCCL_IB_HCA==mlx5_1"},
+    {"adapters", SILENT, "H100*8; plan; $NCCL_IB_HCA=mlx5; $NCCL_IB_DISABLE=1"},
+    {"adapters", SILENT, "H100*8; 2@0:j; $NCCL_IB_HCA=mlx5"},
+    {"rdma-on", PASS, GPUS "plan; $NCCL_IB_DISABLE=0"},
+    {"rdma-on", FAIL, GPUS "plan; $NCCL_IB_DISABLE=1"},
+    {"rdma-on", FAIL, GPUS "$NCCL_NET=socket"},
+    {"rdma-on", FAIL, GPUS "1@0:j;" GPUS "1@0:j; conf NCCL_IB_DISABLE=1"},
+    {"rdma-on", FAIL, GPUS "1@0:j;" GPUS "1@0:j; verbs=absent"},
+    {"rdma-on", HIDDEN, GPUS "plan; $NCCL_IB_DISABLE=1; $NCCL_NET_PLUGIN=ucx"},
+    {"rdma-on", SILENT, GPUS "2@0:j; $NCCL_IB_DISABLE=1"},
+    {"rdma-on", SILENT, "H100*8; -mlx5_0:1; plan; $NCCL_IB_DISABLE=1"},
+    {"rdma-on", SILENT, "H100*8; +rdmap0s6:1; link layer of rdmap0s6=Unknown; plan; $NCCL_IB_DISABLE=1"},
     {"settings", PASS, THREE(A2, "1@0:j; $NCCL_ALGO=a; $HCCL_IF_IP=1", "1@0:j; $NCCL_ALGO=a; $HCCL_IF_IP=2")},
     {"settings", FAIL, THREE(A2, "1@0:j; $HCCL_BUFFSIZE=200", "1@0:j")},
     {"rank-table", PASS, A2 "address of npu 1=10.0.0.1;" TABLE(SERVER("x", DEVICE(0, 1, "10.0.0.1")))},
@@ -357,11 +487,35 @@ TEST(each_rule_that_can_be_seen_has_a_case_on_both_sides)
     }
 }
 
+TEST(only_hosts_that_are_at_fault_are_suspects)
+{
+    // clang-format off
+    static const struct {
+        const char *rule, *set_up, *suspects;
+    } failures[] = {
+        {"device-count", "H100*7; H100*8; H100*7; none*0", "<h0><h2><h3>"},
+        {"device-count", "H100*7; H100*7; --devices 8", "<h0><h1>"},
+        {"kernel", THREE(A2, "kernel=5", "kernel=6"), "<h1>"},
+        {"kernel", A2 "kernel=5;" A2 "kernel=6", ""},
+        {"interfaces", GPUS "H100*8; interfaces=lo eth1; plan; $NCCL_SOCKET_IFNAME=eth0", "<h1>"},
+        {"interfaces", GPUS GPUS "plan; $NCCL_SOCKET_IFNAME=eth7", ""},
+        {"rdma-on", GPUS "1@0:j; $NCCL_IB_DISABLE=1;" GPUS "1@0:j", ""},
+        {"MC01", A2 MC "$ASCEND_TRANSFER_TIMEOUT=15000", ""},
+    };
+    // clang-format on
+    for (size_t i = 0; i < COUNT_OF(failures); i++) {
+        struct buffer seen = {0};
+        assert_int_equal(result_of(failures[i].rule, failures[i].set_up, &seen), FAIL);
+        assert_string_equal(strchrnul(buffer_text(&seen), '<'), failures[i].suspects);
+        buffer_free(&seen);
+    }
+}
+
 static const char script[] =
     "#!/bin/sh\r\nN=20\r\nexport HCCL_A=\"x $N\"'$N' HCCL_B=${U:-7}; HCCL_C=a#b # HCCL_D=1\r\n"
     "HCCL_E = 'two\r\nlines'\r\necho HCCL_F=1\r\nexport HCCL_G=$(id -u) \\\r\n  HCCL_H={\"a\": "
     "1}\r\n"
-    "HCCL_I=1\r\nunset HCCL_I\r\nSECRET=1\r\nHCCL_B=8$HCCL_B";
+    "HCCL_I=1\r\nunset HCCL_I\r\nSECRET=1\r\nf() { cat <<E && x; }\nE\nHCCL_B=8$HCCL_B";
 
 TEST(a_script_is_read_as_a_shell_would_but_not_run)
 {
@@ -373,12 +527,47 @@ TEST(a_script_is_read_as_a_shell_would_but_not_run)
     for (int i = 0; i < found.keys.count - 1; i++)
         buffer_printf(&text, "%s=%s|", found.keys.items[i], found.values.items[i]);
     assert_string_equal(
-        text.data, "$HCCL_A=x 20$N|$HCCL_C=a#b|$HCCL_E=two lines|$HCCL_H={\"a\": 1}|$HCCL_B=87|");
+        text.data,
+        "$HCCL_A=x 20$N|$HCCL_C=a#b|$HCCL_E=two lines|?HCCL_G=|$HCCL_H={\"a\": 1}|$HCCL_B=87|");
     assert_int_equal(unread.count, 1);
     assert_contains(unread.items[0], "HCCL_G");
     facts_free(&found);
     strings_free(&unread);
     buffer_free(&text);
+}
+
+TEST(what_may_not_run_is_in_doubt_and_what_follows_it_is_not)
+{
+    static const char *const doubtful[] = {
+        "if true; then export HCCL_A=1; fi",
+        "if false; then\n  export HCCL_A=1\nfi",
+        "if a\nthen :\nelif b; then :\nelse\n HCCL_A=1\nfi # done",
+        "[ -n \"$X;\" ] && export HCCL_A=1",
+        "test -e x 2>&1 ||\n  export HCCL_A=1",
+        "[[ $X ]] && { echo '}'; export HCCL_A=1; }",
+        "X=1 || HCCL_A=1",
+        "for i in 1 2; do HCCL_A=$i; done > log",
+        "case $X in\n a|b) export HCCL_A=1 ;;\n *) ;;\nesac",
+        "set_up() {\n export HCCL_A=1\n}",
+        "HCCL_A=1\nif x; then unset HCCL_A; fi",
+        "if x; then N=1; fi\nHCCL_A=$N",
+        "ssh node <<-'END'\n\texport HCCL_A=1\n\tit's then\n\tEND",
+        "python -c '\nif x:\n  y'\necho $((1 << 2)); x && HCCL_A=1",
+    };
+    for (size_t i = 0; i < COUNT_OF(doubtful); i++) {
+        struct facts found = {0};
+        struct strings unread = {0};
+        struct buffer text = {0}, error = {0};
+        buffer_printf(&text, "%s\nX=1 && export HCCL_B=2; cd /; HCCL_C=3\n", doubtful[i]);
+        assert_true(
+            read_variables_file(file_holding(text.data, text.length), &found, &unread, &error));
+        if (!fact(&found, "?HCCL_A") || fact(&found, "$HCCL_A") || unread.count != 1 ||
+            !fact_is(&found, "$HCCL_B", "2") || !fact_is(&found, "$HCCL_C", "3"))
+            fail_msg("%s", doubtful[i]);
+        facts_free(&found);
+        strings_free(&unread);
+        buffer_free(&text);
+    }
 }
 
 TEST(damaged_plans_are_checked_or_refused_by_name)
@@ -417,4 +606,6 @@ TEST(damaged_plans_are_checked_or_refused_by_name)
 RUN_TESTS(CASE(each_case_gets_its_result),
           CASE(each_rule_that_can_be_seen_has_a_case_on_both_sides),
           CASE(a_script_is_read_as_a_shell_would_but_not_run),
+          CASE(only_hosts_that_are_at_fault_are_suspects),
+          CASE(what_may_not_run_is_in_doubt_and_what_follows_it_is_not),
           CASE(damaged_plans_are_checked_or_refused_by_name))

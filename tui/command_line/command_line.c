@@ -211,7 +211,8 @@ static bool complete(struct options *options, const struct command *command,
 const struct command *options_parse(struct options *options, const struct command *const *commands,
                                     char **arguments, struct buffer *error)
 {
-    *options = (struct options){.demo_slow_rank = DEMO_DEFAULT_RANK};
+    *options = (struct options){.demo_slow_rank = DEMO_DEFAULT_RANK,
+                                .check = {.devices = NOT_ASKED, .ports = NOT_ASKED}};
     for (const struct option *option = option_table; option->name; option++)
         if (option->preset)
             store(option, (char *)options + option->offset, option->preset);

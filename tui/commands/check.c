@@ -1,8 +1,10 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/checks/checks.h"
 #include "probes/common/bounds.h"
 #include "probes/common/memory.h"
+#include "probes/common/settings.h"
 #include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
 #include "tui/commands/commands.h"
@@ -83,6 +85,14 @@ static void ping_fabric(struct monitor *monitor)
     monitor_wait_for_tasks(monitor, TASK_PATIENCE);
 }
 
+static bool has_judged(const struct verdicts *verdicts)
+{
+    for (int i = 0; i < verdicts->count; i++)
+        if (verdicts->items[i].result != RESULT_BEYOND_SIGHT)
+            return true;
+    return false;
+}
+
 static int check_hosts(struct options *options, struct plan *plan, const struct strings *unread)
 {
     struct monitor monitor;
@@ -97,23 +107,41 @@ static int check_hosts(struct options *options, struct plan *plan, const struct 
     for (int i = 0; i < unread->count; i++)
         strings_add(&monitor.model.gaps, unread->items[i]);
     checks_run(&monitor.model, plan);
-    if (!monitor.model.verdicts.count)
-        strings_add(&monitor.model.gaps, "no rule applies: name hosts with NPUs, or several "
-                                         "hosts, or give --env-file or --ranktable");
+    if (!has_judged(&monitor.model.verdicts))
+        strings_add(&monitor.model.gaps, "no rule applies: name several hosts, or give --devices, "
+                                         "--env-file or --ranktable");
     engine_finish(&monitor.model);
     int code = output_report(&output, &monitor.model, NULL);
     output_close(&output);
     return monitor_close(&monitor, code);
 }
 
+static struct facts read_shell(void)
+{
+    struct facts shell = {0};
+    for (char **variable = environ; *variable; variable++) {
+        struct buffer key = {0};
+        size_t length = strcspn(*variable, "=");
+        buffer_printf(&key, "$%.*s", (int)length, *variable);
+        if ((*variable)[length] && setting_chooses_network(*variable))
+            facts_add(&shell, key.data, *variable + length + 1);
+        buffer_free(&key);
+    }
+    return shell;
+}
+
 static int run_check(struct options *options)
 {
     if (options->list)
         return list_rules();
-    struct facts variables = {0};
+    struct facts variables = {0}, shell = read_shell();
     struct strings unread = {0};
     struct buffer error = {0};
     struct plan plan = {.variables = options->check.variables_file ? &variables : NULL,
+                        .shell = &shell,
+                        .asks_fitness = true,
+                        .least_devices = options->check.devices,
+                        .least_ports = options->check.ports,
                         .product = (enum product)options->product,
                         .pings_fabric = options->check.fabric,
                         .is_json_object = json_is_object};
@@ -124,6 +152,7 @@ static int run_check(struct options *options)
     int code = is_read ? check_hosts(options, &plan, &unread) : complain("%s", error.data);
     layouts_free(&plan.layouts);
     facts_free(&variables);
+    facts_free(&shell);
     strings_free(&unread);
     buffer_free(&error);
     return code;

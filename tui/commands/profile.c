@@ -67,14 +67,44 @@ static bool plan_host(struct model *model, int index, const struct options *opti
         model_set_notice(model, index, NOTICE_TASK, lack);
         return true;
     }
-    struct ids npus = npus_of(host);
+    struct msprof_devices npus = msprof_devices_of(host);
     struct buffer error = {0};
     bool is_good = msprof_plan(&options->profile.wishes, product, &npus, passes, &error);
     if (!is_good)
         complain("%s: %s", host->name, error.data);
     buffer_free(&error);
-    ids_free(&npus);
+    ids_free(&npus.logic_ids);
     return is_good;
+}
+
+static void warn(const struct msprof_passes *passes, const struct host *hosts, int count)
+{
+    struct strings caveats = {0};
+    for (int i = 0; i < count; i++)
+        msprof_caveats(&passes[i], hosts ? &hosts[i] : NULL, &caveats);
+    for (int i = 0; i < caveats.count; i++)
+        complain("%s", caveats.items[i]);
+    strings_free(&caveats);
+}
+
+/* msprof's tables have logic ids, and all else that ranktop says has physical ones. */
+static void save_ids(struct downloads *downloads, int host)
+{
+    struct msprof_devices npus = msprof_devices_of(&downloads->model->hosts[host]);
+    struct buffer text = {0};
+    bool differ = false;
+    buffer_printf(&text, "logic_id,physical_id\n");
+    for (int i = 0; i < npus.logic_ids.count; i++) {
+        int id = npus.logic_ids.items[i];
+        buffer_printf(&text, "%d,%d\n", id, npus.physical_ids[id]);
+        differ |= id != npus.physical_ids[id];
+    }
+    if (differ && downloads->bytes_from[host])
+        downloads_take(downloads, host,
+                       &(struct file_piece){.name = NPU_IDS_FILE,
+                                            .bytes = cursor_over(text.data, text.length)});
+    buffer_free(&text);
+    ids_free(&npus.logic_ids);
 }
 
 static void start_passes(struct monitor *monitor, int host, const struct msprof_passes *passes)
@@ -164,6 +194,8 @@ static int collect(struct monitor *monitor, const struct options *options,
     }
     wait_with_progress(monitor, &downloads, seconds);
     cluster_receive_files(monitor->cluster, NULL, NULL);
+    for (int host = 0; host < model->host_count; host++)
+        save_ids(&downloads, host);
     read_results(model, &downloads, passes);
     free(downloads.bytes_from);
     engine_finish(model);
@@ -184,6 +216,12 @@ static int print_plans(const struct model *model, const struct msprof_passes *pa
     return code;
 }
 
+static void print_plan(const struct msprof_passes *passes)
+{
+    warn(passes, NULL, 1);
+    print_passes(passes, NULL);
+}
+
 static int profile_hosts(struct options *options)
 {
     struct monitor monitor;
@@ -193,6 +231,8 @@ static int profile_hosts(struct options *options)
     struct msprof_passes *passes = NEW(struct msprof_passes, (size_t)count);
     while (host < count && plan_host(&monitor.model, host, options, &passes[host]))
         host++;
+    if (host == count)
+        warn(passes, monitor.model.hosts, count);
     int code = host < count               ? EXIT_BAD_INPUT
                : options->profile.dry_run ? print_plans(&monitor.model, passes)
                                           : collect(&monitor, options, passes);
@@ -210,13 +250,13 @@ static int run_profile(struct options *options)
     struct buffer error = {0};
     options->profile.wishes.duration = options->duration;
     int code = EXIT_NOTHING_FOUND;
-    if (!msprof_plan(&options->profile.wishes, (enum product)options->product, &(struct ids){0},
-                     &passes, &error))
+    if (!msprof_plan(&options->profile.wishes, (enum product)options->product,
+                     &(struct msprof_devices){0}, &passes, &error))
         code = complain("%s", error.data);
-    else if (options->profile.dry_run && options->product)
-        print_passes(&passes, NULL);
-    else
+    else if (!options->profile.dry_run || !options->product)
         code = profile_hosts(options);
+    else
+        print_plan(&passes);
     msprof_passes_free(&passes);
     buffer_free(&error);
     return code;

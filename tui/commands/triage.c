@@ -104,25 +104,6 @@ static void gather(struct monitor *monitor, const struct options *options, int64
     free(dumps.arriving);
 }
 
-static bool print_suspects(struct output *output, const struct model *model,
-                           const struct triage *triage)
-{
-    struct strings nodes = {0};
-    struct buffer line = {0};
-    for (int i = 0; i < triage->suspect_count; i++)
-        for (int k = 0;
-             !(triage->suspects[i].finding && triage->suspects[i].finding->clears_hosts) &&
-             k < triage->suspects[i].hosts.count;
-             k++)
-            next_commands_add_node(&nodes, model, triage->suspects[i].hosts.items[k]);
-    for (int i = 0; i < nodes.count; i++)
-        buffer_printf(&line, "%s%s", nodes.items[i], i + 1 < nodes.count ? "," : "\n");
-    bool is_written = output_text(output, &line);
-    strings_free(&nodes);
-    buffer_free(&line);
-    return is_written;
-}
-
 static int conclude(struct monitor *monitor, const struct options *options,
                     const struct bundle *bundle, struct output *output)
 {
@@ -143,10 +124,7 @@ static int conclude(struct monitor *monitor, const struct options *options,
         strings_take(&triage.commands, &text);
     }
     struct report report = {.model = model, .options = options, .triage = &triage};
-    int code = options->triage.only_suspects ? report_render(&text, &text_format, report)
-                                             : output_report(output, model, &triage);
-    if (options->triage.only_suspects && !print_suspects(output, model, &triage))
-        code = EXIT_BAD_INPUT;
+    int code = output_report(output, model, &triage);
     bundle_fill(bundle, report);
     buffer_free(&text);
     triage_free(&triage);

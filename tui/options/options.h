@@ -43,15 +43,17 @@ struct options {
     } repeat;
     struct {
         const char *bundle;
-        bool with_stacks, only_suspects;
+        bool with_stacks;
     } triage;
     int64_t duration; /* 0 where it is not given */
     int method, format, product;
     const char *output, *theme;
+    bool only_suspects;
     bool whole_matrices, help, version, completion, list, list_metrics, list_causes;
     struct {
         const char *variables_file, *rank_table;
         bool fabric;
+        int devices, ports; /* NOT_ASKED where they are not given */
     } check;
     struct {
         struct msprof_wishes wishes;

@@ -9,6 +9,7 @@
 
 #include "probes/common/memory.h"
 #include "remote/system/files.h"
+#include "tui/words/next_commands.h"
 
 static bool can_replace(const char *path)
 {
@@ -66,8 +67,48 @@ bool output_text(struct output *output, const struct buffer *text)
     return is_written || output->is_closed;
 }
 
+static void write_suspects(struct buffer *line, const struct model *model,
+                           const struct triage *triage)
+{
+    struct strings nodes = {0};
+    for (int i = 0; i < triage->suspect_count; i++) {
+        const struct prime_suspect *suspect = &triage->suspects[i];
+        if (suspect->finding && suspect->finding->clears_hosts)
+            complain("no host is to blame: %s", suspect->summary);
+        else
+            for (int k = 0; k < suspect->hosts.count; k++)
+                next_commands_add_node(&nodes, model, suspect->hosts.items[k]);
+    }
+    for (int i = 0; i < nodes.count; i++)
+        buffer_printf(line, "%s%s", nodes.items[i], i + 1 < nodes.count ? "," : "\n");
+    strings_free(&nodes);
+}
+
+/* The exit code is still the whole report's. */
+static int output_suspects(struct output *output, const struct model *model,
+                           const struct triage *given)
+{
+    struct buffer text = {0};
+    struct triage own = {0};
+    if (!given)
+        triage_conclude(&own, model);
+    int code =
+        report_render(&text, &text_format,
+                      (struct report){.model = model, .options = output->options, .triage = given});
+    buffer_clear(&text);
+    write_suspects(&text, model, given ? given : &own);
+    code = output_text(output, &text) ? code : EXIT_BAD_INPUT;
+    if (code == EXIT_INCOMPLETE)
+        complain("not everything could be seen: leave out --suspects for the report");
+    buffer_free(&text);
+    triage_free(&own);
+    return code;
+}
+
 int output_report(struct output *output, const struct model *model, const struct triage *triage)
 {
+    if (output->options->only_suspects)
+        return output_suspects(output, model, triage);
     struct buffer text = {0};
     const struct format *format = formats[output->options->format];
     if (output->has_text && format->separator)

@@ -13,7 +13,8 @@ struct output {
 bool output_open(struct output *output, const struct options *options);
 bool output_reopen(struct output *output);
 bool output_is_closed(struct output *output);
-/* Writes all of a report or none, and returns the exit code. `triage` may be NULL. */
+/* Writes all of a report or none, or only its --suspects, and returns the exit code. `triage` may
+ * be NULL. */
 int output_report(struct output *output, const struct model *model, const struct triage *triage);
 bool output_text(struct output *output, const struct buffer *text);
 void output_close(struct output *output);

@@ -8,6 +8,7 @@
 #include "probes/node/devices/devices.h"
 #include "probes/node/devices/parsers.h"
 #include "probes/node/devices/vendor_library.h"
+#include "probes/node/worker.h"
 
 #define DRIVER "/usr/local/Ascend/driver/lib64/"
 enum { BAD_DEVICE = -8007, NO_DEVICE = -8008, UNSUPPORTED = -8255 };
@@ -41,7 +42,7 @@ static union {
 } answer;
 
 static struct npu {
-    int card, chip, physical_id;
+    int card, chip, physical_id, logic_id;
 } npus[MOST_DEVICES];
 static int npu_count;
 
@@ -202,7 +203,8 @@ static void read_port(struct round *round, const struct npu *npu)
         port.values[METRIC_REACHABLE] = answer.ints[0] == NETWORK_GOOD;
     if (has_counters || !isnan(port.values[METRIC_REACHABLE]))
         round_send(round, &port);
-    hccn_note_npu(npu->physical_id, has_counters);
+    hccn_note_npu(
+        &(struct known_npu){npu->physical_id, npu->logic_id, npu->card, is_950, has_counters});
 }
 
 static void read_npu(struct round *round, const struct npu *npu)
@@ -241,7 +243,8 @@ static void add_npu(int card, int chip)
                      DCMI("dcmi_get_device_phyid_from_logicid", W(logic_id), W(&physical_id)) == 0;
     if (npu_count < MOST_DEVICES) {
         npus[npu_count] = (struct npu){
-            card, chip, is_known && physical_id <= INT32_MAX ? (int)physical_id : npu_count};
+            card, chip, is_known && physical_id <= INT32_MAX ? (int)physical_id : npu_count,
+            is_known || is_950 ? logic_id : npu_count};
         npu_count++;
     }
 }

@@ -11,7 +11,7 @@ struct round {
     struct probe *probe;
     bool is_costly, is_first;
     struct buffer problems;
-    int place, holder_count;
+    int place, holder_count, device_count;
 };
 
 struct backend {
@@ -21,7 +21,7 @@ struct backend {
 };
 
 extern const struct backend nvml_backend, nvidia_smi_backend, dcmi_backend, npu_smi_backend,
-    hccn_backend, rdma_backend, interface_backend;
+    hccn_backend, amdgpu_backend, rdma_backend, interface_backend;
 
 void round_problem(struct round *round, const char *format, ...) PRINTF_LIKE(2);
 /* Call it before a library's calls for each device. Returns false for one that hung before. */
@@ -31,7 +31,8 @@ void round_add_bus(struct sample *device, const char *bus);
 void round_send(struct round *round, struct sample *sample); /* and frees it */
 
 /* The NPUs that a backend has found, for hccn_tool to go through. */
-void hccn_note_npu(int physical_id, bool has_counters);
+struct known_npu;
+void hccn_note_npu(const struct known_npu *npu);
 /* rdma.c: the name of the active port that is nearest to a device's folder in sysfs, or NULL. */
 const char *rdma_nearest_port(const char *device_folder, int turn);
 /* queue_pairs.c: the ranks that have queue pairs on a port, such as "mlx5_0:1". */

@@ -7,6 +7,7 @@
 #include "probes/node/devices/devices.h"
 #include "probes/node/devices/parsers.h"
 #include "probes/node/devices/tool.h"
+#include "probes/node/worker.h"
 
 static void read_details(struct round *round, const char *path, const struct listed_device *npu)
 {
@@ -22,6 +23,18 @@ static void read_details(struct round *round, const char *path, const struct lis
                                        npu->card, npu->chip),
                               0, &details);
     round_send(round, &details);
+}
+
+/* Logic ids number the chips that are visible, which is all there is to go by without a map. */
+static void note_npus(struct round *round, const char *path, const struct device_list *list)
+{
+    const char *map = list->count ? tool_run(round->probe, path, "info -m") : "";
+    for (int i = 0; i < list->count; i++) {
+        const struct listed_device *npu = &list->devices[i];
+        int logic_id = npu->is_950 ? npu->card : npu_smi_logic_id(map, npu->card, npu->chip);
+        hccn_note_npu(&(struct known_npu){npu->sample.index, logic_id < 0 ? i : logic_id, npu->card,
+                                          npu->is_950, false});
+    }
 }
 
 static bool read_npus(struct round *round)
@@ -40,8 +53,8 @@ static bool read_npus(struct round *round)
         round_problem(round, "NPUs are not read: npu-smi gave an error or an unknown layout: %s",
                       said);
     device_list_send(&list, round, seen);
-    for (int i = 0; i < list.count; i++)
-        hccn_note_npu(list.devices[i].sample.index, false);
+    if (list.count > board->npu_count || round->is_first)
+        note_npus(round, path, &list);
     int64_t until = clock_now() + DETAILS_TIME;
     for (int i = 0; !round->is_first && i < list.count && clock_now() < until; i++)
         read_details(round, path, &list.devices[turn++ % (unsigned)list.count]);

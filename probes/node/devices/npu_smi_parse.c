@@ -99,6 +99,7 @@ static void read_chip(const struct chip_lines *lines, struct device_list *list)
         return;
     npu->card = card;
     npu->chip = MAX(chip, 0);
+    npu->is_950 = memmem(name, strcspn(name, " "), "950", 3);
     snprintf(npu->bus, sizeof npu->bus, "%s", bus ? bus : "");
     sample_label(&npu->sample, LABEL_NAME, "%.*s", (int)strcspn(name, " "), name);
     double *values = npu->sample.values;
@@ -156,6 +157,42 @@ bool npu_smi_parse_info(char *text, struct device_list *list)
         }
     }
     return list->count;
+}
+
+/* A 950's map has no such column: there the NPU's id is the logic id. */
+int npu_smi_logic_id(const char *map, int card, int chip)
+{
+    const char *line = strstr(map, "Chip Logic ID");
+    while (line && (line = strchr(line, '\n'))) {
+        char row[128];
+        double ids[3];
+        line++;
+        snprintf(row, sizeof row, "%.*s", tool_line_length(line), line);
+        if (numbers_in(row, ids, COUNT_OF(ids)) == COUNT_OF(ids) && ids[0] == card &&
+            ids[1] == chip)
+            return number_as_index(ids[2]);
+    }
+    return -1;
+}
+
+/* Paths over PCIe are left out: they differ with the server's make, and are no fault. */
+int npu_smi_parse_topology(const char *text, struct buffer *links)
+{
+    static const char *const kinds[] = {"HCCS", "HCCS_SW", "SIO", "UB"};
+    int ends[COUNT_OF(kinds)] = {0}, npus = 0;
+    for (const char *at = text; *at && !text_starts_with(at, "Legend");
+         at += strspn(at, " \t\r\n")) {
+        size_t length = strcspn(at, " \t\r\n");
+        npus += length == 1 && *at == 'X';
+        for (size_t i = 0; i < COUNT_OF(kinds); i++)
+            ends[i] += length == strlen(kinds[i]) && text_starts_with(at, kinds[i]);
+        at += length;
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (ends[i])
+            buffer_printf(links, "%s%g %s", links->length ? ", " : "", ends[i] / 2.0, kinds[i]);
+    buffer_printf(links, "%s", links->length ? "" : "PCIe only");
+    return npus;
 }
 
 static void add_list(struct sample *npu, enum metric_id id, const char *list, bool counts_only)

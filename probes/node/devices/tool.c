@@ -160,6 +160,45 @@ double tool_number(const char *text, const char *key, int nth)
     return number_in(tool_value(text, key, nth));
 }
 
+static const char *next_line(const char *at)
+{
+    at += strcspn(at, "\n");
+    return at + strspn(at, "\r\n \t");
+}
+
+/* NULL past the line's last cell. */
+static const char *cell_at(const char *line, int column)
+{
+    while (column-- > 0 && *line == '|')
+        line += 1 + strcspn(line + 1, "|\n");
+    bool is_closed = *line == '|' && line[1 + strcspn(line + 1, "|\n")] == '|';
+    return is_closed ? line + 1 + strspn(line + 1, " ") : NULL;
+}
+
+static int column_headed(const char *line, const char *heading)
+{
+    size_t length = strlen(heading);
+    const char *cell = cell_at(line, 0);
+    for (int column = 0; cell; column++, cell = cell_at(strchr(cell, '|'), 0))
+        if (strncmp(cell, heading, length) == 0 && cell[length + strspn(cell + length, " ")] == '|')
+            return column;
+    return -1;
+}
+
+const char *tool_cell(const char *text, const char *heading, int row)
+{
+    int column = -1;
+    for (text += strspn(text, "\r\n \t"); *text && column < 0; text = next_line(text))
+        column = column_headed(text, heading);
+    for (bool is_after_rule = false; *text == '|' || (*text == '+' && !is_after_rule);
+         text = next_line(text)) {
+        is_after_rule = *text == '+'; /* two together end one table and begin the next */
+        if (*text == '|' && row-- == 0)
+            return cell_at(text, column);
+    }
+    return NULL;
+}
+
 bool tool_says(const char *value, const char *word)
 {
     return value && strncasecmp(value, word, strlen(word)) == 0;

@@ -30,5 +30,7 @@ int tool_end(struct tool *tool); /* kills what is left, frees it, and gives its 
 /* The value in the `nth` line of the form "key : value", or NULL. It ends with its line. */
 const char *tool_value(const char *text, const char *key, int nth);
 double tool_number(const char *text, const char *key, int nth);
+/* In the first boxed table that has this heading, or NULL. It ends with the next '|'. */
+const char *tool_cell(const char *text, const char *heading, int row);
 bool tool_says(const char *value, const char *word); /* whether it starts so; it may be NULL */
 int tool_line_length(const char *text);              /* for "%.*s" */

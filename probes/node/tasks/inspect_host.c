@@ -1,29 +1,25 @@
 /* How a host is set up. It only reads. ranktop-records(5) lists the facts. */
 #include <fcntl.h>
 #include <glob.h>
-#include <ifaddrs.h>
+#include <gnu/libc-version.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "probes/common/address.h"
 #include "probes/common/clock.h"
 #include "probes/common/identity.h"
 #include "probes/common/memory.h"
 #include "probes/common/old_glibc.h"
 #include "probes/common/process.h"
+#include "probes/common/settings.h"
 #include "probes/common/text.h"
 #include "probes/node/devices/tool.h"
 #include "probes/node/files.h"
-#include "probes/node/interfaces.h"
-#include "probes/node/numbers.h"
 #include "probes/node/tasks/tasks.h"
 
 USE_OLDEST(glob);
-
-#define TOOL_TIME (5 * SECOND)
 
 /* Its text, or "". Valid until the next call. */
 PRINTF_LIKE(1) static char *text_of(const char *format, ...)
@@ -118,6 +114,13 @@ static void send_from_tool(struct probe *probe, const char *name, const char *wo
     free(path);
 }
 
+const char *npu_configuration(const char *key, int npu)
+{
+    char start[48];
+    snprintf(start, sizeof start, "%s_%d=", key, npu);
+    return value_in(text_of("/etc/hccn.conf"), start);
+}
+
 static void send_versions(struct probe *probe)
 {
     char root[256];
@@ -149,13 +152,6 @@ static size_t for_each_path(struct probe *probe, const char *pattern,
     return count;
 }
 
-static void send_named(struct probe *probe, const char *key, const char *name, const char *value)
-{
-    char whole[96];
-    snprintf(whole, sizeof whole, "%s of %.64s", key, name);
-    fact_send(probe, 0, whole, "%s", value);
-}
-
 static void visit_pci_device(struct probe *probe, const char *path, const char *name)
 {
     (void)name;
@@ -168,7 +164,8 @@ static void visit_pci_device(struct probe *probe, const char *path, const char *
 
 static void visit_adapter(struct probe *probe, const char *path, const char *name)
 {
-    send_named(probe, "firmware", name, text_trim(text_of("%s/fw_ver", path)));
+    fact_send_of(probe, "firmware", name, text_trim(text_of("%s/fw_ver", path)));
+    fact_send_of(probe, "link layer", name, text_trim(text_of("%s/ports/1/link_layer", path)));
 }
 
 static void visit_gpu(struct probe *probe, const char *path, const char *name)
@@ -177,66 +174,13 @@ static void visit_gpu(struct probe *probe, const char *path, const char *name)
     fact_send(probe, 0, "firmware", "%s", value_in(text_of("%s/information", path), "Video BIOS:"));
 }
 
-static void send_interfaces(struct probe *probe)
+/* What a job would inherit from the login, or in a pod from its container. */
+static void send_own_variables(struct probe *probe)
 {
-    struct ifaddrs *all = NULL;
-    getifaddrs(&all);
-    for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
-        struct address address;
-        char text[SUBNET_TEXT];
-        if (!one->ifa_addr || !address_from_socket(&address, one->ifa_addr) ||
-            !address_is_routable(&address))
-            continue;
-        subnet_format(&(struct subnet){address, ADDRESS_BITS}, text);
-        fact_send(probe, 0, "own address", "%.*s", (int)strcspn(text, "/"), text);
-        int mtu = interface_mtu(one->ifa_name);
-        snprintf(text, sizeof text, "%d", mtu);
-        send_named(probe, "mtu", one->ifa_name, mtu > 0 ? text : "");
-    }
-    if (all)
-        freeifaddrs(all);
-}
-
-static void send_for_npu(struct probe *probe, const char *key, int npu, const char *value)
-{
-    char name[32], text[64];
-    snprintf(name, sizeof name, "npu %d", npu);
-    snprintf(text, sizeof text, "%.*s", (int)strcspn(value, " ]\r\n"), value);
-    send_named(probe, key, name, text);
-}
-
-static void send_npu_ports(struct probe *probe)
-{
-    static const struct {
-        const char *query, *before, *key;
-    } queries[] = {{"ip", "ipaddr:", "address"},
-                   {"tls", "tls switch[", "tls switch"},
-                   {"speed", "Speed: ", "link rate"}};
-    char *path = tool_find("hccn_tool"), words[64];
-    int count = MIN(board->npus.count, MOST_DEVICES);
-    for (size_t q = 0; path && q < COUNT_OF(queries); q++) {
-        struct tool tools[MOST_DEVICES];
-        for (int i = 0; i < count; i++) {
-            snprintf(words, sizeof words, "-i %d -%s -g", board->npus.pids[i], queries[q].query);
-            tools[i] = tool_start_with(path, words);
-        }
-        tool_wait(tools, count, clock_now() + TOOL_TIME);
-        for (int i = 0; i < count; i++) {
-            const char *at = strstr(buffer_text(&tools[i].output), queries[q].before);
-            if (at && !isnan(number_in(at += strlen(queries[q].before))))
-                send_for_npu(probe, queries[q].key, board->npus.pids[i], at);
-            tool_end(&tools[i]);
-        }
-        probe_send(probe, RECORD_HEARTBEAT);
-    }
-    free(path);
-    for (int i = 0; i < count; i++) {
-        snprintf(words, sizeof words, "address_%d=", board->npus.pids[i]);
-        send_for_npu(probe, "configured address", board->npus.pids[i],
-                     value_in(text_of("/etc/hccn.conf"), words));
-        snprintf(words, sizeof words, "mtu_%d=", board->npus.pids[i]);
-        send_for_npu(probe, "mtu", board->npus.pids[i], value_in(text_of("/etc/hccn.conf"), words));
-    }
+    for (char *const *variable = environ; *variable; variable++)
+        if (setting_chooses_network(*variable) || setting_asks_for_vnpus(*variable))
+            variable_send(probe, 0, *variable);
+    send_nccl_conf(probe, 0, environ);
 }
 
 void inspect_task(struct probe *probe, struct cursor *request)
@@ -246,17 +190,21 @@ void inspect_task(struct probe *probe, struct cursor *request)
     char *msprof = msprof_find();
     uname(&system);
     fact_send(probe, 0, "kernel", "%s", system.release);
+    fact_send(probe, 0, "glibc", "%s", gnu_get_libc_version());
     fact_send(probe, 0, "maker", "%s", text_trim(text_of("/sys/class/dmi/id/sys_vendor")));
     fact_send(probe, 0, "msprof", "%s", msprof ? msprof : "");
-    fact_send(probe, 0, "vnpus", "%zu", for_each_path(probe, "/dev/vdavinci*", NULL));
+    fact_send(probe, 0, "vnpus", "%zu",
+              for_each_path(probe, "/dev/vdavinci*", NULL) +
+                  for_each_path(probe, "/dev/davinci[1-9][0-9][0-9]*", NULL)); /* in a container */
     fact_send(probe, 0, "hccn.conf", access("/etc/hccn.conf", F_OK) ? "absent" : "present");
     for_each_path(probe, "/sys/bus/pci/devices/*", visit_pci_device);
     for_each_path(probe, "/sys/class/infiniband/*", visit_adapter);
     for_each_path(probe, "/proc/driver/nvidia/gpus/*", visit_gpu);
+    inspect_npus(probe); /* first, so that the driver's own files have the last word */
     send_versions(probe);
     send_interfaces(probe);
+    send_own_variables(probe);
     send_busy_ports(probe, 0);
-    send_npu_ports(probe);
     inspect_processes(probe);
     fact_send(probe, 0, "inspected", "yes");
     free(msprof);

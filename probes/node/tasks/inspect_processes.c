@@ -132,19 +132,12 @@ static void send_mooncake_facts(struct probe *probe, pid_t pid, char *const *var
 
 static void send_settings(struct probe *probe, pid_t pid, const struct environment *environment)
 {
-    char text[96];
-    for (char *const *variable = environment->variables; *variable; variable++) {
-        const char *value = strchr(*variable, '=');
-        if (value && setting_may_be_sent(*variable)) {
-            snprintf(text, sizeof text, "$%.*s", (int)(value - *variable), *variable);
-            fact_send(probe, pid, text, "%s", value + 1);
-        }
-    }
+    for (char *const *variable = environment->variables; *variable; variable++)
+        if (setting_may_be_sent(*variable))
+            variable_send(probe, pid, *variable);
     fact_send(probe, pid, "variables", "read");
-    snprintf(text, sizeof text, "/proc/%d/ns/net", (int)pid);
-    char network[64] = "";
-    if (readlink(text, network, sizeof network - 1) > 0)
-        fact_send(probe, pid, "network", "%s", network);
+    send_nccl_conf(probe, pid, environment->variables);
+    send_network_view(probe, pid);
     send_rank_table_hash(probe, pid, environment);
 }
 

@@ -68,16 +68,31 @@ static struct tool start_msprof(const char *path, const char *folder, struct cur
     return tool;
 }
 
-static void say_why(struct probe *probe, const char *what, struct buffer *output)
+/* Its last complaint, or else its last line. */
+static const char *last_words(const char *output)
+{
+    const char *last = output, *complaint = NULL;
+    for (const char *line = output; *line; line += strspn(line, "\r\n")) {
+        size_t length = strcspn(line, "\r\n");
+        last = line;
+        if (memmem(line, length, "[ERROR]", 7) || memmem(line, length, "[WARN", 5))
+            complaint = line;
+        line += length;
+    }
+    return complaint ? complaint : last;
+}
+
+static void say_why(struct probe *probe, const char *what, const char *words)
 {
     char text[320];
-    const char *all = output->length ? text_trim(output->data) : "", *last = strrchr(all, '\n');
-    snprintf(text, sizeof text, "msprof %s%s%.200s", what, *all ? ": " : "", last ? last + 1 : all);
+    snprintf(text, sizeof text, "msprof %s%s%.*s", what, *words ? ": " : "",
+             (int)MIN(strcspn(words, "\r\n"), 200), words);
     probe_notice(probe, NOTICE_TASK, text);
 }
 
-static void run_pass(struct probe *probe, const char *path, const char *folder,
-                     struct cursor *request)
+/* Returns what went wrong, or NULL. */
+static const char *run_msprof(struct probe *probe, const char *path, const char *folder,
+                              struct cursor *request, struct buffer *output)
 {
     int64_t allowed = cursor_time(request), deadline = allowed ? clock_now() + allowed : INT64_MAX;
     struct tool tool = start_msprof(path, folder, request);
@@ -91,25 +106,25 @@ static void run_pass(struct probe *probe, const char *path, const char *folder,
     if (!has_exited)
         kill(-tool.pid, SIGINT);
     tool_wait(&tool, 1, clock_now() + (has_exited ? 100 * MILLISECOND : GRACE));
-    struct buffer output = tool.output;
+    *output = tool.output;
     tool.output = (struct buffer){0};
-    if (tool_end(&tool) != 0 && !probe->is_ending)
-        say_why(probe, has_exited ? "failed" : "did not end, and was stopped", &output);
-    buffer_free(&output);
+    return tool_end(&tool) == 0 ? NULL : has_exited ? "failed" : "did not end, and was stopped";
 }
 
 enum sweep { SEND_TABLES, SEND_THE_REST, REMOVE };
 
-static void sweep(struct probe *probe, int parent, const char *name, const char *path,
-                  enum sweep what, int depth)
+/* Returns the count of files sent. */
+static int sweep(struct probe *probe, int parent, const char *name, const char *path,
+                 enum sweep what, int depth)
 {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int sent = 0;
     DIR *folder = fd >= 0 && depth < LIMIT_NESTING ? fdopendir(fd) : NULL;
     for (struct dirent *entry; folder && (entry = readdir(folder));) {
         struct buffer inner = {0};
         buffer_printf(&inner, "%s%s%s", path, *path ? "/" : "", entry->d_name);
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            sweep(probe, fd, entry->d_name, inner.data, what, depth + 1);
+            sent += sweep(probe, fd, entry->d_name, inner.data, what, depth + 1);
         buffer_free(&inner);
     }
     if (folder)
@@ -124,6 +139,23 @@ static void sweep(struct probe *probe, int parent, const char *name, const char 
         file_send(probe, file, path);
     if (what == REMOVE)
         unlinkat(parent, name, fd >= 0 ? AT_REMOVEDIR : 0);
+    return sent + (file >= 0);
+}
+
+/* msprof exits 0 when its export fails, and when it leaves out some of the devices. */
+static void run_pass(struct probe *probe, const char *path, const char *folder,
+                     struct cursor *request)
+{
+    struct buffer output = {0};
+    const char *trouble = run_msprof(probe, path, folder, request, &output),
+               *offline = strstr(buffer_text(&output), "The following devices");
+    int tables = sweep(probe, AT_FDCWD, folder, "", SEND_TABLES, 0);
+    sweep(probe, AT_FDCWD, folder, "", SEND_THE_REST, 0);
+    if (!probe->is_ending && (trouble || !tables))
+        say_why(probe, trouble ? trouble : "wrote no table", last_words(buffer_text(&output)));
+    else if (!probe->is_ending && offline)
+        say_why(probe, "says", offline);
+    buffer_free(&output);
 }
 
 void profile_task(struct probe *probe, struct cursor *request)
@@ -147,8 +179,6 @@ void profile_task(struct probe *probe, struct cursor *request)
         snprintf(part, sizeof part, "%s/%d", folder, pass);
         mkdir(part, 0700);
         run_pass(probe, path, part, request);
-        for (enum sweep what = SEND_TABLES; what < REMOVE; what++)
-            sweep(probe, AT_FDCWD, part, "", what, 0);
     }
     sweep(probe, AT_FDCWD, folder, "", REMOVE, 0);
     free(path);

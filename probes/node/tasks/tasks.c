@@ -1,6 +1,8 @@
 #include "probes/node/tasks/tasks.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "probes/common/clock.h"
@@ -83,6 +85,23 @@ void fact_send(struct probe *probe, pid_t pid, const char *key, const char *form
         probe_send(probe, RECORD_FACT);
     }
     buffer_free(&value);
+}
+
+void fact_send_of(struct probe *probe, const char *key, const char *name, const char *value)
+{
+    char whole[96];
+    snprintf(whole, sizeof whole, "%s of %.64s", key, name);
+    fact_send(probe, 0, whole, "%s", value);
+}
+
+void variable_send(struct probe *probe, pid_t pid, const char *assignment)
+{
+    char key[96];
+    const char *value = strchr(assignment, '=');
+    if (!value)
+        return;
+    snprintf(key, sizeof key, "$%.*s", (int)(value - assignment), assignment);
+    fact_send(probe, pid, key, "%s", value + 1);
 }
 
 void file_send(struct probe *probe, int fd, const char *name)

@@ -5,6 +5,8 @@
 
 #include "probes/node/worker.h"
 
+#define TOOL_TIME (5 * SECOND) /* for one run of a vendor's tool */
+
 extern struct worker task_worker;
 
 void tasks_request(struct cursor *request);
@@ -17,11 +19,21 @@ task inspect_task, rank_table_task, fabric_task, profile_task, triage_task;
 /* A fact about the host (pid 0) or a process. An empty value of the host's is not sent. */
 void fact_send(struct probe *probe, pid_t pid, const char *key, const char *format, ...)
     PRINTF_LIKE(4);
+void fact_send_of(struct probe *probe, const char *key, const char *name,
+                  const char *value); /* the host's "KEY of NAME" */
+void variable_send(struct probe *probe, pid_t pid, const char *assignment);
 void file_send(struct probe *probe, int fd, const char *name); /* and closes it */
 
 /* inspect_host.c, where `root` is a process's view of the files or "". */
 void send_cann_version(struct probe *probe, pid_t pid, const char *root, char *const *variables);
 void send_busy_ports(struct probe *probe, pid_t pid);
+const char *npu_configuration(const char *key, int npu); /* in hccn.conf, or "" */
+/* inspect_npus.c */
+void inspect_npus(struct probe *probe);
+/* inspect_network.c */
+void send_interfaces(struct probe *probe);
+void send_nccl_conf(struct probe *probe, pid_t pid, char *const *variables);
+void send_network_view(struct probe *probe, pid_t pid); /* a process may have its own */
 /* inspect_processes.c */
 void inspect_processes(struct probe *probe);
 int process_open(pid_t pid, const char *name,

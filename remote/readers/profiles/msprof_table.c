@@ -91,13 +91,29 @@ static enum column column_called(const char *heading)
                : VALUE;
 }
 
+void read_npu_ids(struct input *input, struct npu_ids *ids)
+{
+    struct fields cells = {0};
+    *ids = (struct npu_ids){0};
+    for (char *line; (line = input_line(input));) {
+        int logic_id, physical_id;
+        const char *separator = strpbrk(line, ",;\t");
+        table_split(&cells, line, *(separator ? separator : ","));
+        if (cells.count == 2 && text_to_int(cells.items[0], 0, MOST_DEVICES - 1, &logic_id) &&
+            text_to_int(cells.items[1], 0, INT32_MAX, &physical_id))
+            ids->offsets[logic_id] = physical_id - logic_id;
+    }
+    free(cells.items);
+}
+
 static struct metric_set *device_called(struct model *model, const char *source, const char *run,
-                                        const char *cell)
+                                        const struct npu_ids *ids, const char *cell)
 {
     char subject[32];
     int device;
     if (!text_to_int(cell + (text_starts_with(cell, "NPU:") ? 4 : 0), 0, INT32_MAX, &device))
         return NULL; /* the host's own rows */
+    device += ids && device < MOST_DEVICES ? ids->offsets[device] : 0;
     snprintf(subject, sizeof subject, "npu %d", device);
     uint64_t origin = hash_bytes(HASH_START, run, strlen(run));
     const struct metric_set *other = metric_set_find(model, source, subject);
@@ -131,7 +147,8 @@ static void read_row(struct metric_set *device, const struct kind *kind,
     buffer_free(&name);
 }
 
-void read_msprof_table(struct input *input, const char *source, const char *run)
+void read_msprof_table(struct input *input, const char *source, const char *run,
+                       const struct npu_ids *ids)
 {
     char *line = input_line(input);
     while (line && !*text_trim(line))
@@ -153,8 +170,8 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
     while (is_known && (line = input_line(input))) {
         table_split(&cells, line, separator);
         if (cells.count == headings.count)
-            read_row(device_called(input->model, source, run, cells.items[at]), kind, &headings,
-                     &cells);
+            read_row(device_called(input->model, source, run, ids, cells.items[at]), kind,
+                     &headings, &cells);
         else if (cells.count > 1 && cells.count < headings.count)
             strings_add_once(&input->model->gaps, "a table of msprof has a row that is cut off");
     }
@@ -166,7 +183,7 @@ void read_msprof_table(struct input *input, const char *source, const char *run)
 static void read_alone(struct input *input)
 {
     char *folder = duplicate_text(input->name); /* which tells one host's device 0 from another's */
-    read_msprof_table(input, "", dirname(folder));
+    read_msprof_table(input, "", dirname(folder), NULL);
     free(folder);
     if (!input->model->metric_set_count)
         input_fail(input, 0, "this table of msprof has no device's row");

@@ -14,6 +14,7 @@ struct search {
     struct buffer *error;
     struct strings rank_folders;
     int tables, runs, databases;
+    struct npu_ids ids; /* of the host whose folder is being read */
 };
 
 static void read_table_at(struct search *search, const char *path, const char *source,
@@ -21,9 +22,23 @@ static void read_table_at(struct search *search, const char *path, const char *s
 {
     struct input input = {.model = search->model, .name = path, .error = search->error};
     lines_open(&input.lines, path);
-    read_msprof_table(&input, source, run);
+    read_msprof_table(&input, source, run, &search->ids);
     lines_close(&input.lines);
     search->tables++;
+}
+
+static void read_ids(struct search *search, const char *folder)
+{
+    struct buffer path = {0};
+    struct stat status;
+    buffer_printf(&path, "%s/" NPU_IDS_FILE, folder);
+    if (stat(path.data, &status) == 0 && S_ISREG(status.st_mode)) {
+        struct input input = {.name = path.data, .error = search->error};
+        lines_open(&input.lines, path.data);
+        read_npu_ids(&input, &search->ids);
+        lines_close(&input.lines);
+    }
+    buffer_free(&path);
 }
 
 /* msprof --analyze leaves a copy in PROF_*. */
@@ -41,6 +56,8 @@ static void walk(struct search *search, const char *folder, const char *source, 
                  int depth)
 {
     struct dirent **entries = NULL;
+    struct npu_ids outer = search->ids;
+    read_ids(search, folder);
     int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0 && !search->error->length)
         buffer_printf(search->error, "%s: %s", folder, strerror(errno));
@@ -68,6 +85,7 @@ static void walk(struct search *search, const char *folder, const char *source, 
         buffer_free(&path);
     }
     free(entries);
+    search->ids = outer;
 }
 
 /* A shell may have listed the hosts' or the runs' folders one by one. */
