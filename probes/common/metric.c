@@ -70,7 +70,7 @@ const struct metric metrics[METRIC_COUNT] = {
     [METRIC_LINK_FAULT] = {"link_fault", METRIC_GAUGE, 1, "1 where HCCS reports itself unhealthy"},
     [METRIC_LINK_SENT] = {"link_sent_bytes", METRIC_COUNTER, 1, "over NVLink or HCCS"},
     [METRIC_LINK_RECEIVED] = {"link_received_bytes", METRIC_COUNTER, 1, "over NVLink or HCCS"},
-    [METRIC_LINK_CRC_ERRORS] = {"link_crc_errors", METRIC_COUNTER, 1, "on NVLink or HCCS"},
+    [METRIC_LINK_CRC_ERRORS] = {"link_crc_errors", METRIC_COUNTER, 1, "on NVLink, HCCS or xGMI"},
     [METRIC_LINK_RETRIES] = {"link_retries", METRIC_COUNTER, 1,
                              "replays and recoveries on NVLink or HCCS"},
     [METRIC_UP] = {"up", METRIC_GAUGE, 1, "1 where a port's link is active"},

@@ -3,6 +3,7 @@ Stands in for NCCL: calls a profiler plugin as one of four ranks would, in pairs
 offsets are those of profiler_v4.h and _v5.h in NCCL 2.30, and the order of calls that of plugin/profiler.cc.
 Rank 2 is late, so that rank 3 waits for it in their pair and the other pair waits in the world.
 nccl.py 5 merged|separate uses version 5, and begins with broadcasts from two roots in one group.
+With RCCL naming a library, it loads that, stamps ticks of 10 ns, and takes real time.
 """
 
 import ctypes
@@ -18,6 +19,7 @@ ALL_REDUCE, BROADCAST = ctypes.create_string_buffer(b"AllReduce"), ctypes.create
 VERSION, BROADCASTS = sys.argv[1:] or ("4", None)
 MILLISECOND = 1_000_000
 
+is_rccl = "RCCL" in os.environ and ctypes.CDLL(os.environ["RCCL"])
 table = (c_void_p * 6).in_dll(ctypes.CDLL(os.environ["NCCL_PROFILER_PLUGIN"]), f"ncclProfiler_v{VERSION}")
 init, start_event, stop_event, record_state = (ctypes.CFUNCTYPE(c_int)(address) for address in table[1:5])
 rank = int(os.environ["RANK"])
@@ -42,10 +44,11 @@ def start(context, kind, parent, *fields):
     return handle
 
 
-def all_reduce(context, began, ended):
+def all_reduce(context, began, ended, seconds=0):
     handle = start(context, COLLECTIVE, c_void_p(), (32, "Q", ctypes.addressof(ALL_REDUCE)), (80, "B", 2))
     stop_event(handle)
     kernels = [start(context, KERNEL_CHANNEL, handle, (24, "B", k), (32, "Q", began + k)) for k in range(2)]
+    time.sleep(seconds)
     for kernel in kernels:
         record_state(kernel, 22, byref(c_uint64(ended)))
         stop_event(kernel)
@@ -78,6 +81,11 @@ if BROADCASTS:
     broadcast(world, [0, 1], BROADCASTS == "merged")
     for root in 0, 1:  # one root in each group does no harm
         broadcast(pair, [root, root], is_merged=True)
+while is_rccl:
+    time.sleep(0.2 - time.time() % 0.2)
+    held = 1 if rank == 2 else 101
+    all_reduce(world, clock // 10, (clock + held * MILLISECOND) // 10, held / 1000)
+    clock += 200 * MILLISECOND
 while True:
     time.sleep(0.1 - time.time() % 0.1)
     paired = clock + (90 if rank >= 2 else 50) * MILLISECOND

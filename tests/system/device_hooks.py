@@ -9,7 +9,7 @@ import tempfile
 
 from tests.support.accelerator import STANDINS, accelerator_environment
 from tests.support.jobs import ENDLESS, TORCH_PYTHON, JobTest
-from tests.support.product import RANKTOP, ROOT, run
+from tests.support.product import BUILD, RANKTOP, ROOT, run
 
 RUNS_ALONE = True
 LATE = 0.2
@@ -171,6 +171,16 @@ class NcclPlugin(JobTest):
         self.assertNotIn("hang", [finding["kind"] for finding in report["findings"]])
         (gap,) = (line for line in report["unseen"] if "not measured" in line)
         self.assertRegex(gap, "job merged, nccl a: .*NCCL_ALLGATHERV_ENABLE=0")
+
+    def test_rccls_ticks_are_not_taken_for_nanoseconds(self):
+        library = self.write("librccl.so.1", (BUILD / "standins/libdcmi.so").read_bytes())  # only its name counts
+        for rank in range(4):
+            self.launch([sys.executable, STANDINS / "nccl.py"], "--nccl", RANK=rank, WORLD_SIZE=4, RCCL=library)
+        self.wait_for_counters(12)
+        report = self.snapshot()
+        self.assert_blames(report, ("comp-slow", [2]))
+        (world,) = (channel for channel in report["channels"] if channel["name"] == "nccl a")
+        self.assertGreater(world["matrix"][0][2], 50e6)
 
     def test_where_it_is_disabled_it_asks_for_no_events(self):
         job = self.launch(["env", "RANKTOP_DISABLE=1", sys.executable, STANDINS / "nccl.py"], "--nccl", RANK=0)

@@ -1,13 +1,16 @@
 """The vendors' tools, sysfs and exporters. The inputs are synthetic, in the published layouts."""
 
 import http.server
+import itertools
+import json
+import os
 import sys
 import threading
 import time
 from subprocess import PIPE
 
 from tests.support.devices import MEBIBYTE, DeviceTest, by_index, faults
-from tests.support.product import report_of, run, start
+from tests.support.product import RANKTOP, report_of, run, start
 from tests.support.testbed import Testbed
 
 RULE = "+======+======+\n"
@@ -94,6 +97,34 @@ class Tools(DeviceTest):
         self.assertIn("80E01801: memory fault", self.report["findings"][0]["summary"])
         self.assertEqual(by_index(self.report["hosts"][0]["ports"])[6]["metrics"]["rate_gbps"], 200)
 
+    def test_a_950s_ports_are_asked_by_logic_id_and_summed(self):
+        def box(*rows):
+            return "+--+\n| {} |\n+--+\n{}+--+\n".format(rows[0], "".join(f"| {row} |\n" for row in rows[1:]))
+
+        def ports(second):
+            heading = "UDie ID | Port ID | Speed Ability(Gbps) | Link Status"
+            return box(heading, "0 | 4 | 400 | UP", f"1 | 5 | 400 | {second}") + box("A | B | C | D", "0 | 6 | 1 | UP")
+
+        rows = "".join(f"| {n} | Ascend950PR | OK |\n| | | 0000:0{n}:00.0 |\n" for n in range(4))
+        self.use_tool("npu-smi", {"info": f"| NPU ID | Name | Health |\n| | | Bus-Id |\n{rows}"})
+        self.use_tool(
+            "hccn_tool",
+            {
+                "'-g -dev_info -i 2'": ports("DOWN"),
+                "'-g -dev_info -i '?": ports("UP"),
+                "'-g -speed -i '?' -u '?' -p '[45]": box("NPU | Speed | Cap", "0 | 400 G | X4"),
+                "'-g -link_stat -i '?' -u '?' -p '[45]": "link up count :    2\nlink down count :  1\n",
+                "'-g -stat -i '?' -u '?' -p '[45]": "crc_error_sum: 3\nerr_ind_cnt_rx: 1\nretry_req_sum: 5\n",
+            },
+        )
+        self.devices(duration=4)
+        self.assertEqual([rule for rule, *_ in faults(self.report)], ["port-rate"])
+        port = by_index(self.report["hosts"][0]["ports"])[2]
+        self.assertEqual((port["metrics"]["rate_gbps"], port["note"]), (400, "down: die 1 port 5"))
+        self.assertEqual(port["totals"], {"network_errors": 8, "network_retransmits": 10, "link_downs": 2})
+        report = report_of("check", "--ports", "8", env={**os.environ, "PATH": self.environment["PATH"]})
+        self.assertIn("active RDMA ports is 7", str(report["findings"]))
+
     def test_nvidia_smi_goes_by_its_header_and_retries_without_new_fields(self):
         self.use_tool(
             "nvidia-smi",
@@ -177,6 +208,63 @@ class Sysfs(DeviceTest):
         self.use_library("libnvidia-ml.so.1", "gpus=2 ")
         self.prefix[4] = job + self.prefix[4]
         self.assertEqual([rank["port"] for rank in self.snapshot()["ranks"]], ["mlx5_1:1", "mlx5_0:1"])
+
+
+class AmdGpus(DeviceTest):
+    def place(self, number):
+        return f"/sys/bus/pci/devices/0000:{0xC1 - 0x20 * number:02x}:00.0"  # the cards' order is not the addresses'
+
+    def setUp(self):
+        super().setUp()
+        files = {"/sys/class/kfd/kfd/topology/nodes/0/gpu_id": 0, "/sys/class/drm/card0/device/vendor": "0x1a03"}
+        for number in range(4):
+            own = {
+                "vendor": "0x1002",
+                "product_name": "AMD Instinct MI300X",
+                "gpu_busy_percent": 99,
+                "mem_info_vram_used": 2**30,
+                "mem_info_vram_total": 192 * 2**30,
+                "pp_dpm_sclk": f"0: 500Mhz\n1: {900 if number == 3 else 2050}Mhz *\n2: 2100Mhz",
+                "hwmon/hwmon7/power1_input": 650000000,
+                "hwmon/hwmon7/power1_cap": 750000000,
+                "hwmon/hwmon7/temp2_input": 71000,
+                "ras/umc_err_count": "ue: 0\nce: 12",
+                "ras/gpu_vram_bad_pages": f"0x00000001 : 0x00001000 : {'F' if number == 2 else 'R'}",
+            }
+            files.update({f"{self.place(number)}/{name}": text for name, text in own.items()})
+            node = f"/sys/class/kfd/kfd/topology/nodes/{number + 1}"
+            files[f"{node}/gpu_id"] = 500 + number
+            files[f"{node}/properties"] = f"simd_count 1216\nlocation_id {0xC100 - 0x2000 * number}\ndomain 0"
+            files[f"/sys/class/kfd/kfd/proc/4242/vram_{500 + number}"] = 0 if number else 2**30
+        self.use_sysfs(files)
+        for number in range(4):
+            (self.folder / f"sys/class/drm/card{number + 1}").mkdir()
+            (self.folder / f"sys/class/drm/card{number + 1}/device").symlink_to(self.place(number))
+
+    def test_readings_processes_and_faults(self):
+        report = self.snapshot(duration=2)
+        self.assertEqual([(rule, gpus) for rule, _, gpus in faults(report)], [("row-remap", [1]), ("slow-clock", [0])])
+        gpus = by_index(report["hosts"][0]["devices"])
+        self.assertEqual([len(gpu["processes"]) for gpu in gpus.values()], [0, 0, 0, 1])
+        self.assertEqual((gpus[3]["name"], gpus[3]["bus"]), ("AMD Instinct MI300X", "0000:c1:00.0"))
+        self.assertEqual(gpus[3]["totals"], {"ecc_corrected_errors": 12, "ecc_uncorrected_errors": 0})
+        expected = dict(clock_mhz=2050, rated_clock_mhz=2100, power_watts=650, temperature_celsius=71, remapped_rows=1)
+        self.assertEqual({name: gpus[3]["metrics"][name] for name in expected}, expected)
+        self.assertNotIn("memory_temperature_celsius", gpus[3]["metrics"])
+
+    def test_one_that_goes_is_lost_and_the_others_keep_their_numbers(self):
+        words = ["snapshot", "--every", "0.5", "--interval", "0.2", "--format", "json"]
+        console = start(self, [*self.prefix, RANKTOP, *words], stdout=PIPE)
+        reports = (json.loads(line) for line in itertools.islice(console.stdout, 60))
+        next(report for report in reports if len(report["hosts"][0].get("devices", [])) == 4)
+        (self.folder / "sys/class/drm/card3/device").unlink()
+        report = next(report for report in reports if "lost" in [rule for rule, *_ in faults(report)])
+        self.assertIn(("lost", [1]), [(rule, gpus) for rule, _, gpus in faults(report)])
+        self.assertEqual(by_index(report["hosts"][0]["devices"])[3]["bus"], "0000:c1:00.0")
+
+    def test_beside_nvidias_it_is_taken_for_a_display(self):
+        self.use_library("libnvidia-ml.so.1", "gpus=2")
+        self.assertEqual([gpu["name"][:6] for gpu in self.snapshot()["hosts"][0]["devices"]], ["NVIDIA"] * 2)
 
 
 class Pages(http.server.BaseHTTPRequestHandler):

@@ -89,7 +89,7 @@ const struct symptom_rule symptom_rules[] = {
      has_grown,
      METRIC_LINK_CRC_ERRORS,
      10,
-     "CRC errors on its NVLink or HCCS links",
+     "CRC errors on its NVLink, HCCS or xGMI links",
      RESEAT},
     {.id = "link-retries",
      DEVICE,

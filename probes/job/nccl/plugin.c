@@ -4,6 +4,7 @@
  * event has stopped, and with PXN even in another process.
  */
 #include <inttypes.h>
+#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -52,7 +53,22 @@ static struct communicator *communicators[MOST_COMMUNICATORS + 1];
 static int created, open_count;
 
 static int job_rank, job_size;
-static bool is_launched, has_given_up;
+static bool is_launched, has_given_up, is_rccl;
+
+static int is_of_rocm(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size, (void)context;
+    return strstr(library->dlpi_name, "/librccl") || strstr(library->dlpi_name, "/libamdhip64");
+}
+
+/*
+ * RCCL's stamps are ticks at a rate that only HIP knows. Its proxy thread polls for each start and
+ * stop, so the time of the call stands in for them.
+ */
+static uint64_t time_of(uint64_t stamp)
+{
+    return is_rccl ? (uint64_t)clock_now() : stamp;
+}
 
 /* NCCL numbers each communicator's ranks from 0. Failing a launcher, the first one is the job. */
 static void learn_job(int size, int rank)
@@ -118,7 +134,9 @@ static int init_v4(void **context, int *mask, const char *name, uint64_t hash, i
     if (writer_is_disabled())
         return 0;
     *mask = EVENT_COLLECTIVE | EVENT_PAIRWISE | EVENT_KERNEL | EVENT_TRANSFER | EVENT_STEP;
+    bool has_rocm = dl_iterate_phdr(is_of_rocm, NULL);
     hook_lock(&lock);
+    is_rccl = has_rocm;
     bool has_room = size > 1 && created < MOST_COMMUNICATORS && open_count < HOOK_CHANNELS;
     if (has_room && !job_size)
         learn_job(size, rank);
@@ -252,7 +270,7 @@ static int start_event(void *context, void **out, uint64_t type, const struct ev
         else if (type == EVENT_PAIRWISE)
             check_for_skew(communicator, false);
         else if (type == EVENT_KERNEL)
-            start_kernel(handle, event->kernel.started);
+            start_kernel(handle, time_of(event->kernel.started));
         else if (type == EVENT_TRANSFER)
             handle.number = (unsigned)event->transfer.peer;
         *out = handle.opaque;
@@ -312,7 +330,7 @@ static int record_state(void *opaque, int state, const uint64_t *argument)
     hook_lock(&lock);
     struct communicator *communicator = communicators[handle.communicator];
     if (communicator && is_kernel)
-        stop_kernel(communicator, handle, *argument);
+        stop_kernel(communicator, handle, time_of(*argument));
     else if (communicator)
         note_step(communicator, handle.number, state == STATE_AWAITS_DATA ? 1 : -1);
     hook_unlock(&lock);

@@ -12,8 +12,9 @@
 #define AVOID_FOR (600 * SECOND)
 
 /* Ports first: a device names its nearest port, and they still report when a device hangs. */
-static const struct backend *const backends[] = {&rdma_backend, &interface_backend, &nvml_backend,
-                                                 &dcmi_backend, &hccn_backend};
+static const struct backend *const backends[] = {&rdma_backend, &interface_backend,
+                                                 &nvml_backend, &dcmi_backend,
+                                                 &hccn_backend, &amdgpu_backend};
 
 void round_problem(struct round *round, const char *format, ...)
 {
@@ -79,6 +80,7 @@ void round_send(struct round *round, struct sample *sample)
     for (int i = 0; i < sample->holder_count; i++)
         pid_list_add(&board->holding, &round->holder_count, sample->holders[i].pid);
     board->holding.count = MAX(board->holding.count, round->holder_count);
+    round->device_count += sample->kind == PART_GPU || sample->kind == PART_NPU;
     probe_send_sample(round->probe, sample);
 }
 
