@@ -3,16 +3,6 @@
 #include "tui/widgets/chart.h"
 #include "tui/words/device_table.h"
 
-static int latest_rank(const struct panel *panel)
-{
-    const struct job *job = panel->item;
-    const struct rank_total *totals = frame_totals(panel->frame, job)->items;
-    int latest = 0;
-    for (int r = 1; r < job->rank_count; r++)
-        latest = rank_standing(&totals[r]) > rank_standing(&totals[latest]) ? r : latest;
-    return panel->number >= 0 ? panel->number : rank_standing(&totals[latest]) > 0 ? latest : -1;
-}
-
 static int lateness_rows(const struct panel *panel, int width)
 {
     (void)width;
@@ -24,10 +14,10 @@ static void draw_lateness(const struct panel *panel)
 {
     const struct job *job = panel->item;
     const struct rank_totals *totals = frame_totals(panel->frame, job);
-    int rank = latest_rank(panel);
+    int rank = panel->number >= 0 ? panel->number : latest_rank(panel->frame, job);
     double scale = totals->unit_of ? 1 : 100;
     struct chart chart;
-    chart_start(&chart, panel->frame, panel->box, false);
+    chart_start(&chart, panel->frame, panel->box);
     chart.unit = "%";
     chart.channel = totals->unit_of;
     chart.most = scale * caused_that_matters(totals);
@@ -69,7 +59,7 @@ static void draw_path(const struct panel *panel)
     const struct channel *channel = channel_of_path(panel);
     struct cell cell = cell_at(panel->frame->model, channel, selection->row, selection->column);
     struct chart chart;
-    chart_start(&chart, panel->frame, panel->box, false);
+    chart_start(&chart, panel->frame, panel->box);
     chart.channel = channel;
     chart.most = cell.usual + channel->noticeable;
     chart.heading_rows = CELL_VALUE_ROWS;
@@ -125,7 +115,7 @@ static void draw_gauge(const struct panel *panel)
     const struct model *model = panel->frame->model;
     bool is_alone = gauge >= GAUGE_CPU && model->host_count == 1;
     struct chart chart;
-    chart_start(&chart, panel->frame, panel->box, false);
+    chart_start(&chart, panel->frame, panel->box);
     chart.unit = gauges[gauge].unit ? gauges[gauge].unit : symbols_for_locale()->degrees;
     chart.most = gauges[gauge].most;
     struct plot *range = chart_add(&chart,

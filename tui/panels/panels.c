@@ -77,6 +77,14 @@ void panels_place(struct panels *panels, const struct area *columns, int count)
         share_column(panels, claims, c, columns[c]);
 }
 
+void panels_stack(struct panels *panels, struct area *area)
+{
+    struct area column = *area;
+    panels_place(panels, &column, 1);
+    for (int i = 0; i < panels->count; i++)
+        area_take(area, panels->items[i].box.height);
+}
+
 int panels_fill(struct panels *panels, struct area area, bool overflows)
 {
     struct area columns[MOST_COLUMNS];

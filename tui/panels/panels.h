@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "tui/widgets/job_parts.h"
 #include "tui/widgets/widgets.h"
 
 struct panel {
@@ -28,6 +29,16 @@ struct panel_kind {
 extern const struct panel_kind lateness_panel; /* of a job, and a rank or -1 for the latest */
 extern const struct panel_kind path_panel;     /* of a selection that is a cell */
 extern const struct panel_kind gauge_panel;    /* of a part or NULL for all, and an enum gauge */
+/* life.c */
+extern const struct panel_kind pace_panel, goodput_panel; /* of a life, which may be NULL */
+extern const struct panel_kind phases_panel; /* of a job, and a rank or -1 for the latest */
+struct chart;
+void draw_pace(struct chart *chart, const struct life *life);
+/* code.c: each of a job, and a rank or -1 for all */
+extern const struct panel_kind flame_panel, helpers_panel, lines_panel;
+/* standing.c */
+extern const struct panel_kind stack_panel;        /* of a job and a rank */
+extern const struct panel_kind stack_groups_panel; /* of a job */
 /* facts.c */
 extern const struct panel_kind finding_panel;  /* of a finding, and whether it has ended */
 extern const struct panel_kind rank_panel;     /* of a job and a rank */
@@ -52,6 +63,8 @@ void panels_place(struct panels *panels, const struct area *columns, int count);
 /* In as many columns as suit the area. With `overflows` it leaves none out, and gives the height.
  */
 int panels_fill(struct panels *panels, struct area area, bool overflows);
+/* Those that have no box yet, in one column. It takes their rows off the area. */
+void panels_stack(struct panels *panels, struct area *area);
 void panels_draw(const struct panels *panels, int focus); /* an index, or -1 */
 
 /* subjects.c: all that there is to show of a selection. */
@@ -61,4 +74,6 @@ void panels_add_findings(struct panels *panels, const struct selection *selectio
 void panels_add_selection(struct panels *panels, const struct selection *selection);
 /* For a list that needs so many rows: takes the rest off the area, where that is worth having. */
 struct area room_for_panels(struct area *area, int rows);
+/* For a view that has nothing of its own: says why, above what there is. */
+void draw_notice_over_panels(struct frame *frame, struct area area, const char *text);
 void draw_panels_of(struct frame *frame, struct area area, const struct selection *selection);

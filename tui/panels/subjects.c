@@ -5,8 +5,18 @@ enum { MOST_FINDINGS = 4, WORTH_HAVING = 6, ROOMY = 18 };
 
 void panels_add_job(struct panels *panels, const struct job *job)
 {
-    panels_add(panels, &lateness_panel, job, -1);
-    panels_add(panels, &late_ranks_panel, job, -1);
+    const struct life *life = job ? life_of(panels->frame->model, job->id) : life_in_sight(panels->frame);
+    panels_add(panels, &pace_panel, life, 0);
+    if (job && job_stands_still(panels->frame->model, job))
+        panels_add(panels, &stack_groups_panel, job, 0);
+    if (job) {
+        int latest = latest_rank(panels->frame, job);
+        panels_add(panels, &phases_panel, job, -1);
+        panels_add(panels, latest < 0 ? &late_ranks_panel : &lines_panel, job, latest);
+        panels_add(panels, latest < 0 ? &lines_panel : &late_ranks_panel, job, -1);
+        panels_add(panels, &lateness_panel, job, -1);
+    }
+    panels_add(panels, &goodput_panel, life, 0);
 }
 
 static void add_device_gauges(struct panels *panels, const struct part *device)
@@ -65,7 +75,10 @@ static void add_rank(struct panels *panels, const struct selection *selection,
     const struct model *model = panels->frame->model;
     const struct part *device = selection_device(model, selection);
     panels_add(panels, &lateness_panel, job, selection->rank);
+    panels_add(panels, &lines_panel, job, selection->rank);
+    panels_add(panels, &phases_panel, job, selection->rank);
     panels_add(panels, &rank_panel, job, selection->rank);
+    panels_add(panels, &stack_panel, job, selection->rank);
     panels_add(panels, &counters_panel, device, 0);
     panels_add(panels, &counters_panel, selection_port(model, selection), 0);
     if (device)
@@ -111,8 +124,7 @@ void panels_add_selection(struct panels *panels, const struct selection *selecti
         break;
     case SUBJECT_JOB:
     case SUBJECT_CLUSTER:
-        if (job)
-            panels_add_job(panels, job);
+        panels_add_job(panels, job ? job : job_in_sight(panels->frame, 0));
         panels_add(panels, &host_map_panel, NULL, 0);
         panels_add_gauges(panels, NULL, -1);
     }
@@ -122,6 +134,12 @@ struct area room_for_panels(struct area *area, int rows)
 {
     int spare = MAX(area->height - rows, area->height >= ROOMY ? area->height / 3 : 0);
     return area_take(area, spare >= WORTH_HAVING ? -spare : 0);
+}
+
+void draw_notice_over_panels(struct frame *frame, struct area area, const char *text)
+{
+    area_take(&area, 2 + draw_wrapped(area_column(area, 0, area.width - 1), 1, 1, ROLE_TEXT, text));
+    draw_panels_of(frame, area, &NO_SELECTION);
 }
 
 void draw_panels_of(struct frame *frame, struct area area, const struct selection *selection)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tui/screen/parts.h"
+#include "tui/widgets/job_parts.h"
 #include "tui/widgets/widgets.h"
 
 enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 80 };
@@ -20,7 +21,23 @@ static struct phrase describe_time(const struct frame *frame, int width)
     return phrase;
 }
 
-void draw_header(const struct frame *frame, struct area area)
+static void write_pace(struct buffer *out, struct frame *frame)
+{
+    const struct life *life = life_in_sight(frame);
+    if (!life || frame->model->job_count > 1)
+        return;
+    double before = step_before_findings(frame, life);
+    if (life->account.state != JOB_RUNNING && job_state_name(life->account.state))
+        buffer_printf(out, "  %s", job_state_name(life->account.state));
+    else if (life->step > 0)
+        buffer_printf(out, "  %s/step", phrase_time(life->step).text);
+    if (life->account.state == JOB_RUNNING && !isnan(before))
+        buffer_printf(out, "  (was %s)", phrase_time(before).text);
+    if (life->restarts)
+        buffer_printf(out, "  %d restart%s", life->restarts, life->restarts == 1 ? "" : "s");
+}
+
+void draw_header(struct frame *frame, struct area area)
 {
     const struct model *model = frame->model;
     struct buffer text = {0};
@@ -37,6 +54,7 @@ void draw_header(const struct frame *frame, struct area area)
     buffer_clear(&text);
     buffer_printf(&text, "ranktop  ");
     write_scope(&text, model);
+    write_pace(&text, frame);
     int column = 1;
     for (char *part = text.data, *end; part;
          part = end ? end + 2 : NULL) { /* those that fit whole */
@@ -48,6 +66,12 @@ void draw_header(const struct frame *frame, struct area area)
                 2;
     }
     buffer_free(&text);
+}
+
+/* Where room is short, neighbours share the space between them. */
+static int tab_padding(int width)
+{
+    return width >= ROOMY + VIEWS ? 4 : 3;
 }
 
 /* On a narrow screen only the tab in sight has its name. */
@@ -62,13 +86,15 @@ void draw_tabs(const struct frame *frame, struct area area)
     int column = 0;
     draw_repeated(area, 0, 0, ROLE_BAR, " ", area.width);
     for (int view = 0; view < VIEWS; view++) {
-        bool is_shown = view == screen->view;
-        column =
-            draw_text(area, 0, column, is_shown ? ROLE_TITLE : ROLE_BAR,
-                      is_shown ? "[%d %s]" : " %d %s ", view, tab_name(screen, view, area.width));
+        const char *name = tab_name(screen, view, area.width);
+        if (view == screen->view)
+            draw_text(area, 0, column, ROLE_TITLE, "[%d %s]", view, name);
+        else
+            draw_text(area, 0, column + 1, ROLE_BAR, "%d %s", view, name);
+        column += tab_padding(area.width) + (int)strlen(name);
     }
     if (*screen->filter)
-        draw_text(area, 0, MAX(area.width - text_width(screen->filter) - 3, column), ROLE_WARNING,
+        draw_text(area, 0, MAX(area.width - text_width(screen->filter) - 3, 0), ROLE_WARNING,
                   " /%s ", screen->filter);
 }
 
@@ -112,7 +138,7 @@ void bars_click(struct screen *screen, struct area all, int row, int column)
             &screen->time,
             moment_at(screen->time.history, MIN(MAX(column - TIME_BAR_LEFT, 0), width), width));
     for (int view = 0; row == 1 && view < VIEWS; view++) {
-        if ((column -= 4 + (int)strlen(tab_name(screen, view, all.width))) < 0) {
+        if ((column -= tab_padding(all.width) + (int)strlen(tab_name(screen, view, all.width))) < 0) {
             screen_show_view(screen, view);
             return;
         }

@@ -117,7 +117,7 @@ static const struct binding {
     int argument;
     struct request request;
 } bindings[] = {
-    {{'\t'}, "0-6, tab", "the views", .act = next_view, .argument = 1},
+    {{'\t'}, "0-7, tab", "the views", .act = next_view, .argument = 1},
     {{KEY_BACK_TAB}, .act = next_view, .argument = -1},
     {{KEY_ARROW_UP, 'k'}, "arrows, hjkl", "move; so does the mouse", .request.down = -1},
     {{KEY_ARROW_DOWN, 'j'}, .request.down = 1},

@@ -112,6 +112,8 @@ static struct exits list_ways(struct frame *frame, const struct selection *selec
         add_parts(&ways, model, &model->hosts[selection->host]);
     if (subject == SUBJECT_LINK)
         add_ends(&ways, model, selection);
+    if (subject == SUBJECT_RANK && job->code.recent.own.count)
+        PUSH(ways.items, ways.count, (struct exit){{"code"}, {VIEW_CODE, OVERLAY_NONE, *selection}});
     if (subject == SUBJECT_RANK || subject == SUBJECT_DEVICE)
         add_port(&ways, model, selection);
     if (subject > SUBJECT_HOST && subject != SUBJECT_LINK && selection_host(model, selection))

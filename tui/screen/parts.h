@@ -8,7 +8,7 @@ struct request keys_press(struct screen *screen, struct key key);
 void keys_draw_help(struct frame *frame, struct area area);
 
 /* bars.c. The tabs and the time bar act on a click. */
-void draw_header(const struct frame *frame, struct area area);
+void draw_header(struct frame *frame, struct area area);
 void draw_tabs(const struct frame *frame, struct area area);
 void draw_time_bar(const struct frame *frame, struct area area);
 void draw_footer(const struct frame *frame, struct area area);

@@ -11,7 +11,7 @@
 enum { LEAST_WIDTH = 40, LEAST_HEIGHT = 10 };
 
 const struct view *const views[] = {&overview_view, &heatmap_view,  &ranks_view,   &links_view,
-                                    &devices_view,  &timeline_view, &findings_view};
+                                    &devices_view,  &timeline_view, &findings_view, &code_view};
 
 bool screen_is_possible(void)
 {
@@ -44,15 +44,12 @@ struct screen *screen_open(const struct model *live, const struct history *histo
     return screen;
 }
 
-/* The verdict takes what it needs, up to a quarter of the screen and whatever the view leaves. */
+/* The verdict takes what it needs, up to a quarter of the screen. */
 static int verdict_rows(struct frame *frame, struct area body)
 {
     const struct view *view = views[frame->screen->view];
     int needed = view->has_verdict ? 0 : verdict_draw(frame, (struct area){0, 0, 0, body.width});
-    int least = MIN(needed, MAX(body.height / 4, 2));
-    return view->rows_used
-               ? MIN(needed, MAX(body.height - view->rows_used(frame, body.height - least), least))
-               : least;
+    return MIN(needed, MAX(body.height / 4, 2));
 }
 
 static void draw_all(struct frame *frame, struct area body)

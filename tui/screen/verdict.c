@@ -2,11 +2,12 @@
 #include "probes/common/memory.h"
 #include "tui/screen/parts.h"
 #include "tui/widgets/widgets.h"
+#include "tui/words/life_words.h"
 
 enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200 };
 
 /* Where room is short, the later ones are left out first. */
-enum weight { ESSENTIAL, NEXT_STEP, ENDED, COMMAND, EVIDENCE, WEIGHTS };
+enum weight { ESSENTIAL, NEXT_STEP, COST, ENDED, COMMAND, EVIDENCE, WEIGHTS };
 
 struct entry {
     struct phrase label;
@@ -40,6 +41,10 @@ static void add_finding(struct entries *entries, const struct frame *frame,
     if (finding->since)
         buffer_printf(&text, ", since %s", local_phrase(model, finding->since, "%T").text);
     add(entries, finding_label(finding).text, finding_role(finding, false), text.data, ESSENTIAL);
+    buffer_clear(&text);
+    write_cost(&text, finding);
+    if (with_details && text.length)
+        add(entries, "", ROLE_TEXT, text.data, COST);
     buffer_free(&text);
     if (!with_details)
         return;

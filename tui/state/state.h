@@ -36,6 +36,7 @@ enum {
     VIEW_DEVICES,
     VIEW_TIMELINE,
     VIEW_FINDINGS,
+    VIEW_CODE,
     VIEWS
 };
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_PAGE };
@@ -104,12 +105,11 @@ struct view {
     const char *name;
     const char *hints; /* for the footer: keys and what they do, with '|' between */
     void (*draw)(struct frame *frame, struct area area);
-    int (*rows_used)(struct frame *frame, int height); /* of so many; may be NULL for all */
     bool has_verdict;                                  /* so none is drawn below it */
 };
 
 extern const struct view overview_view, heatmap_view, ranks_view, links_view, devices_view,
-    timeline_view, findings_view;
+    timeline_view, findings_view, code_view;
 extern const struct view *const views[VIEWS];
 
 static inline void screen_choose(struct screen *screen, struct selection selection)

@@ -177,11 +177,15 @@ void draw_on_heat(struct area area, int row, int column, enum role ink, enum rol
     put_span(area, row, column, text, text + strlen(text));
 }
 
-void draw_reversed(struct area area, int row, int column, enum role role, const char *text)
+void draw_block(struct area area, enum role role, const char *text)
 {
-    palette_use(role);
-    attr_on(A_REVERSE, NULL);
-    put_span(area, row, column, text, text + strlen(text));
+    attr_t attributes;
+    short pair;
+    draw_repeated(area, 0, 0, role, " ", area.width);
+    draw_text(area, 0, 0, role, "%s", text);
+    attr_get(&attributes, &pair, NULL);
+    if (is_in_sight(area, 0, 0))
+        mvchgat(area.top, area.left, area.width, (attributes & ~A_COLOR & ~A_BOLD) | A_REVERSE, pair, NULL);
 }
 
 void draw_box(struct area area, enum role role)

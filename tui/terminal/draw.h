@@ -32,5 +32,6 @@ void draw_halves(struct area area, int row, int column, enum role top, enum role
 /* Text on a heatmap's cell, in the roles that draw_halves takes. */
 void draw_on_heat(struct area area, int row, int column, enum role ink, enum role paper,
                   const char *text);
-void draw_reversed(struct area area, int row, int column, enum role role, const char *text);
+/* One row in the role's colour, with the text on it. */
+void draw_block(struct area area, enum role role, const char *text);
 void draw_box(struct area area, enum role role);

@@ -13,8 +13,8 @@
 
 static const char *const role_names[ROLE_COUNT] = {
     "text",     "dim",        "title",      "bar",         "key",   "good",    "warning",
-    "critical", "cursor",     "selected",   "border",      "graph", "input",   "compute",
-    "wait",     "checkpoint", "collection", "compilation", "other", "missing", "calm",
+    "critical", "cursor",     "selected",   "border",      "graph", "other", "input", "compute",
+    "wait",     "checkpoint", "collection", "compilation", "missing", "calm",
     "heat0",    "heat1",      "heat2",      "heat3",       "heat4", "heat5",
 };
 
@@ -37,7 +37,7 @@ static const char *parse_line(struct theme *theme, char *line)
         return NULL;
     int role = index_of(role_names, ROLE_COUNT, name);
     if (role < 0)
-        return "no such role: ranktop(1) lists them";
+        return "no such role: ranktop-screen(7) lists them";
     struct style style = {-1, -1, -1, false, false};
     for (const char *word; (word = strtok_r(NULL, " \t\r=", &rest)) && strcmp(word, "#") != 0;) {
         int basic = index_of(colour_names, COUNT_OF(colour_names), word);

@@ -18,7 +18,7 @@ enum role {
     ROLE_BORDER,
     ROLE_GRAPH,
     ROLE_PHASE, /* and one more for each phase of a step */
-    ROLE_MISSING = ROLE_PHASE + SHADES,
+    ROLE_MISSING = ROLE_PHASE + CODE_PHASES,
     ROLE_CALM, /* the lowest heat, where it fills half a character */
     ROLE_HEAT, /* and one more for each level */
     ROLE_COUNT = ROLE_HEAT + HEAT_LEVELS,

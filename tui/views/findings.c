@@ -66,8 +66,7 @@ static void draw_selected(struct frame *frame, struct area area, const struct ro
     struct panels panels = {.frame = frame};
     if (kind == PRESENT || kind == ENDED) {
         panels_add(&panels, &finding_panel, row->item, kind == ENDED);
-        panels_place(&panels, &area, 1);
-        area_take(&area, panels.items[0].box.height);
+        panels_stack(&panels, &area);
     } else {
         area_take(&area, 2 + draw_wrapped(area_column(area, 0, area.width - 1), 1, 2, ROLE_TEXT,
                                           kind == HOST ? ((const struct host *)row->item)->error
@@ -82,8 +81,7 @@ static void draw(struct frame *frame, struct area area)
 {
     struct list list = list_all(frame);
     if (!list.count && !*frame->screen->filter)
-        draw_notice(area, frame->model->job_count ? "Nothing is slow, and nothing has been."
-                                                  : NO_JOB_HINT);
+        draw_notice_over_panels(frame, area, frame->model->job_count ? "Nothing is slow, and nothing has been." : NO_JOB_HINT);
     struct area rows =
         area_take(&area, list.count ? MIN(list.count, area.height / 2) : area.height);
     list_place(&list, frame, rows);

@@ -116,7 +116,7 @@ static void draw(struct frame *frame, struct area area)
             add_channel(&list, frame, channels[c], blocks);
     free(channels);
     if (!list.count && !*frame->screen->filter) {
-        draw_notice(area,
+        draw_notice_over_panels(frame, area,
                     "No link is measured. Watch two hosts for ping, or a job with DeepEP, MC2, "
                     "point-to-point calls or the C API. Collectives can blame only ranks.");
         return;

@@ -93,9 +93,8 @@ static void draw(struct frame *frame, struct area area)
     if (channel)
         panels_add(&panels, &map_panel, channel, 0);
     panels_add(&panels, &host_map_panel, NULL, 0);
-    if (job)
-        panels_add_job(&panels, job);
-    else if (model_has_devices(model))
+    panels_add_job(&panels, job);
+    if (model_has_devices(model) && (!job || !channel))
         panels_add(&panels, &equipment_panel, NULL, -1);
     panels_add_gauges(&panels, NULL, -1);
     if (channel)

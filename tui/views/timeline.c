@@ -1,160 +1,132 @@
-/* Rank against time: how much later than its peers each rank was. A cell shows its worst. */
+/*
+ * A job's life on one axis of time: its speed, its state, its findings, and how much later than its
+ * peers each rank was.
+ */
 #include "probes/common/memory.h"
-#include "tui/widgets/widgets.h"
+#include "tui/panels/panels.h"
+#include "tui/widgets/chart.h"
+#include "tui/widgets/rank_lanes.h"
 
-enum { MARGIN = 18, MOST_ZOOM = 8, LABEL_GAP = 12, MOST_READS = 8192 };
+enum { MARGIN = 17, LEAST_SPAN = 16, LABEL_GAP = 16, MOST_LANES = 8, ROOM_FOR_A_CHART = 17, BORDERS = 2 };
 
-struct timeline {
-    const struct history *history;
-    const struct job *job;
-    struct ids ranks; /* those that pass the filter */
-    int block, rows, columns, stride,
-        width; /* ranks in a row; moments in, and width of, a column */
-    int64_t first;
-    uint8_t *cells;    /* row by row, as in SERIES_HEAT */
-    uint8_t *worst_of; /* for each rank, over all the time in sight */
-};
-
-/* Until the user zooms, it fits a replay whole. */
-static void place_in_time(struct timeline *line, struct frame *frame, int width)
+/* Until the user zooms, it fits all of the history. */
+static struct time_axis choose_axis(struct frame *frame, int columns)
 {
-    struct time_cursor *time = &frame->screen->time;
-    int64_t first = line->history->first, end = history_end(line->history);
-    int fitting = 0, *zoom = &frame->state->zoom;
-    while (!time->live && fitting < MOST_ZOOM && (int64_t)width << fitting < end - first)
-        fitting++;
-    *zoom = MAX(MIN(*zoom + frame->request.zoom, fitting), fitting - MOST_ZOOM);
-    line->stride = 1 << (fitting - *zoom);
-    line->width = time->live ? 1 : (int)MAX(MIN(width / MAX(end - first, 1), 4), 1);
-    line->columns = width / line->width;
-    int64_t last_column =
-        MIN((end - 1) / line->stride, time_cursor_number(time) / line->stride + line->columns / 3);
-    line->first = MAX(last_column - line->columns + 1, first / line->stride) * line->stride;
+    const struct time_cursor *time = &frame->screen->time;
+    int64_t first = time->history->first, end = history_end(time->history);
+    int deepest = 0, *zoom = &frame->state->zoom;
+    while ((end - first) >> (deepest + 1) >= LEAST_SPAN)
+        deepest++;
+    *zoom = MAX(MIN(*zoom + frame->request.zoom, deepest), 0);
+    int64_t span = MAX((end - first) >> *zoom, 1);
+    return (struct time_axis){MAX(MIN(end, time_cursor_number(time) + 1 + span / 3) - span, first), span, columns};
 }
 
-static uint8_t worse(uint8_t a, uint8_t b)
+static int64_t time_at(const struct frame *frame, struct time_axis axis, int column)
 {
-    return (uint8_t)(((a | b) & HEAT_IS_NAMED) | MAX(a & ~HEAT_IS_NAMED, b & ~HEAT_IS_NAMED));
+    const struct chunk *moment = history_moment(frame->screen->time.history, axis_moment(axis, column));
+    return moment ? moment->time : INT64_MAX;
 }
 
-static void gather(struct timeline *line)
+static struct area cells_of(struct area box)
 {
-    size_t size = (size_t)line->job->rank_count;
-    uint8_t *heats = NEW(uint8_t, size);
-    line->cells = NEW(uint8_t, (size_t)line->rows * (size_t)line->columns);
-    line->worst_of = NEW(uint8_t, size);
-    /* Far out, it looks only at some of a column's moments, to stay quick. */
-    int count = line->columns * line->stride,
-        every = 1 + count / (int)MIN(MOST_READS, (16 << 20) / size);
-    for (int age = 0; age < count; age += every) {
-        struct moment_source moment = history_source(line->history, line->first + age);
-        struct series_entry block = series_find(moment, SERIES_HEAT, line->job->id);
-        size_t length = MIN(block.length, size);
-        if (!length || !moment.read(moment.source, block.offset, heats, length))
-            continue;
-        for (int i = 0; i < line->ranks.count && (size_t)line->ranks.items[i] < length; i++) {
-            uint8_t *cell = &line->cells[i / line->block * line->columns + age / line->stride],
-                    heat = heats[line->ranks.items[i]];
-            *cell = worse(*cell, heat);
-            line->worst_of[line->ranks.items[i]] =
-                worse(line->worst_of[line->ranks.items[i]], heat);
+    return area_column(box_inside(box), MARGIN, box.width);
+}
+
+static void draw_clock(const struct frame *frame, struct time_axis axis, struct area box)
+{
+    const struct time_cursor *time = &frame->screen->time;
+    struct area edge = {box.top + box.height - 1, cells_of(box).left, 1, axis.columns};
+    for (int column = 0, free_from = 0; column + 10 <= axis.columns; column++) {
+        int64_t at = time_at(frame, axis, column);
+        if (column >= free_from && at && at < INT64_MAX && (!column || at != time_at(frame, axis, column - 1))) {
+            draw_text(edge, 0, column, ROLE_DIM, "%s ", local_phrase(frame->model, at, "%T").text);
+            free_from = column + LABEL_GAP;
         }
     }
-    free(heats);
+    edge.top = box.top;
+    if (time->is_past)
+        draw_text(edge, 0, (int)(((time->number - axis.first) * 2 + 1) * axis.columns / (2 * axis.span)), ROLE_CURSOR, "%s", symbols_for_locale()->column_mark);
 }
 
-static int worst_rank_in(const struct timeline *line, int row)
+/* Each stretch of one state is a block with its name. A restart starts a new one. */
+static void draw_states(const struct frame *frame, struct time_axis axis, struct area row, const struct life *life)
 {
-    int worst = line->ranks.items[row * line->block];
-    for (int i = row * line->block; i < MIN((row + 1) * line->block, line->ranks.count); i++)
-        worst = line->worst_of[line->ranks.items[i]] > MAX(line->worst_of[worst], HEAT_STEPS)
-                    ? line->ranks.items[i]
-                    : worst;
-    return worst;
-}
-
-static int select_row(const struct timeline *line, struct frame *frame, struct area cells)
-{
-    struct screen *screen = frame->screen;
-    const struct request *request = &frame->request;
-    int row = 0;
-    for (int i = 0; screen->selection.job_id == line->job->id && i < line->ranks.count; i++)
-        row = line->ranks.items[i] == screen->selection.rank ? i / line->block : row;
-    bool is_clicked = request->clicks && area_holds(cells, request->row, request->column);
-    row = is_clicked ? request->row - cells.top : row + rows_to_move(frame, line->rows);
-    row = MAX(MIN(row, line->rows - 1), 0);
-    if (is_clicked || request->down)
-        screen_choose(screen, selection_of_rank(line->job, worst_rank_in(line, row)));
-    else if (screen->selection.rank < 0)
-        screen->shown = selection_of_rank(line->job, worst_rank_in(line, row));
-    return row;
-}
-
-static void draw_row(const struct timeline *line, const struct frame *frame, struct area area,
-                     int row, bool is_selected)
-{
-    const struct symbols *symbols = symbols_for_locale();
-    int rank = is_selected && frame->screen->shown.rank >= 0 &&
-                       frame->screen->shown.job_id == line->job->id &&
-                       ids_contain(&line->ranks, frame->screen->shown.rank)
-                   ? frame->screen->shown.rank
-                   : worst_rank_in(line, row);
-    int host = line->job->ranks[rank].host;
-    bool is_named = line->worst_of[rank] & HEAT_IS_NAMED;
-    enum role role = is_named ? ROLE_CRITICAL : is_selected ? ROLE_CURSOR : ROLE_DIM;
-    draw_text(area_column(area, 0, MARGIN - 8), row, 0, is_selected ? ROLE_CURSOR : ROLE_DIM,
-              "%c%s", is_selected ? '>' : ' ', host < 0 ? "" : frame->model->hosts[host].name);
-    draw_text(area, row, MARGIN - 7, role, "%6d%s", rank, is_named ? symbols->row_mark : "");
-    for (int column = 0; column < line->columns; column++) {
-        uint8_t cell = line->cells[row * line->columns + column];
-        int level = heat_level((double)((cell & ~HEAT_IS_NAMED) - 1) / HEAT_STEPS);
-        if (history_moment(line->history, line->first + (int64_t)(column + 1) * line->stride - 1) ||
-            history_moment(line->history, line->first + (int64_t)column * line->stride))
-            draw_repeated(area, row, MARGIN + column * line->width,
-                          cell == HEAT_IS_NAMED ? ROLE_CRITICAL
-                          : cell                ? (enum role)(ROLE_HEAT + level)
-                                                : ROLE_MISSING,
-                          cell == HEAT_IS_NAMED ? "!"
-                          : cell                ? symbols->heat[level]
-                                                : symbols->missing,
-                          line->width);
+    struct series_pace run = {0};
+    draw_text(row, 0, 0, ROLE_TEXT, "job");
+    row = area_column(row, MARGIN, row.width);
+    for (int column = 0, start = 0, restarts = 0; column <= axis.columns; column++) {
+        struct series_pace pace = series_pace(history_source(frame->screen->time.history, axis_moment(axis, column)), life);
+        if (column < axis.columns && pace.state == run.state && pace.restarts == run.restarts)
+            continue;
+        const char *name = job_state_name((enum job_state)run.state);
+        struct phrase restart = phrase_or_dash(run.restarts, "restart %.0f");
+        name = name && run.restarts > restarts ? restart.text : name;
+        if (name)
+            draw_block(area_column(row, start, column - start), state_role((enum job_state)run.state), text_width(name) <= column - start ? name : "");
+        restarts = MAX(restarts, run.restarts);
+        run = pace;
+        start = column;
     }
 }
 
-static void draw_axis(const struct timeline *line, const struct frame *frame, struct area area)
+static void draw_finding_lane(struct frame *frame, struct time_axis axis, struct area row, const struct finding *finding, bool has_ended)
 {
-    int end = draw_text(area, 0, 1, ROLE_TITLE, "how late each rank is");
-    if (line->block > 1)
-        end = draw_text(area, 0, end, ROLE_DIM, "  a row is the worst of %d", line->block);
-    if (line->stride > 1)
-        end = draw_text(area, 0, end, ROLE_DIM, "  a column of %d moments", line->stride);
-    if (frame->model->job_count > 1)
-        draw_text(area, 0, end, ROLE_DIM, "  job %s", line->job->name);
-    for (int column = 0, free_from = 0; column < line->columns; column++) {
-        int64_t number = line->first + (int64_t)column * line->stride;
-        const struct chunk *moment = history_moment(line->history, number);
-        int left = MARGIN + column * line->width;
-        if (moment && moment->time && number / line->stride % (LABEL_GAP / line->width) == 0 &&
-            left >= free_from && left + 9 <= area.width)
-            free_from = draw_text(area, 1, left, ROLE_DIM, "|%s",
-                                  local_phrase(frame->model, moment->time, "%T").text);
+    int64_t until = has_ended ? finding->until : frame->model->now;
+    int start = 0, end;
+    while (start < axis.columns - 1 && time_at(frame, axis, start) < finding->since)
+        start++;
+    for (end = start + 1; end < axis.columns && time_at(frame, axis, end) <= until;)
+        end++;
+    enum role role = finding->kind == FINDING_PAUSE ? state_role(JOB_PAUSED) : finding_role(finding, false);
+    struct selection selection = selection_of_finding(frame->model, finding);
+    selection.finding = selection_key_of(finding, has_ended);
+    open_on_click(frame, row, selection);
+    draw_text(row, 0, 0, has_ended ? ROLE_DIM : role, "%s", finding_label(finding).text);
+    row = area_column(row, MARGIN, row.width);
+    /* Its words go where there is most room: in its bar, after it or before it. */
+    int after = axis.columns - end;
+    bool is_inside = end - start >= MIN(MAX(start, after), text_width(finding->summary));
+    draw_block(area_column(row, start, end - start), role, is_inside ? finding->summary : "");
+    if (!is_inside)
+        draw_text(after >= start ? area_column(row, end + 1, after) : area_column(row, 0, start - 1), 0,
+                  after >= start ? 0 : MAX(start - 1 - text_width(finding->summary), 0), ROLE_DIM, "%s", finding->summary);
+}
+
+/* Present findings first, then the newest of those that have ended. Returns the rows taken. */
+static int draw_lanes(struct frame *frame, struct time_axis axis, struct area area, const struct life *life)
+{
+    const struct diagnosis *diagnosis = frame->model->diagnosis;
+    int rows = 0, count = diagnosis->findings.count + diagnosis->events.count;
+    if (life && life->account.state && ++rows && area.height)
+        draw_states(frame, axis, area_take(&area, 1), life);
+    for (int i = 0; i < count && rows < MOST_LANES; i++) {
+        bool has_ended = i >= diagnosis->findings.count;
+        const struct finding *finding = has_ended ? &diagnosis->events.items[count - 1 - i] : &diagnosis->findings.items[i];
+        if (finding->since && finding->since <= time_at(frame, axis, axis.columns - 1) &&
+            (!has_ended || finding->until >= time_at(frame, axis, 0)) && ++rows && area.height)
+            draw_finding_lane(frame, axis, area_take(&area, 1), finding, has_ended);
     }
-    int64_t cursor = (time_cursor_number(&frame->screen->time) - line->first) / line->stride;
-    if (frame->screen->time.is_past && cursor >= 0 && cursor < line->columns)
-        draw_text(area, 1, MARGIN + (int)cursor * line->width, ROLE_CURSOR, "%s",
-                  symbols_for_locale()->column_mark);
+    return rows;
+}
+
+static void draw_speed(struct frame *frame, struct time_axis axis, struct area box, const struct life *life)
+{
+    struct chart chart;
+    chart_start(&chart, frame, box);
+    chart_follow(&chart, axis, MARGIN);
+    draw_box(box, ROLE_BORDER);
+    draw_pace(&chart, life);
 }
 
 /* The model goes with the moment, so time moves last, and the frame is drawn again. */
-static void move_in_time(const struct timeline *line, struct frame *frame, struct area cells)
+static void move_in_time(struct frame *frame, struct time_axis axis, struct area cells)
 {
     const struct request *request = &frame->request;
     struct time_cursor *time = &frame->screen->time;
-    int64_t step = (int64_t)request->right * line->stride;
-    if (request->clicks && area_holds(cells, request->row, request->column))
-        step = line->first +
-               (int64_t)((request->column - cells.left) / line->width) * line->stride -
-               time_cursor_number(time);
+    int64_t step = request->right * MAX(axis.span / axis.columns, 1);
+    if (request->clicks && !frame->screen->overlay && area_holds(cells, request->row, request->column))
+        step = axis_moment(axis, request->column - cells.left) - time_cursor_number(time);
     if (step)
         time_cursor_step(time, (int)step);
     frame->screen->is_outdated |= step != 0;
@@ -162,41 +134,32 @@ static void move_in_time(const struct timeline *line, struct frame *frame, struc
 
 static void draw(struct frame *frame, struct area area)
 {
-    struct timeline line = {.history = frame->screen->time.history,
-                            .job = job_in_sight(frame, frame->request.channel)};
-    for (int r = 0; line.job && r < line.job->rank_count; r++) {
-        struct selection selection = selection_of_rank(line.job, r);
-        if (selection_matches(frame->model, &selection, frame->screen->filter, ""))
-            ids_add(&line.ranks, r);
+    const struct job *job = job_in_sight(frame, frame->request.channel);
+    const struct life *life = life_in_sight(frame);
+    struct area all = area;
+    struct time_axis axis = choose_axis(frame, cells_of(area).width);
+    int lanes = MIN(draw_lanes(frame, axis, (struct area){0}, life), area.height / 4 + 1);
+    int ranks = job ? MIN(job->rank_count, area.height) : 0, spare = area.height - (lanes ? lanes + BORDERS : 0);
+    if (life && life->step > 0 && (area.height >= ROOM_FOR_A_CHART || !ranks))
+        draw_speed(frame, axis, area_take(&area, MIN(MAX(spare / 3, spare - ranks - BORDERS), MAX(spare / 3, 12))), life);
+    if (lanes && (area.height >= lanes + 2 * BORDERS + 2 || !ranks)) {
+        struct area box = area_take(&area, lanes + BORDERS);
+        draw_box(box, ROLE_BORDER);
+        draw_title(box, "what happened");
+        draw_lanes(frame, axis, box_inside(box), life);
+        draw_clock(frame, axis, box);
     }
-    struct area axis = area_take(&area, 2);
-    if (!line.job || !line.ranks.count || area.height < 1) {
-        draw_notice(axis, line.job ? "No rank matches the filter." : NO_JOB_HINT);
-        ids_free(&line.ranks);
-        return;
-    }
-    line.block = (line.ranks.count + area.height - 1) / area.height;
-    line.rows = (line.ranks.count + line.block - 1) / line.block;
-    struct area cells = area_column(area, MARGIN, area.width - MARGIN - 1);
-    place_in_time(&line, frame, cells.width);
-    gather(&line);
-    int selected = select_row(&line, frame, cells);
-    draw_axis(&line, frame, axis);
-    for (int row = 0; row < line.rows; row++)
-        draw_row(&line, frame, area, row, row == selected);
-    move_in_time(&line, frame, cells);
-    ids_free(&line.ranks);
-    free(line.cells);
-    free(line.worst_of);
+    if (ranks && area.height > BORDERS)
+        draw_clock(frame, axis, rank_lanes_draw(frame, &area, job, axis, MARGIN));
+    all.height -= area.height;
+    struct panels panels = {.frame = frame};
+    panels_add(&panels, &goodput_panel, life, 0);
+    if (selection_job(frame->model, &frame->screen->shown))
+        panels_add(&panels, &lateness_panel, selection_job(frame->model, &frame->screen->shown), frame->screen->shown.rank);
+    panels_add_gauges(&panels, NULL, -1);
+    panels_fill(&panels, area, false);
+    panels_draw(&panels, -1);
+    move_in_time(frame, axis, cells_of(all));
 }
 
-static int rows_used(struct frame *frame, int height)
-{
-    int ranks = frame->model->job_count ? frame->model->jobs[0]->rank_count : 0,
-        room = MAX(height - 2, 1);
-    int block = MAX((ranks + room - 1) / room, 1);
-    return 2 + (ranks + block - 1) / block;
-}
-
-const struct view timeline_view = {
-    .name = "Timeline", .hints = "+/- zoom|h/l time", .draw = draw, .rows_used = rows_used};
+const struct view timeline_view = {.name = "Timeline", .hints = "+/- zoom|h/l time", .draw = draw};

@@ -12,23 +12,30 @@ struct canvas {
     double least, most;
     struct patch {
         uint8_t dots, role;
+        bool is_solid; /* a line that crosses it would cut a hole */
     } * patches; /* one for each character */
 };
 
-void chart_start(struct chart *chart, const struct frame *frame, struct area box, bool is_whole)
+void chart_start(struct chart *chart, const struct frame *frame, struct area box)
 {
     const struct time_cursor *time = &frame->screen->time;
-    int64_t last = time_cursor_number(time), kept = MAX(last + 1 - time->history->first, 0);
-    int room = MAX(MIN(DOTS_ACROSS * box.width, CHART_POINTS), 1);
+    int64_t end = time_cursor_number(time) + 1;
+    int64_t span = MIN(MAX(end - time->history->first, 0), MIN(DOTS_ACROSS * box.width, CHART_POINTS));
     *chart = (struct chart){.frame = frame, .box = box, .unit = ""};
-    chart->stride = is_whole ? (int)MAX((kept + room - 1) / room, 1) : 1;
-    chart->count = (int)MIN((kept + chart->stride - 1) / chart->stride, room);
-    chart->first = last - (int64_t)(chart->count - 1) * chart->stride;
+    chart_follow(chart, (struct time_axis){.first = end - span, .span = span}, 0);
+}
+
+void chart_follow(struct chart *chart, struct time_axis axis, int margin)
+{
+    chart->margin = margin;
+    chart->first = axis.first;
+    chart->span = axis.span;
+    chart->count = (int)MIN(axis.span, CHART_POINTS);
 }
 
 static int64_t number_of(const struct chart *chart, int point)
 {
-    return chart->first + (int64_t)point * chart->stride;
+    return chart->first + point * chart->span / chart->count;
 }
 
 struct moment_source chart_moment(const struct chart *chart, int point)
@@ -85,16 +92,18 @@ static int height_of(const struct canvas *canvas, double value)
     return (int)lround(fmin(fmax(share, 0), 1) * (canvas->area.height * DOTS_DOWN - 1));
 }
 
-static void put_dots(struct canvas *canvas, int x, int from, int to, enum role role)
+static void put_dots(struct canvas *canvas, int x, int from, int to, enum role role, bool is_solid)
 {
     static const uint8_t bits[DOTS_ACROSS][DOTS_DOWN] = {{0x40, 0x04, 0x02, 0x01},
                                                          {0x80, 0x20, 0x10, 0x08}};
     for (int y = MIN(from, to); y <= MAX(from, to); y++) {
         int row = canvas->area.height - 1 - y / DOTS_DOWN;
         struct patch *patch = &canvas->patches[row * canvas->area.width + x / DOTS_ACROSS];
-        patch->dots =
-            (patch->role == role ? patch->dots : 0) | bits[x % DOTS_ACROSS][y % DOTS_DOWN];
+        if (patch->role != role && patch->dots && patch->is_solid)
+            continue;
+        patch->dots = (patch->role == role ? patch->dots : 0) | bits[x % DOTS_ACROSS][y % DOTS_DOWN];
         patch->role = (uint8_t)role;
+        patch->is_solid = is_solid;
     }
 }
 
@@ -113,7 +122,7 @@ static void trace(struct canvas *canvas, const struct chart *chart, const struct
                      plot->is_filled ? height_of(canvas, plot->lows[point])
                      : before < 0    ? y
                                      : before,
-                     y, plot->role);
+                     y, plot->role, plot->is_filled && plot->role != ROLE_BORDER);
         before = y;
     }
 }
@@ -132,7 +141,7 @@ static void draw_patch(struct area area, int row, int column, struct patch patch
 /* Gives the columns that the labels take. */
 static int draw_scale(const struct chart *chart, const struct canvas *canvas, struct area area)
 {
-    int count = area.height >= 2 * LABEL_ROWS - 1 ? 3 : MIN(area.height, 2), width = 0;
+    int count = area.height >= 2 * LABEL_ROWS - 1 ? 3 : MIN(area.height, 2), width = chart->margin - 1;
     const double values[] = {canvas->most, canvas->least, (canvas->least + canvas->most) / 2};
     const int rows[] = {0, area.height - 1, area.height / 2};
     for (int i = 0; i < count; i++)
@@ -149,14 +158,14 @@ static void draw_axis(const struct chart *chart, struct area axis)
 {
     const struct history *history = chart->frame->screen->time.history;
     const struct symbols *symbols = symbols_for_locale();
-    int64_t moments = (int64_t)(chart->count - 1) * chart->stride + 1, before = -1;
+    int64_t moments = chart->span, before = -1;
     int free_from = 0;
     for (int column = 0; chart->count && column < axis.width; column++) {
         int64_t first = chart->first + column * moments / axis.width;
         uint32_t flags =
             flags_between(history, first, chart->first + (column + 1) * moments / axis.width);
         bool starts = flags & MOMENT_STARTS_FINDING && first != before;
-        int64_t time = history_moment(history, first)->time;
+        int64_t time = history_moment(history, first) ? history_moment(history, first)->time : 0;
         if (flags & MOMENT_HAS_FINDING)
             draw_text(axis, 0, column, flags_role(flags), "%s",
                       starts ? symbols->event_mark : symbols->filled);
@@ -180,7 +189,7 @@ static void draw_span_of_time(const struct chart *chart)
                   span < 100 * SECOND ? "s" : "min");
 }
 
-void chart_draw(const struct chart *chart, const char *title, double value)
+int chart_draw(const struct chart *chart, const char *title, double value)
 {
     struct area inside = box_inside(chart->box);
     struct canvas canvas;
@@ -191,7 +200,7 @@ void chart_draw(const struct chart *chart, const char *title, double value)
     if (!isnan(value))
         left = draw_title_note(chart->box, left, ROLE_TEXT, chart_phrase(chart, value).text);
     if (canvas.area.width < 1 || canvas.area.height < 1)
-        return;
+        return left;
     canvas.patches = NEW(struct patch, (size_t)canvas.area.width * (size_t)canvas.area.height);
     for (const struct plot *plot = chart->plots; plot < chart->plots + chart->plot_count; plot++) {
         trace(&canvas, chart, plot);
@@ -201,7 +210,10 @@ void chart_draw(const struct chart *chart, const char *title, double value)
     for (int at = 0; at < canvas.area.width * canvas.area.height; at++)
         draw_patch(canvas.area, at / canvas.area.width, at % canvas.area.width, canvas.patches[at]);
     free(canvas.patches);
+    if (chart->margin) /* the axis that it follows is drawn elsewhere */
+        return left;
     draw_axis(chart,
               (struct area){inside.top + inside.height, canvas.area.left, 1, canvas.area.width});
     draw_span_of_time(chart);
+    return left;
 }

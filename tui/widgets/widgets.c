@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "probes/common/memory.h"
+#include "tui/words/life_words.h"
 #include "tui/words/next_commands.h"
 
 enum { LONGEST_HISTORY = 120 };
@@ -168,6 +169,19 @@ static void draw_graph(struct area area, enum role role, const double *values, i
     }
 }
 
+int64_t moment_at_time(const struct history *history, int64_t time)
+{
+    int64_t low = history->first, high = history_end(history);
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (history_moment(history, middle)->time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 struct moment_source moment_before(const struct frame *frame, int age)
 {
     const struct time_cursor *time = &frame->screen->time;
@@ -240,6 +254,10 @@ int draw_finding(const struct frame *frame, struct area area, const struct findi
                  bool has_ended)
 {
     int row = draw_wrapped(area, 0, 0, ROLE_TITLE, finding->summary);
+    struct buffer cost = {0};
+    write_cost(&cost, finding);
+    row += cost.length ? draw_wrapped(area, row, 0, ROLE_TEXT, cost.data) : 0;
+    buffer_free(&cost);
     for (int i = finding_first_evidence(finding); i < finding->evidence.count; i++)
         row += draw_wrapped(area, row, 0, ROLE_TEXT, finding->evidence.items[i]);
     if (finding->advice)

@@ -31,6 +31,7 @@ int draw_edge_note(struct area box, int row, int left, int right, enum role role
 
 void draw_meter(struct area area, int row, int column, int width, enum role role, double share);
 
+int64_t moment_at_time(const struct history *history, int64_t time); /* the first since then */
 /* The moment that is `age` before the one in sight. */
 struct moment_source moment_before(const struct frame *frame, int age);
 void draw_rank_history(const struct frame *frame, struct area area, int row, enum role role,

@@ -29,7 +29,7 @@ const struct symbols *symbols_for_locale(void)
                                            .ellipsis = "…",
                                            .degrees = "°C",
                                            .then = "›",
-                                           .fills = {"▓", "█", "▒", "▚", "▞", "▖", "░"},
+                                           .fills = {"█", "▓", "█", "░", "▒", "▚", "▞"},
                                            .has_dots = true};
     static const struct symbols ascii = {.heat = {".", ":", "+", "*", "#", "#"},
                                          .self = "\\",
@@ -48,7 +48,7 @@ const struct symbols *symbols_for_locale(void)
                                          .ellipsis = "..",
                                          .degrees = "C",
                                          .then = ">",
-                                         .fills = {"%", "#", ":", "@", "*", "+", "."}};
+                                         .fills = {"=", "%", "#", ".", "@", "*", "+"}};
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? &unicode : &ascii;
 }
 

@@ -6,7 +6,7 @@
 
 #define NO_JOB_HINT "No job gives timings: start it as ranktop run -- COMMAND. See ranktop-jobs(7)."
 
-enum { HEAT_LEVELS = 6, SHADES = 7 };
+enum { HEAT_LEVELS = 6 };
 
 struct symbols {
     const char *heat[HEAT_LEVELS];
@@ -14,7 +14,7 @@ struct symbols {
     const char *column_mark, *row_mark, *link_mark, *event_mark;
     const char *bars[8], *rule, *filled;
     const char *side, *corners[4], *ellipsis, *degrees, *then;
-    const char *fills[SHADES]; /* for the parts of a bar, where colour cannot tell them apart */
+    const char *fills[CODE_PHASES]; /* where colour cannot tell them apart */
     bool has_dots;             /* Braille's, for graphs */
 };
 
