@@ -13,12 +13,14 @@
 static const double STILL_MATTERS = 0.02, URGENT = 0.15;
 static const double CRITICAL_SHARE = 0.2, CRITICAL_RATIO = 4;
 
-/* Nanoseconds. The C API's channels count their own steps. NaN where it is not known. */
-static double step_of(const struct channel *channel)
+/* Nanoseconds, or NaN. The C API's channels count their own steps, and so know it first. */
+static double step_of(const struct model *model, const struct channel *channel)
 {
-    return channel_cells_compare(channel) && !channel->traits && channel->window.rate > 0
-               ? SECOND / channel->window.rate
-               : NAN;
+    const struct life *life = life_of(model, channel->job->id);
+    if (channel_cells_compare(channel) && !channel->traits && channel->window.rate > 0 &&
+        !(life && life->source == STEPS_OPTIMIZER))
+        return SECOND / channel->window.rate;
+    return life ? life->step : NAN;
 }
 
 /* A wait in a window, as people think of it: for each step, or else as a share of the time. */
@@ -131,7 +133,8 @@ static void add_evidence(struct finding *finding, const struct channel *channel,
                     "with only two hosts, the sending host may be running late instead");
 }
 
-static struct finding explain(const struct channel *channel, const struct pattern *pattern)
+static struct finding explain(const struct channel *channel, const struct pattern *pattern,
+                              double step)
 {
     enum finding_kind kind = FINDING_COMM_SLOW;
     if (!channel->benchmark && pattern->shape < PATTERN_PORT)
@@ -149,9 +152,9 @@ static struct finding explain(const struct channel *channel, const struct patter
         finding.share = fmin(1, pattern->excess * nanoseconds / span);
     finding.critical =
         isnan(finding.share) ? finding.ratio >= CRITICAL_RATIO : finding.share >= CRITICAL_SHARE;
-    finding.summary = summarize(channel, pattern, &finding, step_of(channel));
+    finding.summary = summarize(channel, pattern, &finding, step);
     finding.advice = duplicate_text(advise(channel, pattern, kind));
-    add_evidence(&finding, channel, pattern, step_of(channel));
+    add_evidence(&finding, channel, pattern, step);
     return finding;
 }
 
@@ -221,7 +224,8 @@ void report_patterns(struct inquiry *inquiry, const struct channel *channel,
     patterns_rank(patterns);
     inquiry->windows_to_end = channel->stored ? 2 : 3;
     for (int i = 0; i < patterns->count;) {
-        struct finding draft = explain(channel, &patterns->items[i]);
+        struct finding draft =
+            explain(channel, &patterns->items[i], step_of(inquiry->model, channel));
         if (draft.share < STILL_MATTERS) {
             finding_free(&draft);
             patterns_remove(patterns, i);

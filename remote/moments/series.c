@@ -128,7 +128,7 @@ static void write_channel(struct writing *writing, const struct model *model,
     end_block(writing, SERIES_DURATIONS, channel->id, start);
     write_matrix(writing, SERIES_MATRIX, channel->id, &channel->window.matrix);
     write_matrix(writing, SERIES_LOSSES, channel->id, &channel->window.losses);
-    if (!channel->network || channel->size > MESH_WHOLLY_RECORDED)
+    if (!(channel->network || channel->ports) || channel->size > MESH_WHOLLY_RECORDED)
         return;
     struct matrix pings = matrix_new(channel->size);
     for (int i = 0; i < pings.size; i++)

@@ -36,10 +36,10 @@ class Watched:
     def slowest_key(self):
         """The 95th percentile, in going through the views at any moment of the second."""
         times, chance = [], random.Random(1)
-        for view in b"234561" * 10:
+        for view in b"23456701" * 10:
             self.drain(chance.uniform(0.05, 0.3))
             times.append(self.milliseconds_for(bytes([view]), b"[%c " % view))
-        return sorted(times)[56]
+        return sorted(times)[75]
 
     def percent_of_a_core(self, seconds):
         before = cpu_seconds([self.process.pid])

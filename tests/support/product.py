@@ -96,6 +96,11 @@ def record_synthetic(path, ranks, seconds, channels, faults):
     return path
 
 
+def record_scene(path, size, seconds, scene):
+    run([BUILD / "tests/bench/record_scene", path, size, seconds, scene], check=True)
+    return path
+
+
 def blamed(report):
     """Each finding as (kind, ranks) or (kind, from, to)."""
     return sorted(

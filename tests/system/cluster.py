@@ -36,7 +36,7 @@ class EightRanksOnFourHosts(Test):
         bed = self.start_job(slow_rank=5)
         terminal = Terminal(self, [*bed.prefix, RANKTOP, bed.names, *bed.options])
         terminal.shows(r"SLOW RANK .* rank 5 \(node3\)")
-        terminal.shows("job train  4 hosts  8 ranks +1 SLOW RANK")
+        terminal.shows("job train  4 hosts  8 ranks .* 1 SLOW RANK")
         terminal.press("c")
         terminal.shows("UDP round trips")
         terminal.quit()

@@ -4,7 +4,7 @@ import os
 import random
 import re
 
-from tests.support.product import FIXTURES, RANKTOP, Test, record_synthetic, wait_for
+from tests.support.product import FIXTURES, RANKTOP, Test, record_scene, record_synthetic, wait_for
 from tests.support.samples import log_of, table, waits
 from tests.support.terminal import Terminal
 
@@ -22,7 +22,7 @@ class Replay(Test):
         for width, height in (80, 24), (140, 40), (300, 100):
             terminal, path = self.open(size=(width, height)), FIXTURES / f"screens-{width}x{height}.txt"
             expected, seen = [] if os.environ.get("UPDATE_SCREENS") else path.read_text().split("\f\n"), []
-            for number, key in enumerate([*"0123456", "Enter", "?"]):
+            for number, key in enumerate([*"01234567", "Enter", "?"]):
                 terminal.press(key)
                 if expected:
                     terminal.shows(f"^{re.escape(expected[number])}$", timeout=10)
@@ -103,9 +103,10 @@ class Replay(Test):
     def test_random_keys_clicks_and_resizes(self):
         chance, keys = (
             random.Random(8),
-            [*"0123456nNwcC+-asr,.<>[]{}FS?/hjklgG 9x", "Enter", "Escape", "Tab", "PPage", "NPage"],
+            [*"01234567nNwcC+-asr,.<>[]{}FS?/hjklgG 9x", "Enter", "Escape", "Tab", "PPage", "NPage"],
         )
-        for files in [RECORDING], [record_synthetic(self.folder / "wide.rkt", 72, 12, 2, "rl")]:
+        sampled = record_scene(self.folder / "sampled.rkt", 8, 12, "loader")
+        for files in [RECORDING], [record_synthetic(self.folder / "wide.rkt", 72, 12, 2, "rl")], [sampled]:
             terminal = self.open(*files)
             for _ in range(25):
                 terminal.press(*chance.choices(keys, k=40))

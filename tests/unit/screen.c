@@ -18,7 +18,7 @@ TEST(the_cells_fit_every_terminal)
             blocks = 1 + chance_below(layout_heatmap(area, label, can_halve, 0).most_blocks);
         struct layout layout = layout_heatmap(area, label, can_halve, blocks);
         assert_true(is_within(layout.cells, area));
-        assert_int_equal(layout.cells.height, (blocks * layout.cell_height + 1) / 2);
+        assert_in_range(layout.halves, blocks * layout.cell_height, 2 * layout.cells.height);
     }
 }
 

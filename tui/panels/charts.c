@@ -47,10 +47,20 @@ static const struct channel *channel_of_path(const struct panel *panel)
     return selection_channel(panel->frame->model, panel->item);
 }
 
+/* Of a large mesh, moments keep no cells for graphs. */
+static bool has_history(const struct panel *panel)
+{
+    const struct channel *channel = channel_of_path(panel);
+    return !channel_basis(channel)->times_pairs ||
+           series_find(moment_before(panel->frame, 0), SERIES_MATRIX, channel->id).length;
+}
+
 static int path_rows(const struct panel *panel, int width)
 {
     (void)width;
-    return channel_of_path(panel) ? CELL_VALUE_ROWS + CHART_ROWS : 0;
+    if (!channel_of_path(panel) || has_history(panel) != (panel->kind == &path_panel))
+        return 0;
+    return CELL_VALUE_ROWS + (panel->kind == &path_panel ? CHART_ROWS : 0);
 }
 
 static void draw_path(const struct panel *panel)
@@ -68,7 +78,10 @@ static void draw_path(const struct panel *panel)
         own->values[i] = series_cell(chart_moment(&chart, i), channel, cell.row, cell.column);
     struct buffer title = {0};
     write_cell_ends(&title, panel->frame->model, channel, cell);
-    chart_draw(&chart, title.data, NAN);
+    if (panel->kind == &path_panel)
+        chart_draw(&chart, title.data, NAN);
+    else
+        draw_title(panel->box, title.data);
     draw_cell_value(box_inside(panel->box), channel, cell);
     buffer_free(&title);
 }
@@ -78,6 +91,9 @@ const struct panel_kind path_panel = {.rows = path_rows,
                                       .least = CELL_VALUE_ROWS + 1,
                                       .grows = true,
                                       .view = VIEW_LINKS};
+
+const struct panel_kind path_value_panel = {
+    .rows = path_rows, .draw = draw_path, .view = VIEW_LINKS};
 
 static const struct {
     const char *name, *unit; /* NULL for degrees */
@@ -145,5 +161,9 @@ static void draw_gauge(const struct panel *panel)
     chart_draw(&chart, title, gauge_now(panel));
 }
 
-const struct panel_kind gauge_panel = {
-    .rows = gauge_rows, .draw = draw_gauge, .least = 4, .grows = true, .view = VIEW_DEVICES};
+const struct panel_kind gauge_panel = {.rows = gauge_rows,
+                                       .draw = draw_gauge,
+                                       .least = 4,
+                                       .is_filler = true,
+                                       .grows = true,
+                                       .view = VIEW_DEVICES};

@@ -62,7 +62,7 @@ static void add_ranks(struct tile *tiles, struct frame *frame, const struct job 
     for (int r = 0; r < job->rank_count; r++) {
         const struct rank_total *total = &totals->items[r];
         if (job->ranks[r].host >= 0)
-            add_cell(&tiles[job->ranks[r].host], 1 - job->ranks[r].waiting,
+            add_cell(&tiles[job->ranks[r].host], totals->unit_of ? NAN : 1 - total->waited,
                      total->is_named    ? NAMED
                      : total->heat >= 1 ? WARNED
                                         : FINE);

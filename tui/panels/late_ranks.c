@@ -1,7 +1,7 @@
 /* How long the others wait for each rank, as bars. Those that stand out come first. */
 #include "tui/panels/panels.h"
 
-enum { MOST_ROWS = 16, HOST_WIDTH = 12, VALUE_WIDTH = 8 };
+enum { MOST_ROWS = 8, HOST_WIDTH = 12, VALUE_WIDTH = 8 };
 
 static struct list list_ranks(const struct panel *panel)
 {

@@ -27,7 +27,8 @@ static void claim_columns(const struct panels *panels, struct claim *claims,
             int room = columns[c].height - asked[c],
                 wanted = room > best ? panel->kind->rows(panel, columns[c].width - MARGINS) : 0;
             int least = panel->kind->least && !overflows ? MIN(panel->kind->least, wanted) : wanted;
-            if (!wanted || (!overflows && taken[c] + least + BORDERS > columns[c].height))
+            int used = panel->kind->is_filler ? asked[c] : taken[c];
+            if (!wanted || (!overflows && used + least + BORDERS > columns[c].height))
                 continue;
             claims[i] = (struct claim){c, least + BORDERS, wanted + BORDERS};
             best = room;

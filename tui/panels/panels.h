@@ -20,18 +20,20 @@ struct panel {
 struct panel_kind {
     int (*rows)(const struct panel *panel, int width); /* that it wants inside; 0 without data */
     void (*draw)(const struct panel *panel);           /* all but the box */
-    int least;  /* rows that will do; 0 for all that it wants */
-    bool grows; /* into room that is left over */
-    int view;   /* that has more of it */
+    int least;      /* rows that will do; 0 for all that it wants */
+    bool grows;     /* into room that is left over */
+    bool is_filler; /* it comes in only where those before it have all that they want */
+    int view;       /* that has more of it */
 };
 
 /* charts.c */
 extern const struct panel_kind lateness_panel; /* of a job, and a rank or -1 for the latest */
-extern const struct panel_kind path_panel;     /* of a selection that is a cell */
-extern const struct panel_kind gauge_panel;    /* of a part or NULL for all, and an enum gauge */
+extern const struct panel_kind path_panel, path_value_panel; /* of a selection that is a cell */
+extern const struct panel_kind gauge_panel; /* of a part or NULL for all, and an enum gauge */
 /* life.c */
 extern const struct panel_kind pace_panel, goodput_panel; /* of a life, which may be NULL */
-extern const struct panel_kind phases_panel; /* of a job, and a rank or -1 for the latest */
+extern const struct panel_kind phases_panel,
+    each_rank_panel; /* of a job, and a rank or -1 for the latest */
 struct chart;
 void draw_pace(struct chart *chart, const struct life *life);
 /* code.c: each of a job, and a rank or -1 for all */
@@ -69,6 +71,7 @@ void panels_draw(const struct panels *panels, int focus); /* an index, or -1 */
 
 /* subjects.c: all that there is to show of a selection. */
 void panels_add_job(struct panels *panels, const struct job *job);
+void panels_add_path(struct panels *panels, const struct selection *cell);
 void panels_add_gauges(struct panels *panels, const struct part *device, int host);
 void panels_add_findings(struct panels *panels, const struct selection *selection);
 void panels_add_selection(struct panels *panels, const struct selection *selection);

@@ -22,7 +22,8 @@ static struct phrase phrase_still(int64_t still)
 {
     struct phrase phrase = {""};
     if (still >= 2 * SECOND)
-        snprintf(phrase.text, sizeof phrase.text, "here for %.30s", phrase_time((double)still).text);
+        snprintf(phrase.text, sizeof phrase.text, "here for %.30s",
+                 phrase_time((double)still).text);
     return phrase;
 }
 
@@ -34,7 +35,8 @@ static const struct rank_code *code_of(const struct panel *panel)
 static int draw_own(const struct panel *panel, struct area area)
 {
     const struct rank_code *code = code_of(panel);
-    return code->problem ? draw_wrapped(area, 0, 0, ROLE_WARNING, tree_text(&panel->frame->model->stacks, code->problem))
+    return code->problem ? draw_wrapped(area, 0, 0, ROLE_WARNING,
+                                        tree_text(&panel->frame->model->stacks, code->problem))
                          : draw_stack(panel->frame, area, code->last, STACK_FRAMES);
 }
 
@@ -42,16 +44,22 @@ static int draw_own(const struct panel *panel, struct area area)
 static int stack_rows(const struct panel *panel, int width)
 {
     int rows = draw_own(panel, (struct area){.width = width});
-    return code_of(panel)->problem || code_of(panel)->still >= 2 * SECOND ? rows : rows ? GROUP_FRAMES : 0;
+    return code_of(panel)->problem || code_of(panel)->still >= 2 * SECOND ? rows
+           : rows                                                         ? GROUP_FRAMES
+                                                                          : 0;
 }
 
 static void draw_rank_stack(const struct panel *panel)
 {
-    draw_title_note(panel->box, draw_title(panel->box, phrase_or_dash(panel->number, "stack of rank %.0f").text), ROLE_DIM, phrase_still(code_of(panel)->still).text);
+    draw_title_note(
+        panel->box,
+        draw_title(panel->box, phrase_or_dash(panel->number, "stack of rank %.0f").text), ROLE_DIM,
+        phrase_still(code_of(panel)->still).text);
     draw_own(panel, box_inside(panel->box));
 }
 
-const struct panel_kind stack_panel = {.rows = stack_rows, .draw = draw_rank_stack, .least = 2, .view = VIEW_CODE};
+const struct panel_kind stack_panel = {
+    .rows = stack_rows, .draw = draw_rank_stack, .least = 2, .view = VIEW_CODE};
 
 struct group {
     uint32_t stack;
@@ -63,8 +71,9 @@ struct group {
 static int oddest_first(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
-    return a->is_named != b->is_named ? b->is_named - a->is_named
-           : a->ranks.count != b->ranks.count ? a->ranks.count - b->ranks.count : a->ranks.items[0] - b->ranks.items[0];
+    return a->is_named != b->is_named         ? b->is_named - a->is_named
+           : a->ranks.count != b->ranks.count ? a->ranks.count - b->ranks.count
+                                              : a->ranks.items[0] - b->ranks.items[0];
 }
 
 /* Ranks that a finding names are never crowded out. */
@@ -79,12 +88,14 @@ static int gather(const struct panel *panel, struct group groups[MOST_GROUPS])
             if (!code->last || totals[r].is_named != is_named)
                 continue;
             int at = 0;
-            while (at < count && (groups[at].stack != code->last || groups[at].is_named != is_named))
+            while (at < count &&
+                   (groups[at].stack != code->last || groups[at].is_named != is_named))
                 at++;
             if (at == MOST_GROUPS)
                 continue;
             if (at == count)
-                groups[count++] = (struct group){code->last, .still = code->still, .is_named = is_named};
+                groups[count++] =
+                    (struct group){code->last, .still = code->still, .is_named = is_named};
             ids_add(&groups[at].ranks, r);
             groups[at].still = MIN(groups[at].still, code->still);
         }
@@ -98,15 +109,20 @@ static int draw_each_group(const struct panel *panel, struct area area, int *cou
     struct group groups[MOST_GROUPS];
     int rows = 0;
     *count = gather(panel, groups);
-    int frames = area.height ? MIN(MAX(area.height / MAX(MIN(*count, MOST_SHOWN), 1) - 1, 2), STACK_FRAMES) : GROUP_FRAMES;
+    int frames = area.height
+                     ? MIN(MAX(area.height / MAX(MIN(*count, MOST_SHOWN), 1) - 1, 2), STACK_FRAMES)
+                     : GROUP_FRAMES;
     for (int i = 0; i < MIN(*count, MOST_SHOWN); i++) {
         struct buffer ranks = {0};
         ids_describe(&ranks, "rank", &groups[i].ranks);
         struct area heading = area_take(&area, 1);
-        int end = draw_text(heading, 0, 0, groups[i].is_named ? ROLE_CRITICAL : ROLE_TITLE, "%s", ranks.data);
+        int end = draw_text(heading, 0, 0, groups[i].is_named ? ROLE_CRITICAL : ROLE_TITLE, "%s",
+                            ranks.data);
         draw_title_note(heading, end + 1, ROLE_DIM, phrase_still(groups[i].still).text);
-        open_on_click(panel->frame, heading, selection_of_rank(panel->item, groups[i].ranks.items[0]));
-        int used = draw_stack(panel->frame, area_column(area, 2, area.width), groups[i].stack, frames);
+        open_on_click(panel->frame, heading,
+                      selection_of_rank(panel->item, groups[i].ranks.items[0]));
+        int used =
+            draw_stack(panel->frame, area_column(area, 2, area.width), groups[i].stack, frames);
         area_take(&area, used);
         rows += 1 + used;
         buffer_free(&ranks);
@@ -125,8 +141,13 @@ static void draw_groups(const struct panel *panel)
 {
     int count;
     draw_each_group(panel, box_inside(panel->box), &count);
-    draw_edge_note(panel->box, 0, draw_title(panel->box, "where the ranks stand"), panel->box.width, ROLE_DIM,
-                   count < 2 ? "" : phrase_or_dash(count, count < MOST_GROUPS ? "%.0f stacks" : "%.0f stacks or more").text);
+    draw_edge_note(
+        panel->box, 0, draw_title(panel->box, "where the ranks stand"), panel->box.width, ROLE_DIM,
+        count < 2
+            ? ""
+            : phrase_or_dash(count, count < MOST_GROUPS ? "%.0f stacks" : "%.0f stacks or more")
+                  .text);
 }
 
-const struct panel_kind stack_groups_panel = {.rows = groups_rows, .draw = draw_groups, .least = 6, .view = VIEW_CODE};
+const struct panel_kind stack_groups_panel = {
+    .rows = groups_rows, .draw = draw_groups, .least = 6, .view = VIEW_CODE};

@@ -5,7 +5,8 @@ enum { MOST_FINDINGS = 4, WORTH_HAVING = 6, ROOMY = 18 };
 
 void panels_add_job(struct panels *panels, const struct job *job)
 {
-    const struct life *life = job ? life_of(panels->frame->model, job->id) : life_in_sight(panels->frame);
+    const struct life *life =
+        job ? life_of(panels->frame->model, job->id) : life_in_sight(panels->frame);
     panels_add(panels, &pace_panel, life, 0);
     if (job && job_stands_still(panels->frame->model, job))
         panels_add(panels, &stack_groups_panel, job, 0);
@@ -17,6 +18,14 @@ void panels_add_job(struct panels *panels, const struct job *job)
         panels_add(panels, &lateness_panel, job, -1);
     }
     panels_add(panels, &goodput_panel, life, 0);
+    if (job)
+        panels_add(panels, &each_rank_panel, job, -1);
+}
+
+void panels_add_path(struct panels *panels, const struct selection *cell)
+{
+    panels_add(panels, &path_panel, cell, 0);
+    panels_add(panels, &path_value_panel, cell, 0);
 }
 
 static void add_device_gauges(struct panels *panels, const struct part *device)
@@ -57,7 +66,7 @@ static void add_link(struct panels *panels, const struct selection *selection,
 {
     const struct model *model = panels->frame->model;
     const int ends[] = {selection->column, selection->row};
-    panels_add(panels, &path_panel, selection, 0);
+    panels_add_path(panels, selection);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         struct selection end = selection_of_cell(channel, ends[i], ends[i]);
         const struct job *job = selection_job(model, &end);
@@ -66,6 +75,14 @@ static void add_link(struct panels *panels, const struct selection *selection,
         else if (end.host >= 0)
             panels_add(panels, &host_panel, NULL, end.host);
         panels_add(panels, &counters_panel, selection_port(model, &end), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct selection end = selection_of_cell(channel, ends[i], ends[i]);
+        if (selection_job(model, &end))
+            panels_add(panels, &lateness_panel, channel->job, end.rank);
+        else if (end.host >= 0)
+            panels_add(panels, &gauge_panel, part_find(model, end.host, PART_HOST, 0),
+                       i ? GAUGE_RECEIVED : GAUGE_SENT);
     }
 }
 
@@ -83,8 +100,11 @@ static void add_rank(struct panels *panels, const struct selection *selection,
     panels_add(panels, &counters_panel, selection_port(model, selection), 0);
     if (device)
         add_device_gauges(panels, device);
-    if (selection_host(model, selection))
+    panels_add(panels, &pace_panel, life_of(model, job->id), 0);
+    if (selection_host(model, selection)) {
         panels_add(panels, &host_panel, NULL, selection->host);
+        panels_add_gauges(panels, NULL, selection->host);
+    }
 }
 
 static void add_host(struct panels *panels, int host)

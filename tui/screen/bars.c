@@ -5,7 +5,7 @@
 #include "tui/widgets/job_parts.h"
 #include "tui/widgets/widgets.h"
 
-enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 80 };
+enum { TIME_BAR_LEFT = 21, TIME_BAR_RIGHT = 10, ROOMY = 80, PACE_WIDTH = 13 };
 
 static struct phrase describe_time(const struct frame *frame, int width)
 {
@@ -37,6 +37,19 @@ static void write_pace(struct buffer *out, struct frame *frame)
         buffer_printf(out, "  %d restart%s", life->restarts, life->restarts == 1 ? "" : "s");
 }
 
+/* Two spaces separate the parts. Those that do not fit whole are left out. */
+static int draw_parts(struct area area, int column, const char *text)
+{
+    for (const char *end; *(text += strspn(text, " ")); text = end) {
+        char part[256];
+        end = strstr(text, "  ") ? strstr(text, "  ") : text + strlen(text);
+        snprintf(part, sizeof part, "%.*s", (int)(end - text), text);
+        if (column + text_width(part) <= area.width)
+            column = draw_text(area, 0, column, ROLE_TEXT, "%s", part) + 2;
+    }
+    return column;
+}
+
 void draw_header(struct frame *frame, struct area area)
 {
     const struct model *model = frame->model;
@@ -51,21 +64,18 @@ void draw_header(struct frame *frame, struct area area)
     int left = MAX(area.width - text_width(text.data) - text_width(time.text) - 3, 1);
     draw_text(area, 0, draw_text(area, 0, left, role, "%s  ", text.data), ROLE_DIM, "%s",
               time.text);
+    struct buffer pace = {0};
+    write_pace(&pace, frame);
     buffer_clear(&text);
-    buffer_printf(&text, "ranktop  ");
     write_scope(&text, model);
-    write_pace(&text, frame);
-    int column = 1;
-    for (char *part = text.data, *end; part;
-         part = end ? end + 2 : NULL) { /* those that fit whole */
-        if ((end = strstr(part, "  ")))
-            *end = '\0';
-        if (column + text_width(part) + 2 <= left)
-            column =
-                draw_text(area, 0, column, part == text.data ? ROLE_TITLE : ROLE_TEXT, "%s", part) +
-                2;
-    }
+    /* Where room is short, the job's speed is worth more than its size. */
+    int room = left - 2, reserved = MIN(text_width(buffer_text(&pace)), PACE_WIDTH), column = 1;
+    if (!reserved || text_width(buffer_text(&text)) + reserved + 10 <= room)
+        column = draw_text(area, 0, column, ROLE_TITLE, "ranktop") + 2;
+    column = draw_parts(area_column(area, 0, room - reserved), column, buffer_text(&text));
+    draw_parts(area_column(area, 0, room), column, buffer_text(&pace));
     buffer_free(&text);
+    buffer_free(&pace);
 }
 
 /* Where room is short, neighbours share the space between them. */
@@ -138,7 +148,8 @@ void bars_click(struct screen *screen, struct area all, int row, int column)
             &screen->time,
             moment_at(screen->time.history, MIN(MAX(column - TIME_BAR_LEFT, 0), width), width));
     for (int view = 0; row == 1 && view < VIEWS; view++) {
-        if ((column -= tab_padding(all.width) + (int)strlen(tab_name(screen, view, all.width))) < 0) {
+        if ((column -= tab_padding(all.width) + (int)strlen(tab_name(screen, view, all.width))) <
+            0) {
             screen_show_view(screen, view);
             return;
         }

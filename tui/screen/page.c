@@ -113,7 +113,8 @@ static struct exits list_ways(struct frame *frame, const struct selection *selec
     if (subject == SUBJECT_LINK)
         add_ends(&ways, model, selection);
     if (subject == SUBJECT_RANK && job->code.recent.own.count)
-        PUSH(ways.items, ways.count, (struct exit){{"code"}, {VIEW_CODE, OVERLAY_NONE, *selection}});
+        PUSH(ways.items, ways.count,
+             (struct exit){{"code"}, {VIEW_CODE, OVERLAY_NONE, *selection}});
     if (subject == SUBJECT_RANK || subject == SUBJECT_DEVICE)
         add_port(&ways, model, selection);
     if (subject > SUBJECT_HOST && subject != SUBJECT_LINK && selection_host(model, selection))
@@ -156,8 +157,12 @@ void page_draw(struct frame *frame, struct area area)
     struct area heading = area_take(&area, 1);
     struct panels panels = {.frame = frame};
     panels_add_findings(&panels, &selection);
+    struct area rest = {area.top, area.left, INT16_MAX, area.width}; /* commands need the width */
+    panels_stack(&panels, &rest);
+    rest.height = MAX(area.top + area.height - rest.top, 0);
     panels_add_selection(&panels, &selection);
-    int *first = &screen->overlay_first, rows = panels_fill(&panels, area, true);
+    int *first = &screen->overlay_first,
+        rows = rest.top - area.top + panels_fill(&panels, rest, true);
     *first = MAX(MIN(*first + rows_to_move(frame, area.height), rows - area.height), 0);
     bool has_panel = false;
     for (int i = 0; i < panels.count; i++) {

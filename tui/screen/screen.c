@@ -10,7 +10,7 @@
 #define KEYS_TIME (20 * MILLISECOND)
 enum { LEAST_WIDTH = 40, LEAST_HEIGHT = 10 };
 
-const struct view *const views[] = {&overview_view, &heatmap_view,  &ranks_view,   &links_view,
+const struct view *const views[] = {&overview_view, &heatmap_view,  &ranks_view,    &links_view,
                                     &devices_view,  &timeline_view, &findings_view, &code_view};
 
 bool screen_is_possible(void)

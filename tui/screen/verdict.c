@@ -37,13 +37,19 @@ static void add_finding(struct entries *entries, const struct frame *frame,
 {
     const struct model *model = frame->model;
     struct buffer text = {0};
-    buffer_printf(&text, "%s", finding->summary);
-    if (finding->since)
-        buffer_printf(&text, ", since %s", local_phrase(model, finding->since, "%T").text);
-    add(entries, finding_label(finding).text, finding_role(finding, false), text.data, ESSENTIAL);
-    buffer_clear(&text);
     write_cost(&text, finding);
-    if (with_details && text.length)
+    bool has_cost = text.length > 0;
+    if (has_cost)
+        add(entries, finding_label(finding).text, finding_role(finding, false), finding->summary,
+            ESSENTIAL);
+    else
+        buffer_printf(&text, "%s", finding->summary);
+    if (finding->since && with_details)
+        buffer_printf(&text, ", since %s", local_phrase(model, finding->since, "%T").text);
+    if (!has_cost)
+        add(entries, finding_label(finding).text, finding_role(finding, false), text.data,
+            ESSENTIAL);
+    else if (with_details)
         add(entries, "", ROLE_TEXT, text.data, COST);
     buffer_free(&text);
     if (!with_details)

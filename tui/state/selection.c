@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/model/ports.h"
 #include "probes/common/text.h"
 
 struct selection selection_of_host(int host)
@@ -54,6 +55,21 @@ uint64_t selection_key_of(const struct finding *finding, bool has_ended)
     return hash_number(finding_key(finding), has_ended ? (uint64_t)finding->until + 1 : 0);
 }
 
+/* A pair of ports is their cell, and one port is a peer's path to it. */
+static void find_ports(const struct finding *finding, const struct channel *channel, int *row,
+                       int *column)
+{
+    *row = *column = -1;
+    for (int i = 0; i < channel->size && *row < 0; i++)
+        if (finding_names_member(finding, channel, i))
+            *(*column < 0 ? column : row) = i;
+    *row = finding->both_ways ? *row : -1;
+    for (int i = 0; *column >= 0 && *row < 0 && i < channel->size; i++)
+        if (channel->ranks[i] != channel->ranks[*column] &&
+            channel->ports[i]->rail == channel->ports[*column]->rail)
+            *row = i;
+}
+
 struct selection selection_of_finding(const struct model *model, const struct finding *finding)
 {
     struct selection selection = NO_SELECTION;
@@ -62,6 +78,8 @@ struct selection selection_of_finding(const struct model *model, const struct fi
     int row = channel && finding->to.count ? channel_position(channel, finding->to.items[0]) : -1;
     int column =
         channel && finding->from.count ? channel_position(channel, finding->from.items[0]) : -1;
+    if (channel && channel->ports)
+        find_ports(finding, channel, &row, &column);
     if (row >= 0 && column >= 0)
         selection = selection_of_cell(channel, row, column);
     else if (job && finding->ranks.count && finding->ranks.items[0] < job->rank_count)
@@ -145,6 +163,9 @@ const struct part *selection_device(const struct model *model, const struct sele
 const struct part *selection_port(const struct model *model, const struct selection *selection)
 {
     const struct job *job = selection_job(model, selection);
+    const struct channel *channel = selection_channel(model, selection);
+    if (channel && channel->ports)
+        return port_part(model, channel->ports[selection->column]);
     if (selection->port >= 0 && selection_host(model, selection))
         return part_find(model, selection->host, selection->port_kind, selection->port);
     const struct part *user = job && job->ranks[selection->rank].process

@@ -105,7 +105,7 @@ struct view {
     const char *name;
     const char *hints; /* for the footer: keys and what they do, with '|' between */
     void (*draw)(struct frame *frame, struct area area);
-    bool has_verdict;                                  /* so none is drawn below it */
+    bool has_verdict; /* so none is drawn below it */
 };
 
 extern const struct view overview_view, heatmap_view, ranks_view, links_view, devices_view,

@@ -185,7 +185,8 @@ void draw_block(struct area area, enum role role, const char *text)
     draw_text(area, 0, 0, role, "%s", text);
     attr_get(&attributes, &pair, NULL);
     if (is_in_sight(area, 0, 0))
-        mvchgat(area.top, area.left, area.width, (attributes & ~A_COLOR & ~A_BOLD) | A_REVERSE, pair, NULL);
+        mvchgat(area.top, area.left, area.width, (attributes & ~A_COLOR & ~A_BOLD) | A_REVERSE,
+                pair, NULL);
 }
 
 void draw_box(struct area area, enum role role)

@@ -12,10 +12,10 @@
 #define FIRST_LINE "ranktop-theme 1"
 
 static const char *const role_names[ROLE_COUNT] = {
-    "text",     "dim",        "title",      "bar",         "key",   "good",    "warning",
-    "critical", "cursor",     "selected",   "border",      "graph", "other", "input", "compute",
-    "wait",     "checkpoint", "collection", "compilation", "missing", "calm",
-    "heat0",    "heat1",      "heat2",      "heat3",       "heat4", "heat5",
+    "text",     "dim",    "title",      "bar",        "key",         "good",    "warning",
+    "critical", "cursor", "selected",   "border",     "graph",       "other",   "input",
+    "compute",  "wait",   "checkpoint", "collection", "compilation", "missing", "calm",
+    "heat0",    "heat1",  "heat2",      "heat3",      "heat4",       "heat5",
 };
 
 static const char *const colour_names[] = {"black", "red",     "green", "yellow",

@@ -81,7 +81,9 @@ static void draw(struct frame *frame, struct area area)
 {
     struct list list = list_all(frame);
     if (!list.count && !*frame->screen->filter)
-        draw_notice_over_panels(frame, area, frame->model->job_count ? "Nothing is slow, and nothing has been." : NO_JOB_HINT);
+        draw_notice_over_panels(frame, area,
+                                frame->model->job_count ? "Nothing is slow, and nothing has been."
+                                                        : NO_JOB_HINT);
     struct area rows =
         area_take(&area, list.count ? MIN(list.count, area.height / 2) : area.height);
     list_place(&list, frame, rows);

@@ -226,10 +226,12 @@ static void draw(struct frame *frame, struct area area)
     area_take(&area, side ? 0 : box.height);
     struct selection shown = frame->screen->shown;
     struct panels panels = {.frame = frame};
-    panels_add(&panels, &path_panel, &shown, 0);
+    panels_add_path(&panels, &shown);
     if (channel->job)
         panels_add(&panels, &late_ranks_panel, channel->job, -1);
     panels_add(&panels, &host_map_panel, NULL, 0);
+    panels_add(&panels, &pace_panel, channel->job ? life_of(frame->model, channel->job->id) : NULL,
+               0);
     panels_fill(&panels, area_column(area, side ? box.width : 0, area.width), false);
     panels_draw(&panels, -1);
 }

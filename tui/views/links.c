@@ -1,4 +1,5 @@
 /* The worst paths of every channel that can blame one. */
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 #include "tui/panels/panels.h"
 
@@ -7,6 +8,8 @@ enum { MOST_LINKS = 200, VALUES_WIDTH = 34 };
 static bool names_cell(const struct finding *finding, const struct channel *channel,
                        struct cell cell)
 {
+    if (channel->ports)
+        return finding_names_path(finding, channel, cell.row, cell.column);
     int to = channel->ranks[cell.row], from = channel->ranks[cell.column];
     return finding->channel_id == channel->id &&
            ((ids_contain(&finding->from, from) && ids_contain(&finding->to, to)) ||
@@ -68,17 +71,19 @@ static double draw_end(const struct frame *frame, struct area area, int line, en
 {
     const struct model *model = frame->model;
     struct selection selection = selection_of_cell(channel, member, member);
-    const struct part *process = channel->job ? channel->job->ranks[selection.rank].process : NULL;
-    const struct part *port = process ? process->port : NULL;
+    const struct part *port = selection_port(model, &selection);
     const char *host = selection.host >= 0      ? model->hosts[selection.host].name
                        : channel->topology.size ? topology_name_of(&channel->topology, member)
                                                 : NULL;
     int end = channel->job ? draw_text(area, line, 0, role, "%d ", selection.rank) : 0;
     end = draw_text(area, line, end, channel->job ? ROLE_DIM : role, "%s ", host ? host : "");
-    if (port)
+    if (channel->ports)
+        draw_text(area, line, end, role, "%s", channel->ports[member]->name);
+    else if (port)
         draw_text(area, line, end, ROLE_DIM, "%s", part_name(port).text);
-    const struct part *counted =
-        port || channel->job ? port : part_find(model, selection.host, PART_HOST, 0);
+    const struct part *counted = port || channel->job || channel->ports
+                                     ? port
+                                     : part_find(model, selection.host, PART_HOST, 0);
     return counted && !part_is_stale(model, counted) ? part_trouble(counted) : NAN;
 }
 
@@ -116,9 +121,10 @@ static void draw(struct frame *frame, struct area area)
             add_channel(&list, frame, channels[c], blocks);
     free(channels);
     if (!list.count && !*frame->screen->filter) {
-        draw_notice_over_panels(frame, area,
-                    "No link is measured. Watch two hosts for ping, or a job with DeepEP, MC2, "
-                    "point-to-point calls or the C API. Collectives can blame only ranks.");
+        draw_notice_over_panels(
+            frame, area,
+            "No link is measured. Watch two hosts for ping, or a job with DeepEP, MC2, "
+            "point-to-point calls or the C API. Collectives can blame only ranks.");
         return;
     }
     list_sort(&list, false);

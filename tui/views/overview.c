@@ -51,6 +51,13 @@ static void place_around_map(struct panels *panels, struct area area)
         hosts->box = area_take(&right, -MIN(wanted + 2, MAX(area.height / 5, BELOW_THE_MAP)));
     map->box = right;
     panels_place(panels, (struct area[]){area_column(area, 0, side)}, side > 0);
+    bool is_side_used = false;
+    for (int i = 2; i < panels->count; i++)
+        is_side_used |= panels->items[i].box.height > 0;
+    for (int i = 0; i < 2 && !is_side_used; i++) {
+        panels->items[i].box.left = area.left;
+        panels->items[i].box.width = area.width;
+    }
 }
 
 static int panel_at(const struct panels *panels, int row, int column)
@@ -93,6 +100,9 @@ static void draw(struct frame *frame, struct area area)
     if (channel)
         panels_add(&panels, &map_panel, channel, 0);
     panels_add(&panels, &host_map_panel, NULL, 0);
+    struct selection selection = screen->selection;
+    if (!job && selection_subject(model, &selection) == SUBJECT_LINK)
+        panels_add_path(&panels, &selection);
     panels_add_job(&panels, job);
     if (model_has_devices(model) && (!job || !channel))
         panels_add(&panels, &equipment_panel, NULL, -1);

@@ -13,14 +13,15 @@ struct canvas {
     struct patch {
         uint8_t dots, role;
         bool is_solid; /* a line that crosses it would cut a hole */
-    } * patches; /* one for each character */
+    } * patches;       /* one for each character */
 };
 
 void chart_start(struct chart *chart, const struct frame *frame, struct area box)
 {
     const struct time_cursor *time = &frame->screen->time;
     int64_t end = time_cursor_number(time) + 1;
-    int64_t span = MIN(MAX(end - time->history->first, 0), MIN(DOTS_ACROSS * box.width, CHART_POINTS));
+    int64_t span =
+        MIN(MAX(end - time->history->first, 0), MIN(DOTS_ACROSS * box.width, CHART_POINTS));
     *chart = (struct chart){.frame = frame, .box = box, .unit = ""};
     chart_follow(chart, (struct time_axis){.first = end - span, .span = span}, 0);
 }
@@ -75,7 +76,7 @@ static void choose_scale(struct canvas *canvas, const struct chart *chart)
     double least = chart->least, most = chart->most;
     for (const struct plot *plot = chart->plots; plot < chart->plots + chart->plot_count; plot++) {
         for (int i = 0; i < chart->count; i++) {
-            least = fmin(least, fmax(plot->values[i], 0));
+            least = fmin(least, plot->values[i]);
             most = fmax(most, plot->values[i]);
         }
     }
@@ -101,7 +102,8 @@ static void put_dots(struct canvas *canvas, int x, int from, int to, enum role r
         struct patch *patch = &canvas->patches[row * canvas->area.width + x / DOTS_ACROSS];
         if (patch->role != role && patch->dots && patch->is_solid)
             continue;
-        patch->dots = (patch->role == role ? patch->dots : 0) | bits[x % DOTS_ACROSS][y % DOTS_DOWN];
+        patch->dots =
+            (patch->role == role ? patch->dots : 0) | bits[x % DOTS_ACROSS][y % DOTS_DOWN];
         patch->role = (uint8_t)role;
         patch->is_solid = is_solid;
     }
@@ -141,7 +143,8 @@ static void draw_patch(struct area area, int row, int column, struct patch patch
 /* Gives the columns that the labels take. */
 static int draw_scale(const struct chart *chart, const struct canvas *canvas, struct area area)
 {
-    int count = area.height >= 2 * LABEL_ROWS - 1 ? 3 : MIN(area.height, 2), width = chart->margin - 1;
+    int count = area.height >= 2 * LABEL_ROWS - 1 ? 3 : MIN(area.height, 2),
+        width = chart->margin - 1;
     const double values[] = {canvas->most, canvas->least, (canvas->least + canvas->most) / 2};
     const int rows[] = {0, area.height - 1, area.height / 2};
     for (int i = 0; i < count; i++)

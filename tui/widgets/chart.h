@@ -26,8 +26,8 @@ static inline int64_t axis_moment(struct time_axis axis, int column)
 struct chart {
     const struct frame *frame;
     struct area box;
-    int heading_rows; /* that it leaves free above the graph */
-    int margin;       /* for its scale; 0 for as much as that needs */
+    int heading_rows;    /* that it leaves free above the graph */
+    int margin;          /* for its scale; 0 for as much as that needs */
     int64_t first, span; /* the moments that its points are spread over */
     int count;
     const char *unit; /* "s" and "B/s" get their prefixes; others follow the number as they are */

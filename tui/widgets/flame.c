@@ -6,12 +6,13 @@
 #include "tui/widgets/job_parts.h"
 #include "tui/widgets/widgets.h"
 
-enum { SHORTEST_LABEL = 8 };
 static const double LEAST_EXCESS = 0.02, DEVIATIONS = 3, NARROWEST = 0.002;
 
 bool share_stands_out(double own, double peers, double samples)
 {
-    return own - peers > fmax(LEAST_EXCESS, DEVIATIONS * sqrt(fmax(own * (1 - own), peers * (1 - peers)) / fmax(samples, 1)));
+    return own - peers >
+           fmax(LEAST_EXCESS,
+                DEVIATIONS * sqrt(fmax(own * (1 - own), peers * (1 - peers)) / fmax(samples, 1)));
 }
 
 /* Siblings are in the order of their names, so that the picture stands still. */
@@ -22,12 +23,14 @@ static int child_for(struct flame *flame, int parent, const struct code_stack *s
         const struct flame_frame *own = &flame->frames[at];
         if (own->function == stack->function && own->file == stack->file)
             return at;
-        if (strcmp(tree_text(flame->tree, own->function), tree_text(flame->tree, stack->function)) > 0)
+        if (strcmp(tree_text(flame->tree, own->function), tree_text(flame->tree, stack->function)) >
+            0)
             break;
     }
     if (!adds)
         return 0;
-    struct flame_frame child = {stack->function, stack->file, .sibling = at, .depth = flame->frames[parent].depth + 1};
+    struct flame_frame child = {stack->function, stack->file, .sibling = at,
+                                .depth = flame->frames[parent].depth + 1};
     PUSH(flame->frames, flame->count, child);
     *(before ? &flame->frames[before].sibling : &flame->frames[parent].child) = flame->count - 1;
     flame->depth = MAX(flame->depth, child.depth);
@@ -41,7 +44,8 @@ static int path_of(const struct flame *flame, uint32_t stack, uint32_t path[DEEP
     int count = 0;
     for (; stack && count < DEEPEST_STACK; stack = tree_at(flame->tree, stack)->caller) {
         const struct code_stack *own = tree_at(flame->tree, stack);
-        if (flame->has_libraries || !user || own->user == stack || own->caller == user || !own->file)
+        if (flame->has_libraries || !user || own->user == stack || own->caller == user ||
+            !own->file)
             path[count++] = stack;
     }
     return count;
@@ -66,10 +70,12 @@ static void add_stack(struct flame *flame, struct stack_count count, bool is_of_
     }
 }
 
-struct flame flame_of(const struct frame *frame, const struct job *job, const struct stack_counts *counts,
-                      const struct stack_counts *all)
+struct flame flame_of(const struct frame *frame, const struct job *job,
+                      const struct stack_counts *counts, const struct stack_counts *all)
 {
-    struct flame flame = {&frame->model->stacks, &job->code, frame->screen->states[VIEW_CODE].zoom > 0};
+    struct flame flame = {.tree = &frame->model->stacks,
+                          .code = &job->code,
+                          .has_libraries = frame->screen->states[VIEW_CODE].zoom > 0};
     PUSH(flame.frames, flame.count, (struct flame_frame){0});
     double least = NARROWEST * counts_total(counts) / MAX(counts->count / 100, 1);
     for (int i = 0; i < counts->count; i++) {
@@ -106,31 +112,39 @@ static enum role role_of(const struct flame *flame, const struct flame_frame *ow
     return phase_role(own->phases[most] > 0.9 * own->samples ? most : CODE_OTHER);
 }
 
-static void write_label(struct buffer *out, const struct flame *flame, const struct flame_frame *own, int details)
+enum detail { NAME, SHARE, PEERS, PLACE };
+
+static void write_label(struct buffer *out, const struct flame *flame,
+                        const struct flame_frame *own, enum detail detail)
 {
+    double share = own->samples / flame->frames->samples, peers = peers_share(flame, own);
     buffer_clear(out);
     buffer_printf(out, "%s", tree_text(flame->tree, own->function));
-    if (details > 1 && own->file)
-        buffer_printf(out, " (%s:%u)", file_base_name(tree_text(flame->tree, own->file)), own->line);
-    if (details > 0)
-        buffer_printf(out, " %.0f%%", 100 * own->samples / flame->frames->samples);
-    if (details > 2 || (details > 0 && role_of(flame, own) == ROLE_CRITICAL))
-        buffer_printf(out, "%s", isnan(peers_share(flame, own)) ? "" : phrase_or_dash(100 * peers_share(flame, own), ", peers %.0f%%").text);
+    if (detail >= PLACE && own->file)
+        buffer_printf(out, " (%s:%u)", file_base_name(tree_text(flame->tree, own->file)),
+                      own->line);
+    if (detail >= SHARE)
+        buffer_printf(out, " %.0f%%", 100 * share);
+    if (detail >= PEERS && fabs(share - peers) >= LEAST_EXCESS)
+        buffer_printf(out, ", peers %.0f%%", 100 * peers);
 }
 
 /* It says as much as fits. A click gives all of it in the footer. */
-static void draw_frame(const struct flame *flame, const struct frame *frame, const struct flame_frame *own, struct area area)
+static void draw_frame(const struct flame *flame, const struct frame *frame,
+                       const struct flame_frame *own, struct area area)
 {
     struct buffer label = {0};
+    enum detail detail = PLACE;
+    write_label(&label, flame, own, detail);
     if (frame->request.clicks && area_holds(area, frame->request.row, frame->request.column)) {
-        write_label(&label, flame, own, 3);
         snprintf(frame->screen->message, sizeof frame->screen->message, "%s", label.data);
         frame->screen->is_outdated = true;
     }
     area.width -= area.width > 1;
-    for (int details = 2; details == 2 || (details >= 0 && text_width(label.data) > area.width); details--)
-        write_label(&label, flame, own, details);
-    draw_block(area, role_of(flame, own), text_width(label.data) <= area.width || area.width >= SHORTEST_LABEL ? label.data : "");
+    while (detail > NAME && text_width(label.data) > area.width)
+        write_label(&label, flame, own, --detail);
+    const char *text = function_within(label.data, area.width);
+    draw_block(area, role_of(flame, own), text_width(text) <= area.width ? text : "");
     buffer_free(&label);
 }
 
@@ -138,7 +152,9 @@ static void draw_frame(const struct flame *flame, const struct frame *frame, con
 static int trunk_to_skip(const struct flame *flame, int height)
 {
     int skipped = 0;
-    for (int at = flame->frames->child; flame->depth - skipped > height && at && !flame->frames[at].sibling; at = flame->frames[at].child)
+    for (int at = flame->frames->child;
+         flame->depth - skipped > height && at && !flame->frames[at].sibling;
+         at = flame->frames[at].child)
         skipped++;
     return skipped;
 }
@@ -153,9 +169,11 @@ void flame_draw(const struct flame *flame, const struct frame *frame, struct are
             const struct flame_frame *own = &flame->frames[at];
             starts[at] = start;
             start += own->samples;
-            int left = (int)lround(starts[at] * scale), width = (int)lround(start * scale) - left, row = own->depth - 1 - skipped;
+            int left = (int)lround(starts[at] * scale), width = (int)lround(start * scale) - left,
+                row = own->depth - 1 - skipped;
             if (width > 0 && row >= 0 && row < area.height)
-                draw_frame(flame, frame, own, (struct area){area.top + row, area.left + left, 1, width});
+                draw_frame(flame, frame, own,
+                           (struct area){area.top + row, area.left + left, 1, width});
         }
     }
     free(starts);

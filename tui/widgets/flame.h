@@ -17,8 +17,8 @@ struct flame {
 };
 
 /* With `all` the counts are one rank's, and frames in which it outlasts its peers stand out. */
-struct flame flame_of(const struct frame *frame, const struct job *job, const struct stack_counts *counts,
-                      const struct stack_counts *all);
+struct flame flame_of(const struct frame *frame, const struct job *job,
+                      const struct stack_counts *counts, const struct stack_counts *all);
 void flame_draw(const struct flame *flame, const struct frame *frame, struct area area);
 void flame_free(struct flame *flame);
 

@@ -11,8 +11,10 @@ struct layout layout_heatmap(struct area area, int label_width, bool can_halve, 
     int tallest = MIN(MIN(2 * height / blocks, MAX(width / blocks * 5 / 4, 2)), TALLEST_CELL);
     layout.cell_height = can_halve ? MAX(tallest, 1) : MAX(tallest & ~1, 2);
     layout.cell_width = MAX(MIN(width / blocks, 2 * layout.cell_height + 2), 1);
+    layout.halves = blocks * layout.cell_height;
+    if (can_halve && layout.cell_height == 1)
+        layout.halves = MAX(MIN(2 * height, layout.halves + blocks), layout.halves);
     layout.cells = (struct area){area.top + MAP_HEADING_ROWS, area.left + layout.margin,
-                                 MIN((blocks * layout.cell_height + 1) / 2, height),
-                                 blocks * layout.cell_width};
+                                 MIN((layout.halves + 1) / 2, height), blocks * layout.cell_width};
     return layout;
 }

@@ -9,6 +9,7 @@ struct layout {
     int margin;                  /* columns for the row labels */
     int most_blocks;             /* on a side */
     int cell_width, cell_height; /* the height in halves of a character */
+    int halves; /* of all rows. Small cells are stretched, so some are a half taller than that */
     struct area cells;
 };
 

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "analysis/model/ports.h"
 #include "probes/common/memory.h"
 #include "tui/widgets/widgets.h"
 
-enum { LONGEST_HOST_LABEL = 16, VALUE_WIDTH = 6 };
+enum { LONGEST_HOST_LABEL = 20, VALUE_WIDTH = 6 };
 
 static int number_of(const struct map *map, int member)
 {
@@ -22,6 +23,14 @@ static const char *host_starting_at(const struct map *map, int member, int step)
     return name ? name : "";
 }
 
+/* A port's row has its own name where each port has a row. */
+static const char *row_label(const struct map *map, int member, int step)
+{
+    return map->channel->ports && map->grid.block == 1 && step < 2
+               ? map->channel->ports[member]->label
+               : host_starting_at(map, member, step);
+}
+
 struct map map_new(const struct frame *frame, const struct channel *channel, struct area box)
 {
     /* The first of its heading rows is the box's upper edge. */
@@ -33,6 +42,8 @@ struct map map_new(const struct frame *frame, const struct channel *channel, str
     map.number_width = snprintf(NULL, 0, "%d", largest);
     for (int i = 0; i < channel->topology.names.count; i++)
         map.host_width = MAX(map.host_width, (int)strlen(channel->topology.names.items[i]));
+    for (int i = 0; channel->ports && i < channel->size; i++)
+        map.host_width = MAX(map.host_width, (int)strlen(channel->ports[i]->label));
     map.host_width =
         MAX(MIN(map.host_width, MIN(LONGEST_HOST_LABEL, area.width / 3 - map.number_width - 3)), 0);
     map.layout = layout_heatmap(area, map.host_width + map.number_width, draw_can_halve(), 0);
@@ -65,18 +76,24 @@ void map_free(struct map *map)
     grid_free(&map->grid);
 }
 
+/* The grid's row at a half of a character; past the last, the grid's size. */
+static int row_at_half(const struct map *map, int half)
+{
+    return MIN(((half + 1) * map->grid.size - 1) / map->layout.halves, map->grid.size);
+}
+
 const struct cell *map_cell_under(const struct map *map, int row, int column)
 {
     const struct layout *layout = &map->layout;
     if (!area_holds(layout->cells, row, column))
         return NULL;
-    row -= layout->cells.top;
-    int i = MIN(2 * row / layout->cell_height, map->grid.size - 1);
-    const struct cell *cell =
-        &map->grid.cells[i * map->grid.size + (column - layout->cells.left) / layout->cell_width];
-    bool is_lower_worse = layout->cell_height == 1 && i + 1 < map->grid.size &&
-                          cell[map->grid.size].heat > cell->heat;
-    return is_lower_worse ? cell + map->grid.size : cell;
+    const struct cell *top = &map->grid.cells[(column - layout->cells.left) / layout->cell_width],
+                      *halves[2];
+    for (int k = 0; k < 2; k++)
+        halves[k] =
+            top + (ptrdiff_t)map->grid.size *
+                      MIN(row_at_half(map, 2 * (row - layout->cells.top) + k), map->grid.size - 1);
+    return halves[layout->cell_height == 1 && halves[1]->heat > halves[0]->heat];
 }
 
 /* Of a cell's width or height: large cells have a gap between them. */
@@ -85,10 +102,18 @@ static int filled_part(int size)
     return size > 2 ? size - 1 : size;
 }
 
+static int filled_width(const struct map *map)
+{
+    return map->layout.cell_height > 1 ? filled_part(map->layout.cell_width)
+                                       : map->layout.cell_width;
+}
+
 static int middle_row(const struct map *map, int i)
 {
     int height = map->layout.cell_height;
-    return (i * height + (filled_part(height) - (height % 2 == 0)) / 2) / 2;
+    return (i * map->layout.halves / map->grid.size +
+            (filled_part(height) - (height % 2 == 0)) / 2) /
+           2;
 }
 
 static void draw_column_labels(const struct map *map)
@@ -103,7 +128,7 @@ static void draw_column_labels(const struct map *map)
               : margin < 12 ? ""
                             : "waited for");
     area.width = MIN(area.width, margin + map->layout.cells.width + 1);
-    for (int j = 0; j < grid->size && !joins_hosts; j++) {
+    for (int j = 0; j < grid->size && (!joins_hosts || map->channel->ports); j++) {
         const char *host =
             host_starting_at(map, grid->first_column + j * grid->block, j ? grid->block : 0);
         int left = margin + j * width, room = MIN(text_width(host), LONGEST_HOST_LABEL);
@@ -136,18 +161,18 @@ static void draw_column_labels(const struct map *map)
 static void draw_row_labels(const struct map *map)
 {
     const struct grid *grid = &map->grid;
-    int margin = map->layout.margin, step = map->layout.cell_height > 1 ? 1 : 2;
+    int margin = map->layout.margin;
     struct area area = {map->layout.cells.top, map->area.left, map->layout.cells.height, margin};
-    for (int i = 0; i < grid->size; i += step) {
-        int last = MIN(i + step, grid->size) - 1, row = middle_row(map, i);
+    for (int i = 0, last, before = 0; i < grid->size; before = i, i = last + 1) {
+        int row = middle_row(map, i);
+        last = i + (i + 1 < grid->size && middle_row(map, i + 1) == row);
         int own = map->marks.rows[last] || last == map->cursor_row ? last : i;
         own = map->marks.rows[i] ? i : own;
         enum role role = map->marks.rows[own]     ? ROLE_CRITICAL
                          : own == map->cursor_row ? ROLE_CURSOR
                                                   : ROLE_DIM;
-        draw_text(
-            area_column(area, 1, map->host_width), row, 0, ROLE_DIM, "%s",
-            host_starting_at(map, grid->first_row + i * grid->block, i ? step * grid->block : 0));
+        draw_text(area_column(area, 1, map->host_width), row, 0, ROLE_DIM, "%s",
+                  row_label(map, grid->first_row + i * grid->block, (i - before) * grid->block));
         draw_text(area, row, margin - map->number_width - 1, role, "%*d%s", map->number_width,
                   number_of(map, grid->first_row + own * grid->block),
                   map->marks.rows[own] ? symbols_for_locale()->row_mark : "");
@@ -180,9 +205,9 @@ static void paint_cells(const struct map *map, const bool *matches)
             enum role halves[2];
             for (int k = 0; k < 2; k++)
                 halves[k] = (2 * row + k) % height < filled_part(height)
-                                ? half_role(map, (2 * row + k) / height, j, matches)
+                                ? half_role(map, row_at_half(map, 2 * row + k), j, matches)
                                 : ROLE_TEXT;
-            for (int k = 0; k < filled_part(width); k++)
+            for (int k = 0; k < filled_width(map); k++)
                 draw_halves(map->layout.cells, row, j * width + k, halves[0], halves[1]);
         }
     }
@@ -217,7 +242,7 @@ static void draw_cell(const struct map *map, int i, int j, const bool *matches)
     const struct symbols *symbols = symbols_for_locale();
     const struct cell *cell = &map->grid.cells[i * map->grid.size + j];
     const struct layout *layout = &map->layout;
-    int height = layout->cell_height, width = filled_part(layout->cell_width);
+    int height = layout->cell_height, width = filled_width(map);
     struct area line = {layout->cells.top + middle_row(map, i),
                         layout->cells.left + j * layout->cell_width, 1, width};
     enum role paper = half_role(map, i, j, matches);
@@ -316,7 +341,14 @@ void map_draw_key(const struct map *map, struct area box)
     else if (!isnan(grid->most))
         strings_addf(&notes, "from %s to %s", channel_phrase(channel, grid->least).text,
                      channel_phrase(channel, grid->most).text);
-    strings_addf(&notes, "%s slow rank  %s slow link", symbols->column_mark, symbols->link_mark);
+    if (!isnan(grid->most) && channel->window.span && channel->job &&
+        !channel_basis(channel)->is_echo && channel->basis != BASIS_TCP)
+        strings_addf(&notes, "in each %s", phrase_time((double)channel->window.span).text);
+    strings_addf(&notes, "%s slow %s  %s slow link", symbols->column_mark,
+                 channel->ports ? "port"
+                 : channel->job ? "rank"
+                                : "host",
+                 symbols->link_mark);
     strings_addf(&notes, "%s not read  %s stale", symbols->missing, symbols->stale);
     for (int i = 0; i < notes.count; i++)
         left = draw_title_note(edge, left, ROLE_DIM, notes.items[i]);

@@ -233,6 +233,7 @@ void write_cell_ends(struct buffer *out, const struct model *model, const struct
     struct phrase first, second;
     buffer_printf(out,
                   channel_basis(channel)->is_echo      ? "%s to %s"
+                  : channel->ports                     ? "%s from %s"
                   : strcmp(channel->noun, "rank") != 0 ? "%s waited for %s"
                                                        : "rank %s waited for rank %s",
                   member_label(model, channel, cell.row, &first),

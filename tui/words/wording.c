@@ -29,7 +29,7 @@ const struct symbols *symbols_for_locale(void)
                                            .ellipsis = "…",
                                            .degrees = "°C",
                                            .then = "›",
-                                           .fills = {"█", "▓", "█", "░", "▒", "▚", "▞"},
+                                           .fills = {"━", "▓", "█", "░", "▒", "▚", "▞"},
                                            .has_dots = true};
     static const struct symbols ascii = {.heat = {".", ":", "+", "*", "#", "#"},
                                          .self = "\\",
@@ -289,6 +289,8 @@ struct phrase finding_label(const struct finding *finding)
     snprintf(label.text, sizeof label.text, "%s",
              finding->kind <= FINDING_MIXED_SLOW  ? "slow rank"
              : finding->kind == FINDING_COMM_SLOW ? "slow link"
+             : finding->kind == FINDING_DEVICE    ? "fault"
+             : finding->kind == FINDING_CONFIG    ? "set-up"
              : finding->kind == FINDING_HOST_DOWN ? "host down"
                                                   : finding_kind_name(finding->kind));
     for (char *at = label.text; *at; at++)

@@ -15,7 +15,7 @@ struct symbols {
     const char *bars[8], *rule, *filled;
     const char *side, *corners[4], *ellipsis, *degrees, *then;
     const char *fills[CODE_PHASES]; /* where colour cannot tell them apart */
-    bool has_dots;             /* Braille's, for graphs */
+    bool has_dots;                  /* Braille's, for graphs */
 };
 
 const struct symbols *symbols_for_locale(void);
