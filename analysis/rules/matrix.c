@@ -21,7 +21,7 @@ struct memory {
     int64_t windows;
 };
 
-static void find_by_fit(const struct matrix *waits, const struct topology *topology,
+static void find_by_fit(const struct waits *waits, const struct topology *topology,
                         const struct thresholds *thresholds, struct fit *fit,
                         struct patterns *patterns)
 {
@@ -61,7 +61,7 @@ static void add_unexplained(struct patterns *patterns, struct patterns *more)
 static void find_changes(struct baseline *baseline, const struct channel *channel,
                          struct patterns *patterns)
 {
-    const struct matrix *change = baseline_change(baseline, channel);
+    const struct waits *change = baseline_change(baseline, channel);
     struct patterns changes = {0};
     struct thresholds thresholds = CHANGE;
     thresholds.earlier = baseline->noise;
@@ -135,7 +135,8 @@ static void judge_matrix(struct inquiry *inquiry, struct channel *channel)
     /* A live channel's first window may lack rows. */
     struct rack_survey survey = {waits, .is_early = memory->windows++ < (channel->stored ? 1 : 2)};
     racks_judge(&memory->racks, channel, survey, &boundaries, &inquiry->notes);
-    find_by_fit(waits, &channel->topology, &PLAIN, &fit, &patterns);
+    find_by_fit(&(struct waits){waits->size, .rows = waits->rows}, &channel->topology, &PLAIN, &fit,
+                &patterns);
     add_boundaries(&patterns, &boundaries);
     matrix_free(&inverse);
 

@@ -75,8 +75,8 @@ def scale(place):
         results.append((live.percent_of_a_core(10)[0], mebibytes([live.process.pid], "Rss")))
         key, named = live.slowest_key(), live.has_named_both()
     (small_cpu, _), (cpu, memory) = results
-    row("16,384 simulated ranks, 2,048 hosts: CPU", cpu, "%", most=60, holds=named)
-    row("  memory", memory, "MiB", most=1024)
+    row("16,384 simulated ranks, 2,048 hosts: CPU", cpu, "%", most=50, holds=named)
+    row("  memory", memory, "MiB", most=512)
     row("  a key is answered", key, "ms", most=100)
     row("  CPU for ten times the hosts", cpu / small_cpu * 60 / 64, "x", most=12)
 

@@ -70,6 +70,13 @@ def diagnosis(_):
         row("  later windows (peer: DeepXTrace's rule in C)", later, "ms", peer, 5 * (ranks // 1024) ** 2, named)
 
 
+def limit(_):
+    first, later, memory, named = figures([BUILD / "tests/bench/limit_cost", 131072, 30])
+    row("131,072 simulated ranks: CPU for the first verdict", first, "s", most=5)
+    row("  for the costliest later one", later, "s", most=5, holds=named)
+    row("  peak memory", memory, "MiB", most=4096)
+
+
 def sensitivity(_):
     def is_named(percent):  # the fault begins after 3 s
         return blamed(report_of("demo", "--slowdown", percent, "--duration", "18")) == [("comp-slow", [4])]
@@ -118,6 +125,7 @@ def main(names):
         diagnosis,
         screen,
         scale,
+        limit,
         week,
         sensitivity,
         mpi,

@@ -35,6 +35,7 @@ int main(int count, char **arguments)
         .group = {size, 8, {{FAULT_LATE, size / 3, 0, 5}, {FAULT_LINK, size - 2, 9, 6}}},
         .has_collectives = groups > 1,
         .has_pings = groups > 1,
+        .has_stacks = true,
         .between = attend};
     synthetic_start(&cluster);
     struct screen *screen = cluster.context =

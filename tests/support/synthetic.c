@@ -85,6 +85,65 @@ static void write_pings(const struct synthetic *cluster, int host)
     buffer_free(&plan);
 }
 
+static const struct {
+    const char *function, *file;
+    uint64_t caller;
+} frames[] = {{"main", "/job/train.py", 0},
+              {"step", "/job/train.py", 1},
+              {"Net.forward", "/job/net.py", 2},
+              {"backward", "/env/site-packages/torch/_tensor.py", 2},
+              {"all_reduce", "/env/site-packages/torch/distributed/distributed_c10d.py", 2},
+              {"load", "/job/data.py", 2}};
+enum { LINES = 8, FIRST_LEAF = 2, STACK_RATE = 20 };
+
+/* Each leaf is seen at several lines, so that a rank's samples spread as a real one's do. */
+static uint64_t stack_id(int frame, int line)
+{
+    return (uint64_t)(1 + (frame < FIRST_LEAF ? frame
+                                              : FIRST_LEAF + (frame - FIRST_LEAF) * LINES + line));
+}
+
+static void write_code(struct buffer *out)
+{
+    struct buffer names = {0}, stacks = {0};
+    buffer_put_uint(&names, 1);
+    buffer_put_uint(&stacks, 1);
+    for (uint64_t f = 0; f < COUNT_OF(frames); f++) {
+        buffer_put_string(&names, frames[f].function);
+        buffer_put_string(&names, frames[f].file);
+        for (uint64_t line = 0; line < (f < FIRST_LEAF ? 1 : LINES); line++) {
+            uint64_t numbers[] = {frames[f].caller, 2 * f + 1, 2 * f + 2, 10 + line};
+            for (size_t i = 0; i < COUNT_OF(numbers); i++)
+                buffer_put_uint(&stacks, numbers[i]);
+        }
+    }
+    record_put(out, RECORD_NAMES, &names);
+    record_put(out, RECORD_STACKS, &stacks);
+    buffer_free(&names);
+    buffer_free(&stacks);
+}
+
+/* The late rank loads data while the others wait. */
+static void write_stack_counts(const struct synthetic *cluster, int rank, bool is_late)
+{
+    enum { LEAVES = COUNT_OF(frames) - FIRST_LEAF };
+    uint64_t samples[LEAVES * LINES] = {0};
+    for (int i = 0; i < STACK_RATE; i++)
+        samples[(i < STACK_RATE * 3 / 5 ? i % 2 : is_late ? 3 : 2) * LINES + chance_below(LINES)]++;
+    uint64_t numbers[8 + 2 * STACK_RATE] = {(uint64_t)pid_of(cluster, rank), 0, SECOND, 0,
+                                            stack_id(FIRST_LEAF, chance_below(LINES))},
+                             *next = numbers + 7;
+    for (int i = 0; i < LEAVES * LINES; i++) {
+        if (samples[i]) {
+            numbers[6]++;
+            *next++ = stack_id(FIRST_LEAF + i / LINES, i % LINES);
+            *next++ = samples[i];
+        }
+    }
+    put_record(&cluster->records[rank / cluster->group.per_host], RECORD_STACK_COUNTS, numbers,
+               (size_t)(next + 1 - numbers));
+}
+
 static void announce(const struct synthetic *cluster)
 {
     char job[32];
@@ -113,6 +172,8 @@ void synthetic_start(struct synthetic *cluster)
     cluster->waits = NEW(struct buffer, (size_t)hosts * (size_t)MAX(cluster->variants, 1));
     for (int host = 0; cluster->has_pings && host < hosts; host++)
         write_address(&cluster->records[host], host);
+    for (int host = 0; cluster->has_stacks && host < hosts; host++)
+        write_code(&cluster->records[host]);
     announce(cluster);
 }
 
@@ -186,10 +247,16 @@ void synthetic_prepare(struct synthetic *cluster)
     uint64_t seconds = (uint64_t)cluster->second + 1;
     for (int rank = 0; rank < rank_count(cluster); rank++) {
         struct fed fed = collective_member(cluster, rank, "");
+        bool is_late = fault->kind == FAULT_LATE && fault->rank == rank;
+        bool awaits_late = !cluster->channels && !is_late && fault->kind == FAULT_LATE &&
+                           fed.host == fault->rank / cluster->group.per_host;
         uint64_t marks[] = {(uint64_t)fed.handle, 8 * seconds,
-                            seconds * SECOND / 10 + (uint64_t)chance_below(MILLISECOND),
+                            seconds * SECOND / (awaits_late ? 2 : 10) +
+                                (uint64_t)chance_below(MILLISECOND),
                             seconds * SECOND};
-        write_parts(cluster, rank, fault->kind == FAULT_LATE && fault->rank == rank);
+        write_parts(cluster, rank, is_late);
+        if (cluster->has_stacks)
+            write_stack_counts(cluster, rank, is_late);
         if (cluster->has_collectives)
             put_record(&cluster->records[fed.host], RECORD_MARKS, marks, COUNT_OF(marks));
         if (rank % 256 == 0)

@@ -9,6 +9,7 @@ struct synthetic {
     struct simulation group;         /* the first has its faults, and the others none */
     int groups, channels;            /* dispatch, and with 2 combine */
     bool has_collectives, has_pings; /* a derived group on each host; one network */
+    bool has_stacks; /* with no measured channel, the fault shows in these and the collectives */
     int restart, second;
     int variants;         /* of the waits, which then repeat; 0 for new ones each second */
     struct buffer *waits; /* for each variant and host */

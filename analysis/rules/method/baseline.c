@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/model/channel.h"
+#include "analysis/util/vectorised.h"
 #include "probes/common/memory.h"
 
 enum { RECENT_WINDOWS = 3, ENOUGH_WINDOWS = 3, ENOUGH_FOR_A_HABIT = 8, REMEMBERED_WINDOWS = 600 };
@@ -15,53 +16,54 @@ void baseline_free(struct baseline *baseline)
     free(baseline->learnt);
     free(baseline->weights);
     free(baseline->suspected_at);
-    matrix_free(&baseline->change);
+    free(baseline->change.halves);
     *baseline = (struct baseline){0};
 }
 
-/*
- * These loops run over every cell. They use floats and no branches, so that they vectorise, and
- * are not inlined, where the compiler would forget that their rows are apart.
+/* A member's row is its usual cells, then these layers of halves: the recent ones and the change.
  */
-#define VECTORISED __attribute__((noinline))
-
-VECTORISED static void normalise(float *restrict out, const double *restrict row, int size,
-                                 double scale)
+static half *layer_of(const struct baseline *baseline, int row, int64_t layer)
 {
-    double inverse = 1 / scale;
-    for (int j = 0; j < size; j++) {
-        float value = (float)(row[j] * inverse);
-        out[j] = value < 1e30F ? value : 0; /* not read counts as no traffic */
-    }
+    return (half *)(baseline->rows[row] + baseline->size) + layer * baseline->size;
 }
 
-/* The mean of the recent windows, held down by the lower ones so that a blip is no change. */
-VECTORISED static void compare(double *restrict out, const float *restrict row,
-                               const float *restrict levels, int size, double scale)
+/* What all of a row's cells are treated with. */
+struct treatment {
+    const float *levels, *weights; /* for each column; a level of 0 has no change yet */
+    float own_weight;
+    double inverse_scale;
+    int size;
+};
+
+/*
+ * One pass, since memory is what limits it. `usual` learns from `oldest`, and `row` replaces that.
+ * A change is by the mean of the recent windows, held down by the lower ones so that a blip is
+ * none.
+ */
+VECTORISED static void take_row(const double *restrict row, float *restrict usual,
+                                half *restrict oldest, const half *restrict second,
+                                const half *restrict third, half *restrict change,
+                                const struct treatment *treatment)
 {
-    const float *first = row, *second = row + size, *third = second + size, *usual = third + size;
-    for (int j = 0; j < size; j++) {
-        float a = first[j], b = second[j], c = third[j];
+    const float *restrict levels = treatment->levels, *restrict weights = treatment->weights;
+    float own_weight = treatment->own_weight, may_learn = own_weight > 0;
+    double inverse_scale = treatment->inverse_scale;
+    for (int j = 0, size = treatment->size; j < size; j++) {
+        float old = half_value(oldest[j]), level = usual[j], shared = MAX(own_weight, weights[j]);
+        float weight = (level > 0 ? shared : 1) * may_learn;
+        usual[j] = level += (MIN(old, weights[j]) > 0 ? weight : 0) * (old - level);
+
+        float read = (float)(row[j] * inverse_scale);
+        oldest[j] =
+            (half)(half_of_positive(read) & -(read > 0)); /* not read counts as no traffic */
+
+        float a = half_value(oldest[j]), b = half_value(second[j]), c = half_value(third[j]);
         float low = MIN(a, b), high = MAX(a, b), lowest = MIN(low, c), capped = MIN(high, c);
         float median = MAX(low, capped), ceiling = MIN(1.1F * median, 1.2F * lowest);
-        float mean = (a + b + c) * (1.0F / 3), flat = levels[j] + MIN(mean, ceiling) - usual[j];
-        float known = MIN(lowest, usual[j]), floored = flat < 1e-6F ? 1e-6F : flat;
-        out[j] = (known > 0 ? floored : 0) * scale;
+        float mean = (a + b + c) * (1.0F / 3), flat = levels[j] + MIN(mean, ceiling) - level;
+        float seen = MIN(lowest, level);
+        change[j] = (half)(half_of_positive(flat) & -(MIN(seen, levels[j]) > 0));
     }
-}
-
-VECTORISED static void learn(float *restrict usual, const float *restrict row,
-                             const float *restrict weights, float own_weight, int size)
-{
-    for (int j = 0; j < size; j++) {
-        float shared = MAX(own_weight, weights[j]), weight = usual[j] > 0 ? shared : 1;
-        usual[j] += (MIN(row[j], weights[j]) > 0 ? weight : 0) * (row[j] - usual[j]);
-    }
-}
-
-static float *layer_of(const struct baseline *baseline, int row, int64_t layer)
-{
-    return baseline->rows[row] + layer * baseline->size;
 }
 
 static void prepare(struct baseline *baseline, int size)
@@ -71,50 +73,52 @@ static void prepare(struct baseline *baseline, int size)
     baseline->learnt = NEW(int, (size_t)size);
     baseline->weights = NEW(float, (size_t)size);
     baseline->suspected_at = NEW(int64_t, (size_t)size);
-    baseline->change = matrix_new(size);
+    baseline->change = (struct waits){size, .halves = NEW(half *, (size_t)size)};
 }
 
-/* What an unchanged cell of this host's rows is set to; NaN for a member that is too new. */
-static void set_levels(float *levels, const struct baseline *baseline,
-                       const struct channel *channel, int host)
+/* What an unchanged cell of this host's rows is set to; 0 for a member that is too new. */
+VECTORISED static void set_levels(float *restrict levels, const struct baseline *baseline,
+                                  const struct channel *channel, int host)
 {
     float inside = (float)(channel->usual[PATH_INSIDE] / baseline->scale);
-    for (int j = 0; j < channel->size; j++)
-        levels[j] = baseline->learnt[j] < ENOUGH_WINDOWS   ? NAN
-                    : channel->topology.host_of[j] == host ? inside
-                                                           : 1;
+    const int *learnt = baseline->learnt, *host_of = channel->topology.host_of;
+    for (int j = 0, size = channel->size; j < size; j++) {
+        float level = host_of[j] == host ? inside : 1;
+        levels[j] = learnt[j] < ENOUGH_WINDOWS ? 0 : level;
+    }
 }
 
-const struct matrix *baseline_change(struct baseline *baseline, const struct channel *channel)
+const struct waits *baseline_change(struct baseline *baseline, const struct channel *channel)
 {
-    const struct window *window = &channel->window;
     int size = channel->size, host = -1;
     if (!baseline->rows)
         prepare(baseline, size);
-    baseline->windows++;
+    int64_t now = ++baseline->windows;
+    baseline->change.scale = baseline->scale;
     float *levels = NEW(float, (size_t)size);
+    double *silence = NEW(double, (size_t)size);
+    struct treatment treatment = {levels, baseline->weights, 0, 1 / baseline->scale, size};
     for (int i = 0; i < size; i++) {
-        const double *row = window->matrix.rows[i];
+        const double *row = channel->window.matrix.rows[i];
         if (!baseline->rows[i] && !row)
             continue;
-        if (!baseline->rows[i]) /* its pages are touched only as they are needed */
-            baseline->rows[i] = NEW(float, (RECENT_WINDOWS + 1) * (size_t)size);
-        float *newest = layer_of(baseline, i, baseline->windows % RECENT_WINDOWS);
-        /* Learning from the row that is about to go saves a pass over all the cells. */
-        if (baseline->weights[i] > 0)
-            learn(layer_of(baseline, i, RECENT_WINDOWS), newest, baseline->weights,
-                  baseline->weights[i], size);
-        if (row)
-            normalise(newest, row, size, baseline->scale);
-        else
-            memset(newest, 0, (size_t)size * sizeof *newest);
-        if (baseline->learnt[i] < ENOUGH_WINDOWS)
-            continue;
-        if (host != channel->topology.host_of[i])
-            set_levels(levels, baseline, channel, host = channel->topology.host_of[i]);
-        compare(matrix_row(&baseline->change, i), baseline->rows[i], levels, size, baseline->scale);
+        if (!baseline->rows[i])
+            baseline->rows[i] =
+                allocate((size_t)size, sizeof(float) + (RECENT_WINDOWS + 1) * sizeof(half));
+        half *change = layer_of(baseline, i, RECENT_WINDOWS);
+        if (baseline->learnt[i] >= ENOUGH_WINDOWS) {
+            baseline->change.halves[i] = change;
+            if (host != channel->topology.host_of[i])
+                set_levels(levels, baseline, channel, host = channel->topology.host_of[i]);
+        }
+        treatment.own_weight = baseline->weights[i];
+        take_row(row ? row : silence, baseline->rows[i],
+                 layer_of(baseline, i, now % RECENT_WINDOWS),
+                 layer_of(baseline, i, (now + 1) % RECENT_WINDOWS),
+                 layer_of(baseline, i, (now + 2) % RECENT_WINDOWS), change, &treatment);
     }
     free(levels);
+    free(silence);
     memset(baseline->weights, 0, (size_t)size * sizeof *baseline->weights);
     return host < 0 ? NULL : &baseline->change;
 }

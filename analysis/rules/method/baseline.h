@@ -6,7 +6,6 @@
 
 #include "analysis/rules/method/fit.h"
 #include "analysis/rules/method/pattern.h"
-#include "analysis/util/matrix.h"
 
 struct channel;
 
@@ -19,10 +18,10 @@ struct habit {
 struct baseline {
     int size;
     int64_t windows;
-    /* For each member: its row in the three recent windows, then its usual row. Cells are in units
-     * of their window's scale. */
+    /* For each member: its usual row, then its recent ones. Each is in units of its window's scale.
+     */
     float **rows;
-    struct matrix change;
+    struct waits change;
     int *learnt;           /* for each member, the windows that taught it */
     float *weights;        /* for each member, how much the oldest recent window will teach it */
     int64_t *suspected_at; /* for each member, the last window in which it was a suspect */
@@ -37,7 +36,7 @@ void baseline_free(struct baseline *baseline);
  * been at its usual level, so that only what has changed stands out; or NULL until enough is
  * learnt.
  */
-const struct matrix *baseline_change(struct baseline *baseline, const struct channel *channel);
+const struct waits *baseline_change(struct baseline *baseline, const struct channel *channel);
 /* Settles what the oldest recent window teaches, once the newest is diagnosed as `patterns`. */
 void baseline_learn(struct baseline *baseline, const struct patterns *patterns);
 

@@ -1,5 +1,7 @@
 #include "analysis/rules/method/fit.h"
 
+#include <string.h>
+
 #include "analysis/util/stats.h"
 #include "probes/common/memory.h"
 
@@ -7,6 +9,7 @@ enum {
     EXACT_UP_TO = 128, /* members on one side of a row; above it, a sample */
     SAMPLE_PER_ROW = 16,
     LEVEL_SAMPLE = 4096,
+    READ_TOGETHER = 1024,
     REFITS = 3,
     POOLED_WINDOWS = 12,
 };
@@ -24,7 +27,7 @@ struct work {
     struct fit *fit;
     int size;
     struct sample *samples;
-    int sample_count;
+    int sample_count, read_count;
     int *order[LINE_KINDS]; /* the samples by member and side... */
     int *start[LINE_KINDS]; /* ...and where each member's side begins */
     bool *masked;
@@ -55,16 +58,22 @@ static double survey(struct fit *fit)
 {
     const struct topology *topology = fit->topology;
     int size = topology->size, step = stride_for(size);
+    int *columns = NEW(int, (size_t)size);
     double rows = 0, cells[SIDES] = {0}, possible_inside = 0;
     for (int i = 0; i < size; i++) {
-        const double *row = fit->waits->rows[i];
-        if (!row || (i % step && rows > 0))
+        if (!waits_has_row(fit->waits, i) || (i % step && rows > 0))
             continue;
         rows++;
         possible_inside += topology->members[topology->host_of[i]].count - 1;
-        for (int j = 0; j < size; j++)
-            cells[topology->host_of[i] != topology->host_of[j]] += j != i && row[j] > 0;
+        int count = waits_find_above(fit->waits, i, 0, columns), inside = 0, across = 0;
+        for (int k = 0; k < count; k++) {
+            inside += columns[k] != i && topology->host_of[i] == topology->host_of[columns[k]];
+            across += topology->host_of[i] != topology->host_of[columns[k]];
+        }
+        cells[SIDE_INSIDE] += inside;
+        cells[SIDE_ACROSS] += across;
     }
+    free(columns);
     double partners = rows * (topology->host_count - 1);
     fit->layered = possible_inside >= 2 * rows && cells[SIDE_INSIDE] >= 0.8 * possible_inside &&
                    cells[SIDE_ACROSS] > 0.5 * partners && cells[SIDE_ACROSS] <= partners;
@@ -73,28 +82,52 @@ static double survey(struct fit *fit)
     return rows > 0 ? cells[SIDE_ACROSS] / rows : 0;
 }
 
-static void take_sample(struct work *work, int row, int column, enum side side)
+static inline void choose_cell(struct work *work, int row, int column, enum side side)
 {
-    double value = work->fit->waits->rows[row][column];
     enum path_class path = topology_class(work->fit->topology, row, column);
-    if (row != column && value > 0 && side_of(path) == side)
-        PUSH(work->samples, work->sample_count, (struct sample){{column, row}, path, value});
+    if (row != column && side_of(path) == side)
+        work->samples[work->sample_count++] = (struct sample){{column, row}, path, 0};
+}
+
+/* In a loop of its own, where many cache misses can be under way at once. */
+static void read_cells(struct work *work)
+{
+    struct sample *samples = work->samples;
+    const struct waits waits = *work->fit->waits;
+    int count = work->sample_count, kept = work->read_count;
+    for (int s = kept; s < count; s++)
+        samples[s].value =
+            waits_cell(&waits, samples[s].member[LINE_ROW], samples[s].member[LINE_COLUMN]);
+    for (int s = kept; s < count; s++)
+        if (samples[s].value > 0)
+            samples[kept++] = samples[s];
+    work->sample_count = work->read_count = kept;
 }
 
 static void take_samples(struct work *work)
 {
     const struct topology *topology = work->fit->topology;
     int across = stride_for(survey(work->fit));
+    size_t room = 0;
     for (int i = 0; i < work->size; i++) {
-        if (!work->fit->waits->rows[i])
+        if (!waits_has_row(work->fit->waits, i))
             continue;
         const struct ids *neighbours = &topology->members[topology->host_of[i]];
         int inside = work->fit->sparse ? 1 : stride_for(neighbours->count);
+        size_t most = (size_t)work->sample_count +
+                      (size_t)(neighbours->count / inside + work->size / across + 2);
+        if (most > room)
+            work->samples = reallocate(
+                work->samples, room = MAX(2 * most, 2 * SAMPLE_PER_ROW * (size_t)work->size),
+                sizeof *work->samples);
         for (int k = i % inside; k < neighbours->count; k += inside)
-            take_sample(work, i, neighbours->items[k], SIDE_INSIDE);
+            choose_cell(work, i, neighbours->items[k], SIDE_INSIDE);
         for (int j = i % across; topology->host_count > 1 && j < work->size; j += across)
-            take_sample(work, i, j, SIDE_ACROSS);
+            choose_cell(work, i, j, SIDE_ACROSS);
+        if (work->sample_count - work->read_count > READ_TOGETHER)
+            read_cells(work);
     }
+    read_cells(work);
 }
 
 static void index_samples(struct work *work, enum line line)
@@ -154,7 +187,8 @@ static void fit_levels(struct work *work)
     struct fit *fit = work->fit;
     bool has_racks = fit->topology->rack_count;
     for (int path = 0; path < (has_racks ? PATH_CLASSES : PATH_BETWEEN_RACKS); path++)
-        fit->level[path] = median_level(work, path, path, fit->level[path]);
+        if (path != PATH_BACK || fit->topology->host_count == 2)
+            fit->level[path] = median_level(work, path, path, fit->level[path]);
     double inside = fit->level[PATH_INSIDE];
     double slower = fmax(fit->level[PATH_ACROSS], fit->level[PATH_BACK]);
     double faster = fmin(fit->level[PATH_ACROSS], fit->level[PATH_BACK]);
@@ -166,20 +200,47 @@ static void fit_levels(struct work *work)
         fmax(inside, has_racks ? median_level(work, PATH_ACROSS, PATH_CLASSES, across) : across);
 }
 
-static struct effect effect_of(struct work *work, enum line line, int group)
+/* Writes how far a member's cells on one side lie above their level, `stride` apart. */
+static int gather_excesses(const struct work *work, enum line line, int group, double *out,
+                           ptrdiff_t stride)
 {
-    size_t count = 0;
+    const int *first = work->order[line] + work->start[line][group],
+              *end = work->order[line] + work->start[line][group + 1];
+    int count = 0;
     /* Where every peer is a suspect, they are all the evidence there is. */
     for (int pass = 0; pass < 2 && !count; pass++) {
-        for (int k = work->start[line][group]; k < work->start[line][group + 1]; k++) {
-            const struct sample *sample = &work->samples[work->order[line][k]];
-            double excess = sample->value - work->fit->level[sample->path];
-            if ((pass || !work->masked[sample->member[!line]]) && !isnan(excess))
-                work->scratch[count++] = excess;
+        for (const int *index = first; index < end; index++) {
+            const struct sample *sample = &work->samples[*index];
+            double excess = out[count * stride] = sample->value - work->fit->level[sample->path];
+            count += (pass | !work->masked[sample->member[!line]]) & !isnan(excess);
         }
     }
-    int cells = work->start[line][group + 1] - work->start[line][group];
-    return (struct effect){count ? stats_lower_median(work->scratch, count) : 0, cells};
+    return count;
+}
+
+/* For as many members from `first` as there are lanes. */
+static void find_effects(struct work *work, enum line line, enum side side, int first)
+{
+    struct effect *effects = work->fit->effects[line][side] + first;
+    int members = MIN(STATS_LANES, work->size - first);
+    struct lanes lanes;
+    memset(lanes.counts, 0, sizeof lanes.counts);
+    for (int lane = 0; lane < members; lane++) {
+        int group = (first + lane) * SIDES + (int)side;
+        int cells = work->start[line][group + 1] - work->start[line][group], count = 0;
+        if (cells <= STATS_LANE_LENGTH)
+            lanes.counts[lane] =
+                gather_excesses(work, line, group, lanes.values + lane, STATS_LANES);
+        else
+            count = gather_excesses(work, line, group, work->scratch, 1);
+        effects[lane] =
+            (struct effect){count ? stats_lower_median(work->scratch, (size_t)count) : 0, cells};
+    }
+    double medians[STATS_LANES];
+    stats_lower_medians(&lanes, medians);
+    for (int lane = 0; lane < members; lane++)
+        if (lanes.counts[lane])
+            effects[lane].excess = medians[lane];
 }
 
 const struct effect *fit_main_effect(const struct fit *fit, enum line line, int member)
@@ -201,14 +262,14 @@ static double pooled(const struct fit *fit, double earlier, double spread)
 static void fit_effects(struct work *work, enum line line)
 {
     struct fit *fit = work->fit;
-    for (int member = 0; member < work->size; member++)
-        for (int side = 0; side < SIDES; side++)
-            fit->effects[line][side][member] = effect_of(work, line, member * SIDES + side);
+    for (int member = 0; member < work->size; member += STATS_LANES)
+        for (enum side side = SIDE_INSIDE; side < SIDES; side++)
+            find_effects(work, line, side, member);
     size_t count = 0;
     double largest = 0;
     for (int member = 0; member < work->size; member++) {
         const struct effect *effect = fit_main_effect(fit, line, member);
-        largest = fmax(largest, effect->excess);
+        largest = MAX(largest, effect->excess);
         if (effect->cells && !work->masked[member])
             work->scratch[count++] = effect->excess;
     }
@@ -233,14 +294,19 @@ static bool mask_suspects(struct work *work, enum line last)
     return changed;
 }
 
-double fit_residual(const struct fit *fit, int row, int column)
+static double expected_of(const struct fit *fit, int row, int column, enum path_class path)
 {
-    enum path_class path = topology_class(fit->topology, row, column);
     const struct effect *down = &fit->effects[LINE_COLUMN][side_of(path)][column];
     const struct effect *along = &fit->effects[LINE_ROW][side_of(path)][row];
     double expected = fit->level[path] + (down->cells > 1 ? down->excess : 0) +
                       (along->cells > 1 ? along->excess : 0);
-    return fit->waits->rows[row][column] - (expected > 0 ? expected : 0);
+    return expected > 0 ? expected : 0;
+}
+
+double fit_residual(const struct fit *fit, int row, int column)
+{
+    return waits_cell(fit->waits, row, column) -
+           expected_of(fit, row, column, topology_class(fit->topology, row, column));
 }
 
 static void fit_spreads(struct work *work)
@@ -254,7 +320,8 @@ static void fit_spreads(struct work *work)
             if (side_of(sample->path) != side || is_masked(work, sample))
                 continue;
             double residual =
-                fit_residual(work->fit, sample->member[LINE_ROW], sample->member[LINE_COLUMN]);
+                sample->value - expected_of(fit, sample->member[LINE_ROW],
+                                            sample->member[LINE_COLUMN], sample->path);
             if (!isnan(residual))
                 work->scratch[count++] = residual;
         }
@@ -284,7 +351,7 @@ static void refit(struct work *work)
     fit_spreads(work);
 }
 
-bool fit_matrix(struct fit *fit, const struct matrix *waits, const struct topology *topology,
+bool fit_matrix(struct fit *fit, const struct waits *waits, const struct topology *topology,
                 const struct thresholds *thresholds)
 {
     *fit = (struct fit){waits, topology, *thresholds, .unit = NAN};
@@ -292,8 +359,10 @@ bool fit_matrix(struct fit *fit, const struct matrix *waits, const struct topolo
         fit->level[path] = NAN;
     struct work work = {.fit = fit, .size = waits->size};
     take_samples(&work);
-    if (!work.sample_count)
+    if (!work.sample_count) {
+        free(work.samples);
         return false;
+    }
     work.masked = NEW(bool, (size_t)work.size);
     work.scratch = NEW(double, (size_t)MAX(work.sample_count, work.size));
     for (enum line line = LINE_COLUMN; line < LINE_KINDS; line++) {

@@ -7,6 +7,7 @@
 
 #include "analysis/model/topology.h"
 #include "analysis/rules/method/pattern.h"
+#include "analysis/rules/method/waits.h"
 
 enum side { SIDE_INSIDE, SIDE_ACROSS, SIDES };
 enum line { LINE_COLUMN, LINE_ROW, LINE_KINDS };
@@ -30,7 +31,7 @@ struct effect {
 };
 
 struct fit {
-    const struct matrix *waits;
+    const struct waits *waits;
     const struct topology *topology;
     struct thresholds thresholds;
     double level[PATH_CLASSES]; /* NaN for a class that has no cells */
@@ -44,7 +45,7 @@ struct fit {
 };
 
 /* Returns false where the matrix holds no evidence. Free the fit either way. */
-bool fit_matrix(struct fit *fit, const struct matrix *waits, const struct topology *topology,
+bool fit_matrix(struct fit *fit, const struct waits *waits, const struct topology *topology,
                 const struct thresholds *thresholds);
 void fit_free(struct fit *fit);
 /* The effect that speaks for a member: across hosts where there is enough of that. */

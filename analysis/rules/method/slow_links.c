@@ -22,6 +22,7 @@ struct scan {
     double *blamed[LINE_KINDS]; /* the excess that rank findings put on each column and row */
     double warm;                /* a residual that counts towards a hot block */
     int *warm_cells;            /* for each sending host, into the receiving host at hand */
+    int *columns;               /* those of the row at hand that are worth a look */
     struct hot_cell *cells;
     int cell_count;
 };
@@ -44,7 +45,7 @@ static void note_blame(struct scan *scan)
 /* A cell's noise grows with what it is expected to hold. */
 static double margin_for(const struct scan *scan, int row, int column, double residual)
 {
-    double expected = scan->fit->waits->rows[row][column] - residual;
+    double expected = waits_cell(scan->fit->waits, row, column) - residual;
     double blamed = scan->blamed[LINE_COLUMN][column] + scan->blamed[LINE_ROW][row];
     /* A layered rank's one cell to a host may be all that says how late it is. */
     return fmax((scan->fit->layered ? 4 : 1.5) * blamed, 0.5 * (expected - scan->fit->unit));
@@ -73,8 +74,8 @@ static void examine(struct scan *scan, int row, int column)
 {
     const struct fit *fit = scan->fit;
     enum path_class path = topology_class(fit->topology, row, column);
-    double residual =
-        fmin(fit_residual(fit, row, column), fit->waits->rows[row][column] - fit->level[path]);
+    double residual = fmin(fit_residual(fit, row, column),
+                           waits_cell(fit->waits, row, column) - fit->level[path]);
     if (row == column || !(residual > margin_for(scan, row, column, residual)))
         return;
     if (path != PATH_INSIDE && residual > scan->warm * fit_reach(fit, path))
@@ -85,38 +86,21 @@ static void examine(struct scan *scan, int row, int column)
         keep_cell(scan, (struct hot_cell){row, column, residual, least});
 }
 
-/* Returns `size` where there is none. Few cells are, so it tests eight with one branch. */
-static int next_above(const double *cells, int from, int size, double bar)
-{
-    typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
-    for (; from + 8 <= size; from += 8) {
-        const pair *pairs = (const pair *)(cells + from);
-        __auto_type above =
-            (pairs[0] > bar) | (pairs[1] > bar) | (pairs[2] > bar) | (pairs[3] > bar);
-        if (above[0] | above[1])
-            break;
-    }
-    while (from < size && !(cells[from] > bar))
-        from++;
-    return from;
-}
-
 static void scan_row(struct scan *scan, int row, double least_across)
 {
     const struct fit *fit = scan->fit;
     const struct topology *topology = fit->topology;
-    const double *cells = fit->waits->rows[row];
     const struct ids *neighbours = &topology->members[topology->host_of[row]];
     double inside = fit->level[PATH_INSIDE] + fit->thresholds.link * fit->unit;
     for (int k = 0; k < neighbours->count; k++)
-        if (cells[neighbours->items[k]] > inside)
+        if (waits_cell(fit->waits, row, neighbours->items[k]) > inside)
             examine(scan, row, neighbours->items[k]);
     double across = fmin(fit->level[PATH_ACROSS], fit->level[PATH_BACK]) + least_across;
-    int size = topology->host_count > 1 ? topology->size : 0;
-    for (int j = next_above(cells, 0, size, across); j < size;
-         j = next_above(cells, j + 1, size, across))
-        if (topology->host_of[j] != topology->host_of[row])
-            examine(scan, row, j);
+    int count =
+        topology->host_count > 1 ? waits_find_above(fit->waits, row, across, scan->columns) : 0;
+    for (int k = 0; k < count; k++)
+        if (topology->host_of[scan->columns[k]] != topology->host_of[row])
+            examine(scan, row, scan->columns[k]);
 }
 
 static void drop_cells_between(struct scan *scan, int receiver, int sender)
@@ -137,7 +121,7 @@ static void judge_block(struct scan *scan, int receiver, int sender)
     size_t count = 0;
     for (int k = 0; k < to->count * from->count && count < BLOCK_SAMPLE; k++) {
         int row = to->items[k % to->count], column = from->items[(k / to->count + k) % from->count];
-        double value = matrix_at(fit->waits, row, column);
+        double value = waits_at(fit->waits, row, column);
         if (value > 0 && scan->blamed[LINE_COLUMN][column] == 0 && scan->blamed[LINE_ROW][row] == 0)
             excesses[count++] = value - fit->level[path];
     }
@@ -163,7 +147,7 @@ static void scan_host(struct scan *scan, int host)
     int surveyed = 0, enough = is_dense && topology->size > 128 ? 2 : members->count;
     for (int k = 0; k < members->count; k++) {
         int row = members->items[k];
-        if (!fit->waits->rows[row])
+        if (!waits_has_row(fit->waits, row))
             continue;
         bool surveys = surveyed < enough && scan->blamed[LINE_ROW][row] == 0;
         scan_row(scan, row, surveys ? scan->warm : least_link(fit, SIDE_ACROSS));
@@ -196,10 +180,10 @@ static void add_links(struct scan *scan)
     for (const struct hot_cell *cell = scan->cells; cell < scan->cells + scan->cell_count; cell++) {
         if (chained && is_passed_on(scan, cell))
             continue;
-        const double *senders_row = fit->waits->rows[cell->column];
         bool waits_for_culprit = false;
-        for (int j = 0; explained && senders_row && j < fit->waits->size; j++)
-            waits_for_culprit |= senders_row[j] > 0 && scan->blamed[LINE_COLUMN][j] > 0;
+        for (int j = 0; explained && j < fit->waits->size; j++)
+            waits_for_culprit |=
+                waits_at(fit->waits, cell->column, j) > 0 && scan->blamed[LINE_COLUMN][j] > 0;
         if (waits_for_culprit)
             continue;
         double usual = fit->level[topology_class(fit->topology, cell->row, cell->column)];
@@ -244,6 +228,7 @@ void find_slow_links(const struct fit *fit, struct patterns *patterns)
     struct scan scan = {fit, patterns, .warm_cells = NEW(int, (size_t)fit->topology->host_count)};
     scan.warm =
         fmax(0.7 * fit->thresholds.host_pair * fit->unit, BLOCK_SPREADS * fit->spread[SIDE_ACROSS]);
+    scan.columns = NEW(int, (size_t)fit->waits->size);
     note_blame(&scan);
     for (int host = 0; host < fit->topology->host_count; host++)
         scan_host(&scan, host);
@@ -253,5 +238,6 @@ void find_slow_links(const struct fit *fit, struct patterns *patterns)
     free(scan.blamed[LINE_COLUMN]);
     free(scan.blamed[LINE_ROW]);
     free(scan.warm_cells);
+    free(scan.columns);
     free(scan.cells);
 }

@@ -56,10 +56,10 @@ static struct hot_line judge(const struct fit *fit, int member)
 /* Along a ring or a chain, a late rank makes each rank after it late in turn. */
 static bool is_relaying(const struct fit *fit, int member, double excess)
 {
-    const double *row = fit->waits->rows[member];
-    for (int j = 0; row && j < fit->waits->size; j++)
-        if (j != member &&
-            row[j] - fit->level[topology_class(fit->topology, member, j)] > excess / 2)
+    for (int j = 0; waits_has_row(fit->waits, member) && j < fit->waits->size; j++)
+        if (j != member && waits_cell(fit->waits, member, j) -
+                                   fit->level[topology_class(fit->topology, member, j)] >
+                               excess / 2)
             return true;
     return false;
 }
@@ -131,7 +131,7 @@ static void judge_directions(const struct fit *fit, struct patterns *patterns)
 /* Two ranks have one cell each, and no third to say which of them is the odd one. */
 static void judge_pair(const struct fit *fit, struct patterns *patterns)
 {
-    double forth = matrix_at(fit->waits, 0, 1), back = matrix_at(fit->waits, 1, 0);
+    double forth = waits_at(fit->waits, 0, 1), back = waits_at(fit->waits, 1, 0);
     double usual = fmin(forth, back), excess = fabs(forth - back);
     double least = fmax(fit->thresholds.link, 2) * usual;
     if (!(usual > 0 && excess > least))
