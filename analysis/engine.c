@@ -43,6 +43,9 @@ static struct channel *next_due(const struct model *model)
         for (int c = 0; c < model->jobs[j]->channel_count; c++)
             if (model->jobs[j]->channels[c]->due)
                 return model->jobs[j]->channels[c];
+    for (int j = 0; j < model->job_count; j++)
+        if (model->jobs[j]->sampled && model->jobs[j]->sampled->due)
+            return model->jobs[j]->sampled;
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->due)
             return model->networks[n]->channel;

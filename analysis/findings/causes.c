@@ -104,17 +104,22 @@ static void add_causes(struct finding *finding, const struct model *model, struc
             continue;
         describe(&text, model, cause, finding->hosts.count > 1);
         strings_take(&evidence, &text);
-        leading = leading ? leading : cause->symptom->rule;
+        /* Slow code leaves its device idle and cool, which is then no fault of the machine. */
+        enum weight weight = cause->symptom->rule->weight;
+        if (!leading && (!finding->clears_hosts || weight == STANDS_ALONE ||
+                         (weight == STANDS_UNTIMED && cause->part->kind == PART_PROCESS)))
+            leading = cause->symptom->rule;
     }
     if (leading) {
         free(finding->advice);
         finding->advice = duplicate_text(leading->advice);
+        finding->clears_hosts = false;
     } else if (finding->kind == FINDING_COMM_SLOW && causes->saw_port) {
         strings_add(&finding->evidence,
                     finding->ports.count && !finding->both_ways
                         ? "the port counters show nothing, so look at the switch's side"
                         : "the ports' counters look like their peers', so look between them");
-    } else if (finding->kind < FINDING_COMM_SLOW && causes->saw_process) {
+    } else if (finding->kind < FINDING_COMM_SLOW && causes->saw_process && !finding->clears_hosts) {
         strings_add(&finding->evidence,
                     causes->saw_device
                         ? "its device and CPU look like its peers', so it may have more work"

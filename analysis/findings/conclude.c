@@ -204,6 +204,7 @@ void diagnosis_conclude(struct model *model)
     findings_sort(&now);
     if (model->settings.method == METHOD_ROBUST)
         now = merge(model, &now);
+    where_explain(model, &now);
     if (!model->settings.ignores_jobs)
         causes_explain(model, &now);
     for (int i = 0; i < now.count; i++)

@@ -49,6 +49,8 @@ enum status diagnosis_status(const struct model *model, const struct strings *un
 
 /* ports.c: lets each finding about ports take over those that it explains. */
 void ports_explain(const struct model *model, struct findings *findings);
+/* where.c: gives slow and hung ranks their code, and the advice that follows from it. */
+void where_explain(const struct model *model, struct findings *findings);
 /* causes.c: adds symptoms to the findings that they explain, and the others as their own. */
 void causes_explain(const struct model *model, struct findings *findings);
 /* combine.c: moves what a report shows of another run into `model`, which then only is reported. */

@@ -28,5 +28,7 @@ void dossier_judge(struct model *model, struct channel *channel);
 void dossier_end_tracks(struct dossier *dossier, bool all);
 /* Whether something has been in every window so far, and there have been too few to report it. */
 bool dossier_is_undecided(const struct dossier *dossier);
+/* unseen_stacks.c. Returns whether the job's stacks stand in for its timings. */
+bool unseen_by_stacks(struct strings *unseen, const struct model *model, const struct job *job);
 /* Keeps the dossiers of these channels, and drops the rest. */
 void dossiers_keep(struct diagnosis *diagnosis, struct channel *const *channels, int count);

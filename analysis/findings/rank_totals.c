@@ -104,6 +104,8 @@ struct rank_totals rank_totals_of(const struct model *model, const struct job *j
     for (int c = 0; c < job->channel_count; c++)
         if (gives_waits(model, job->channels[c]))
             add_channel(&totals, model, job->channels[c]);
+    if (job->sampled && !totals.unit_of && gives_waits(model, job->sampled))
+        add_channel(&totals, model, job->sampled);
     for (int f = 0; f < model->diagnosis->findings.count; f++) {
         const struct finding *finding = &model->diagnosis->findings.items[f];
         for (int i = 0; finding->job_id == job->id && i < finding->ranks.count; i++)

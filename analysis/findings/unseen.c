@@ -123,6 +123,15 @@ static bool is_seen_at_work(const struct life *life)
     return life->pause.is_working && life->pause.moved_at;
 }
 
+/* A rule may have said so already. */
+static void add_too_few(struct strings *unseen, const struct job *job)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, TOO_FEW_STEPS, job->name);
+    strings_add_once(unseen, text.data);
+    buffer_free(&text);
+}
+
 static void add_live_job(struct strings *unseen, const struct model *model, const struct job *job)
 {
     const struct life *life = life_of(model, job->id);
@@ -147,13 +156,16 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
     add_ranks(unseen, job, NULL, &silent, "no watched host gives timings for");
     add_ranks(unseen, job, NULL, &gone, "the process has died for");
     add_ranks(unseen, job, NULL, &stopped, "a signal has stopped");
-    if (!job->channel_count && life && life->account.state == JOB_STARTING)
+    bool is_starting = !job->channel_count && life && life->account.state == JOB_STARTING;
+    bool is_sampled = !is_starting && (job->sampled || !job->channel_count) &&
+                      unseen_by_stacks(unseen, model, job);
+    if (is_starting)
         strings_addf(unseen, "job %s is starting, and has made no step yet", job->name);
-    else if (!job->channel_count && !(life && life_attempt(life)->has_counters))
+    else if (!job->channel_count && !is_sampled && !(life && life_attempt(life)->has_counters))
         strings_addf(unseen, "job %s gives no timings, only counters: start it with ranktop run",
                      job->name);
-    else if (job->channel_count && (windows < 2 || undecided))
-        strings_addf(unseen, "job %s: too few steps to judge; watch for longer", job->name);
+    else if (job->channel_count && !is_sampled && (windows < 2 || undecided))
+        add_too_few(unseen, job);
     if (life && life->pause.goes_on && !is_seen_at_work(life))
         tell_of_pause(unseen, model, life);
     if (job->unplaced)

@@ -45,26 +45,18 @@ void sampled_update(struct model *model, struct job *job)
     }
 }
 
-/*
- * A host that launches kernels runs ahead of its device until the queue is full, and then blocks in
- * any launch. So there the model's code counts as waiting, and only what lies outside it as work.
- */
-static bool is_wait(const struct job_code *code, const struct stack_tree *tree, uint32_t stack)
-{
-    return job_code_waits_at(code, tree, stack) ||
-           (code->is_on_devices && tree_at(tree, stack)->phase == CODE_COMPUTE);
-}
-
 /* Returns whether the window is whole: most ranks have moved on, and have enough samples. */
-static bool add_fresh(struct job_code *code, const struct stack_tree *tree)
+static bool add_fresh(struct job_code *code, const struct stack_tree *tree, bool has_begun)
 {
     int read = 0, whole = 0;
     double seconds = 0;
     for (struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count; rank++) {
         for (int i = 0; i < rank->fresh.own.count; i++) {
             struct stack_count count = rank->fresh.own.items[i];
+            if (tree_at(tree, count.stack)->is_starting && !has_begun)
+                continue;
             rank->sampled += count.samples;
-            rank->waited += is_wait(code, tree, count.stack) ? count.samples : 0;
+            rank->waited += job_code_may_wait_at(code, tree, count.stack) ? count.samples : 0;
         }
         seconds = fmax(seconds, rank->fresh.seconds);
         read += rank->last != 0;
@@ -79,7 +71,7 @@ void sampled_close(const struct model *model, struct job *job)
 {
     struct job_code *code = &job->code;
     struct channel *channel = job->sampled;
-    if (!channel || !add_fresh(code, &model->stacks))
+    if (!channel || !add_fresh(code, &model->stacks, channel->window_count))
         return;
     struct window window = {.end = model->sampled_at,
                             .span = (int64_t)(fmin(code->open_seconds, 1e9) * SECOND),

@@ -64,6 +64,8 @@ struct finding {
     struct strings evidence;
 };
 
+#define TOO_FEW_STEPS "job %s: too few steps to judge; watch for longer"
+
 struct findings {
     struct finding *items;
     int count;

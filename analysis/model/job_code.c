@@ -13,6 +13,17 @@ bool job_code_waits_at(const struct job_code *code, const struct stack_tree *tre
     return stack && (tree_at(tree, stack)->awaited || stack == code->guessed_wait);
 }
 
+/*
+ * A host that launches kernels runs ahead of its device until the queue is full, and then blocks in
+ * any launch. So there the model's code counts as waiting, and only what lies outside it as work.
+ */
+bool job_code_may_wait_at(const struct job_code *code, const struct stack_tree *tree,
+                          uint32_t stack)
+{
+    return job_code_waits_at(code, tree, stack) ||
+           (code->is_on_devices && tree_at(tree, stack)->phase == CODE_COMPUTE);
+}
+
 const struct rank_code *job_code_rank(const struct job_code *code, int rank)
 {
     static const struct rank_code none;

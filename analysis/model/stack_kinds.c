@@ -21,7 +21,8 @@ static const struct {
     const char *words; /* in a function's name */
 } phases[] = {
     {CODE_OTHER, " ", " "},
-    {CODE_COMPUTE, " /torch/nn/ /torch/autograd/ /torch/optim/ /pipelining/ ",
+    {CODE_COMPUTE,
+     " /torch/nn/ /torch/autograd/ /torch/optim/ /pipelining/ /pipeline_parallel/ /runtime/pipe/ ",
      " forward backward "},
     {CODE_INPUT, " /torch/utils/data/ /torchdata/ /datasets/ /webdataset/ /streaming/ /dali/ ",
      " load loader dataloader dataset read fetch prefetch decode tokenize augment collate "},
@@ -126,6 +127,8 @@ void stack_classify(const struct stack_tree *tree, struct code_stack *stack, uin
     stack->phase = caller->phase;
     stack->awaited = caller->awaited;
     stack->is_pipelined = caller->is_pipelined;
+    stack->is_starting = caller->is_starting || strcmp(function, "_find_and_load") == 0 ||
+                         strcmp(function, "init_process_group") == 0;
     if (!*file) {
         classify_mark(stack, function);
         return;

@@ -34,7 +34,9 @@ struct code_stack {
     uint32_t user; /* the innermost frame of the user's own code, which may be this one; or 0 */
     uint16_t depth;
     uint8_t phase;
-    uint8_t awaited : 4, is_pipelined : 1; /* the latter passes data from rank to rank */
+    uint8_t awaited : 4;
+    uint8_t is_pipelined : 1; /* it passes data from rank to rank */
+    uint8_t is_starting : 1;  /* it imports a module, or meets the other ranks for the first time */
 };
 
 struct id_table {
@@ -144,6 +146,8 @@ struct job_code {
 };
 
 bool job_code_waits_at(const struct job_code *code, const struct stack_tree *tree, uint32_t stack);
+bool job_code_may_wait_at(const struct job_code *code, const struct stack_tree *tree,
+                          uint32_t stack);
 const struct rank_code *job_code_rank(const struct job_code *code, int rank); /* never NULL */
 void job_code_add_ranks(struct job_code *code, int count); /* so that it has at least that many */
 void job_code_copy_stacks(struct job_code *code, struct tree_copy *copy); /* renumbers them */

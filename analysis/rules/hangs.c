@@ -6,7 +6,7 @@
  * a hang from one rank's long checkpoint or from an idle server.
  */
 #include "analysis/rules/method/first_cause.h"
-#include "analysis/rules/method/wait_graph.h"
+#include "analysis/rules/method/still_stacks.h"
 #include "analysis/rules/rule.h"
 #include "analysis/rules/symptoms/symptoms.h"
 #include "probes/common/memory.h"
@@ -298,6 +298,61 @@ static void find_standstill(struct inquiry *inquiry, const struct job *job)
     stall_free(&stall);
 }
 
+static bool only_pauses(const struct model *model, const struct job *job, const struct stall *stall)
+{
+    const struct life *life = life_of(model, job->id);
+    for (int i = 0; i < stall->culprits.count; i++)
+        if (condition_of(model, job, stall->culprits.items[i]) > DISK_WAIT)
+            return false;
+    return life && life->pause.is_working;
+}
+
+/* Returns whether it names a culprit. */
+static bool find_still_stacks(struct inquiry *inquiry, const struct job *job, bool *hangs)
+{
+    static const char *const deeds[] = {[STALL_ABSENT] = " never arrived: the others",
+                                        [STALL_ODD] = " waits somewhere else: the others",
+                                        [STALL_ALL_ARRIVED] = "all ranks that can be seen"};
+    const struct model *model = inquiry->model;
+    struct stall stall = still_stacks_search(model, job);
+    if (only_pauses(model, job, &stall))
+        stall.kind = STALL_NONE;
+    bool is_named = stall.kind && stall.culprits.count;
+    if (is_named || (stall.kind && !*hangs && !(traffic_of(model, job) > LITTLE_TRAFFIC))) {
+        struct buffer text = {0};
+        struct where waiters = {0};
+        uint32_t usual = job->code.ranks[stall.root.rank].last;
+        struct finding finding = blame(model, job, NULL, &stall.culprits, &text);
+        where_set(&waiters, &model->stacks, usual, NAN);
+        buffer_printf(&text, "%s have waited %s%sin ", deeds[stall.kind],
+                      stall.longest ? phrase_time((double)stall.longest).text : "",
+                      stall.longest ? " " : "");
+        where_describe(&text, &waiters);
+        finding.summary = buffer_release(&text);
+        finding.advice = duplicate_text(
+            stall.kind == STALL_ABSENT ? "look at that process: its log and its host"
+            : stall.unseen.count       ? "watch all of the job's hosts"
+                                 : "check the links and the library's log, and that all ranks "
+                                   "call the same operations in the same order");
+        ids_describe(&text, "rank", &stall.waiting);
+        buffer_printf(&text, " wait, such as in ");
+        tree_describe(&text, &model->stacks, usual, 4);
+        strings_take(&finding.evidence, &text);
+        if (!job->stored) {
+            add_conditions(&finding, model, job, &stall);
+            finding.until = model->sampled_at;
+            finding.since = MAX(model->sampled_at - stall.longest, 0);
+            finding.seconds = (double)stall.longest / SECOND;
+        }
+        inquiry_suspect(inquiry, finding);
+        free(waiters.function);
+        free(waiters.file);
+        *hangs = true;
+    }
+    stall_free(&stall);
+    return is_named;
+}
+
 static void note_stacks(struct strings *notes, const struct job *job)
 {
     const struct testimony *threads = &job->threads;
@@ -324,15 +379,6 @@ static bool has_stopped_rank(const struct job *job)
     return false;
 }
 
-static bool only_pauses(const struct model *model, const struct job *job, const struct stall *stall)
-{
-    const struct life *life = life_of(model, job->id);
-    for (int i = 0; i < stall->culprits.count; i++)
-        if (condition_of(model, job, stall->culprits.items[i]) > DISK_WAIT)
-            return false;
-    return life && life->pause.is_working;
-}
-
 static void judge_waits(struct inquiry *inquiry, const struct job *job)
 {
     const struct model *model = inquiry->model;
@@ -351,6 +397,7 @@ static void judge_waits(struct inquiry *inquiry, const struct job *job)
         hangs |= stall.kind != STALL_NONE;
         stall_free(&stall);
     }
+    is_named = is_named || find_still_stacks(inquiry, job, &hangs);
     note_stacks(&inquiry->notes, job);
     /* Outside an incident, a job whose ranks go one by one is merely ending. */
     if (is_named || !model->was_examined || job->stored || has_stopped_rank(job) ||

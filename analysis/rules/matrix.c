@@ -5,6 +5,7 @@
  * baseline. The usual is what most ranks do, so if most are slow alike none is named, and a small
  * fault that was there from the start becomes the baseline.
  */
+#include "analysis/rules/method/late_members.h"
 #include "analysis/rules/method/racks.h"
 #include "analysis/rules/patterns.h"
 #include "probes/common/memory.h"

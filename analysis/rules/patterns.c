@@ -133,9 +133,10 @@ static void add_evidence(struct finding *finding, const struct channel *channel,
                     "with only two hosts, the sending host may be running late instead");
 }
 
-static struct finding explain(const struct channel *channel, const struct pattern *pattern,
-                              double step)
+struct finding pattern_explain(const struct model *model, const struct channel *channel,
+                               const struct pattern *pattern)
 {
+    double step = step_of(model, channel);
     enum finding_kind kind = FINDING_COMM_SLOW;
     if (!channel->benchmark && pattern->shape < PATTERN_PORT)
         kind = pattern->shape == PATTERN_LATE ? FINDING_COMP_SLOW : FINDING_MIXED_SLOW;
@@ -224,8 +225,7 @@ void report_patterns(struct inquiry *inquiry, const struct channel *channel,
     patterns_rank(patterns);
     inquiry->windows_to_end = channel->stored ? 2 : 3;
     for (int i = 0; i < patterns->count;) {
-        struct finding draft =
-            explain(channel, &patterns->items[i], step_of(inquiry->model, channel));
+        struct finding draft = pattern_explain(inquiry->model, channel, &patterns->items[i]);
         if (draft.share < STILL_MATTERS) {
             finding_free(&draft);
             patterns_remove(patterns, i);

@@ -10,5 +10,5 @@
 /* Leaves in `patterns` those that it has made suspects of. */
 void report_patterns(struct inquiry *inquiry, const struct channel *channel,
                      struct patterns *patterns);
-/* late_ranks.c. It needs the window's `waiting`, and makes the members' habits where NULL. */
-void find_late_ranks(struct channel *channel, struct habit **habits, struct patterns *patterns);
+struct finding pattern_explain(const struct model *model, const struct channel *channel,
+                               const struct pattern *pattern);

@@ -57,11 +57,15 @@ static void rule_out_channels(struct strings *out, const struct model *model)
             widest = MAX(widest, model->jobs[j]->channels[c]->window_count >= 3
                                      ? model->jobs[j]->channels[c]->size
                                      : 0);
+        const struct channel *sampled = model->jobs[j]->sampled;
+        if (sampled && sampled->window_count >= 3 && !model->jobs[j]->code.is_on_devices)
+            for (int r = 0; r < sampled->size; r++)
+                widest += job_code_rank(&model->jobs[j]->code, r)->last != 0;
         timed += widest;
     }
     if (timed && !has_finding(model, FINDING_COMP_SLOW, FINDING_MIXED_SLOW, 0) &&
         !has_finding(model, FINDING_HANG, FINDING_HANG, 0))
-        strings_addf(out, "a slow or stuck rank, among the %d that give timings", timed);
+        strings_addf(out, "a slow or stuck rank, among the %d that give timings or stacks", timed);
     for (int n = 0; n < model->network_count; n++) {
         const struct network *network = model->networks[n];
         int answering = 0;

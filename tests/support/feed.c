@@ -101,3 +101,15 @@ void feed_tick(struct model *model)
     while (engine_step(model))
         continue;
 }
+
+bool feed_next_sample(struct model *model, struct cursor *stream)
+{
+    struct record record;
+    while (record_next(stream, &record) == RECORD_READ && !intake_record(model, 0, &record)) {
+        if (record.type == RECORD_SAMPLE_END) {
+            feed_tick(model);
+            return true;
+        }
+    }
+    return false;
+}

@@ -32,3 +32,5 @@ void feed_waits(struct model *model, const struct fed *fed, const double *row); 
 /* Collectives that took a second in all, of which the rank spent `inside` in them. */
 void feed_collectives(struct model *model, struct fed *fed, int count, int64_t inside);
 void feed_tick(struct model *model); /* ends the second, and diagnoses it */
+/* Gives host 0 a real probe's records up to a sample's end, and ticks. False at their end. */
+bool feed_next_sample(struct model *model, struct cursor *stream);

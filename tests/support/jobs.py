@@ -106,9 +106,8 @@ class JobTest(Test):
         def report_if_running():
             self.assertIsNone(self.job.poll(), self.output.read_text())
             report = self.snapshot("--duration", "1")
-            return (
-                len(report["ranks"]) == ranks and any(c["windows"] and c["job"] for c in report["channels"]) and report
-            )
+            timed = [c for c in report["channels"] if c["job"] and c["basis"] in ("measured", "derived")]
+            return len(report["ranks"]) == ranks and any(c["windows"] for c in timed) and report
 
         return wait_for(report_if_running, self.output.read_text, 60)
 

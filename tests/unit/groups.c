@@ -69,9 +69,40 @@ TEST(one_checkpoint_is_no_finding)
 {
     struct model model;
     start(&model, 0);
-    for (int second = 0; second < 30; second++)
-        run_second(&model, second % 10 == 9 ? 0 : -1, 0.9);
+    for (int second = 0; second < 400; second++)
+        run_second(&model, second % 40 == 9 ? 0 : -1, 0.9);
     assert_int_equal(model.diagnosis->findings.count + model.diagnosis->events.count, 0);
+    engine_close(&model);
+}
+
+TEST(stalls_are_found_by_what_they_cost_and_end_when_they_stop)
+{
+    struct model model;
+    start(&model, 0);
+    for (int second = 0; second < 300; second++) {
+        run_second(&model, second % 8 == 7 ? 6 : -1, 0.8);
+        if (second >= 23)
+            assert_finding(&model, FINDING_COMP_SLOW, 6);
+    }
+    assert_float_equal(model.diagnosis->findings.items[0].share, 0.1, 0.015);
+    for (int second = 0; second < 20; second++)
+        run_second(&model, -1, 0);
+    assert_int_equal(model.diagnosis->findings.count, 0);
+    assert_int_equal(model.diagnosis->events.count, 1);
+    engine_close(&model);
+}
+
+TEST(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never)
+{
+    struct model model;
+    start(&model, 0);
+    for (int second = 0; second < 600; second++)
+        run_second(&model, 2, 0.01);
+    assert_int_equal(model.diagnosis->findings.count + model.diagnosis->events.count, 0);
+    assert_contains(model.diagnosis->notes.items[0], "adds 3% to the step would have been found");
+    for (int second = 0; second < 60; second++)
+        run_second(&model, 5, 0.03 / 1.03);
+    assert_finding(&model, FINDING_COMP_SLOW, 5);
     engine_close(&model);
 }
 
@@ -180,6 +211,8 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
 }
 
 RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is), CASE(one_checkpoint_is_no_finding),
+          CASE(stalls_are_found_by_what_they_cost_and_end_when_they_stop),
+          CASE(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never),
           CASE(a_hang_names_the_absent_rank_and_its_state),
           CASE(ranks_on_a_host_that_is_down_are_named),
           CASE(when_all_have_arrived_the_fabric_is_stuck),

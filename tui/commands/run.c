@@ -72,6 +72,8 @@ static void set_up(struct strings *changed, const char *folder, const struct opt
 {
     if (!options->run.no_python)
         prepend(changed, "PYTHONPATH", folder, "/python", ":");
+    if (options->cluster.no_stacks)
+        prepend(changed, "RANKTOP_NO_STACKS", "1", "", "");
     if (!options->run.no_mpi) {
         prepend(changed, "LD_PRELOAD", folder, "/libranktop-mpi.so", ":");
         /* A program built with AddressSanitizer refuses to start after any preload. */

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-extern const struct format csv_format, prometheus_format;
+extern const struct format csv_format, prometheus_format, folded_format;
 
-const struct format *const formats[] = {&text_format,       &json_format, &csv_format,
-                                        &prometheus_format, &svg_format,  NULL};
+const struct format *const formats[] = {
+    &text_format, &json_format, &csv_format, &prometheus_format, &svg_format, &folded_format, NULL};
 
 const char *format_names(void)
 {

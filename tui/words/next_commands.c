@@ -104,6 +104,24 @@ static void suggest_for_rank(const struct site *site, const struct finding *find
         add_on_host(site, host, "top -H -b -n 1 -p %d", rank->pid);
 }
 
+/* The path is the job's own, which may be a container's. */
+static void suggest_for_code(const struct site *site, const struct finding *finding, int host)
+{
+    const struct job *job = model_job(site->model, finding->job_id);
+    if (!job || !finding->ranks.count || finding->ranks.items[0] >= job->rank_count ||
+        *finding->where.file != '/')
+        return;
+    struct buffer path = {0}, quoted = {0};
+    const struct rank *rank = &job->ranks[finding->ranks.items[0]];
+    buffer_printf(&path, "/proc/%d/root%s", rank->pid, finding->where.file);
+    shell_quote(&quoted, path.data);
+    add_on_host(site, rank->host >= 0 ? rank->host : host, "sed -n %d,%dp %s",
+                MAX(finding->where.line, 11) - 10, MIN(finding->where.line, 1 << 30) + 5,
+                quoted.data);
+    buffer_free(&path);
+    buffer_free(&quoted);
+}
+
 static void suggest_check(const struct site *site)
 {
     const struct roster_settings *roster = &site->settings->roster;
@@ -159,6 +177,8 @@ void next_commands_suggest(struct strings *commands, const struct prime_suspect 
     int peer = suspect->hosts.count > 1 ? host_named(model, suspect->hosts.items[1]) : -1;
     if (finding && finding->kind == FINDING_CONFIG)
         suggest_check(&site);
+    else if (finding && finding->clears_hosts && finding->where.function)
+        suggest_for_code(&site, finding, host);
     else if (model->hosts[host].node)
         suggest_for_pod(&site, &model->hosts[host]);
     else if (!finding)

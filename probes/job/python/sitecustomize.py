@@ -7,6 +7,10 @@ if sys.version_info >= (3, 8) and os.environ.get("RANKTOP_DISABLE", "") in ("", 
     import ranktop._imports
 
     ranktop._imports.watch()
+    if os.environ.get("RANKTOP_NO_STACKS", "") in ("", "0") and os.path.exists("/proc/sys/kernel/yama"):
+        import ranktop._readable
+
+        ranktop._readable.allow()
 
 _ours, _folder = sys.modules.pop(__name__), os.path.dirname(__file__)
 _place = sys.path.index(_folder)

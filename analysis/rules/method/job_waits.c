@@ -1,0 +1,113 @@
+#include "analysis/rules/method/job_waits.h"
+
+#include "probes/common/memory.h"
+
+static bool gives_totals(const struct channel *channel)
+{
+    return !channel->overview && channel->window.waiting && !channel_cells_compare(channel);
+}
+
+static void add_waited_for(struct job_waits *waits, const struct channel *channel, double seconds)
+{
+    const struct window *window = &channel->window;
+    double *longest = NEW(double, (size_t)channel->size), most = 0;
+    for (int i = 0; i < channel->size; i++) {
+        most = fmax(most, window->waiting[i]);
+        for (int j = 0; !window->durations && window->matrix.rows[i] && j < channel->size; j++)
+            if (window->matrix.rows[i][j] > longest[j])
+                longest[j] = window->matrix.rows[i][j];
+    }
+    for (int i = 0; i < channel->size; i++) {
+        int rank = channel->ranks[i];
+        double own =
+            window->durations ? (most - window->waiting[i]) * seconds : longest[i] / SECOND;
+        waits->waited_for[rank] += own > 0 ? own : 0;
+        if (own > waits->most[rank]) {
+            waits->most[rank] = own;
+            waits->channel_ids[rank] = channel->id;
+        }
+    }
+    free(longest);
+}
+
+static void add_waited(struct job_waits *waits, const struct channel *channel, double seconds)
+{
+    for (int i = 0; i < channel->size; i++) {
+        double *sum = &waits->waited[channel->ranks[i]];
+        double own = channel->window.durations ? channel->window.durations[i] / SECOND
+                                               : channel->window.waiting[i] * seconds;
+        if (!isnan(own))
+            *sum = isnan(*sum) ? own : *sum + own;
+    }
+}
+
+static void start_anew(struct job_waits *waits, int size)
+{
+    if (waits->size != size) {
+        job_waits_free(waits);
+        size_t count = (size_t)size;
+        *waits = (struct job_waits){size, NEW(double, count), NEW(double, count),
+                                    NEW(double, count), .channel_ids = NEW(int, count)};
+    }
+    for (int r = 0; r < size; r++) {
+        waits->waited[r] = NAN;
+        waits->waited_for[r] = waits->most[r] = 0;
+    }
+    waits->began = waits->taken_until;
+    waits->shortest = 0;
+}
+
+/* One that is used about as often as the busiest, and has not stopped. */
+static bool is_due(const struct job_waits *waits, const struct model *model,
+                   const struct channel *channel)
+{
+    const struct window *window = &channel->window;
+    return gives_totals(channel) && window->end <= waits->began &&
+           (double)window->span / SECOND <= 3 * waits->shortest &&
+           (model->sampled_at - window->end) / 3 < window->span;
+}
+
+double job_waits_gather(struct job_waits *waits, const struct model *model, const struct job *job)
+{
+    if (waits->size != job->rank_count || waits->is_whole)
+        start_anew(waits, job->rank_count);
+    int64_t newest = waits->taken_until;
+    double shortest = INFINITY;
+    for (int c = 0; c < job->channel_count; c++) {
+        const struct channel *channel = job->channels[c];
+        if (!gives_totals(channel) || channel->window.end <= waits->taken_until)
+            continue;
+        double seconds = (double)channel->window.span / SECOND;
+        add_waited(waits, channel, seconds);
+        add_waited_for(waits, channel, seconds);
+        shortest = fmin(shortest, seconds);
+        newest = MAX(newest, channel->window.end);
+    }
+    waits->taken_until = newest;
+    waits->shortest = fmax(waits->shortest, isinf(shortest) ? 0 : shortest);
+    waits->is_whole = waits->shortest > 0;
+    for (int c = 0; c < job->channel_count; c++)
+        waits->is_whole &= !is_due(waits, model, job->channels[c]);
+    if (!waits->is_whole)
+        return 0;
+    double passed = waits->began ? (double)(newest - waits->began) / SECOND : 0;
+    double seconds = passed > 1.8 * waits->shortest ? passed : waits->shortest;
+    for (int c = 0; c < job->channel_count; c++)
+        if (channel_cells_compare(job->channels[c]) &&
+            channel_recent_waiting(model, job->channels[c]))
+            add_waited(waits, job->channels[c], seconds);
+    for (int r = 0; r < waits->size; r++) {
+        waits->waited[r] /= seconds;
+        waits->waited_for[r] /= seconds;
+    }
+    return seconds;
+}
+
+void job_waits_free(struct job_waits *waits)
+{
+    free(waits->waited);
+    free(waits->waited_for);
+    free(waits->most);
+    free(waits->channel_ids);
+    *waits = (struct job_waits){0};
+}
