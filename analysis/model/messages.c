@@ -229,7 +229,7 @@ const struct message_kind message_kinds[] = {
     {"Python", ".py:{code}: {*}Warning: ", &meaning_harmless},
     {"HCCL", "^Possible Cause: ", &meaning_harmless},
     {"HCCL", "^Solution: ", &meaning_harmless},
-    {"NCCL", "NCCL INFO {*} nranks {size} ", &meaning_harmless},
+    {"NCCL", " nranks {size} cudaDev", &meaning_harmless},
     {"Megatron", "using world size: {size}", &meaning_harmless},
     {"DeepSpeed", "dist_world_size={size}", &meaning_harmless},
 
@@ -249,7 +249,7 @@ const struct message_kind message_kinds[] = {
     {"nvidia-smi", "Unable to determine the device handle for GPU{device} ", &device_lost},
     {"nvidia-smi", "GPU is lost", &device_lost},
     {"nvidia-smi", "GPU requires reset", &device_lost},
-    {"nvidia-smi", "^|{*}ERR!{*}ERR!", &device_lost},
+    {"nvidia-smi", "^|{*}ERR! {*}ERR!", &device_lost},
     {"nvidia-smi", "Driver/library version mismatch", &driver_mismatch},
     {"nvidia-smi", "couldn't communicate with the NVIDIA driver", &driver_mismatch},
     {"CUDA", "Error 802: system not yet initialized", &driver_mismatch},

@@ -19,6 +19,8 @@ int ids_place(const struct ids *ids, int id)
 
 bool ids_contain(const struct ids *ids, int id)
 {
+    if (id >= 0 && id < ids->count && ids->items[id] == id) /* as in all of a job's ranks */
+        return true;
     int at = ids_place(ids, id);
     return at < ids->count && ids->items[at] == id;
 }

@@ -59,6 +59,18 @@ def traffic(place):
     row("sent by a node with 8 ranks in a group of 256", rate, "kB/s", most=16, holds=rate > 2)
 
 
+def timed_analysis(path):
+    """Its seconds, its peak in MiB, and its report."""
+    began = time.monotonic()
+    with subprocess.Popen([RANKTOP, "analyze", path, "--format=json"], stdout=subprocess.PIPE) as process:
+        # Not from wait4, whose figure counts this script's own memory before the exec.
+        status, peak = pathlib.Path(f"/proc/{process.pid}/status"), 0
+        while not select.select([process.stdout], [], [], 0.02)[0]:
+            peak = max([peak, *(int(size) / 1024 for size in re.findall(r"VmHWM:\s*(\d+)", status.read_text()))])
+        report = process.stdout.read()
+    return time.monotonic() - began, peak, report
+
+
 def analyze(place):
     windows = [log_window(waits(256, slow=77, seed=seed)) for seed in range(3)]
     results = []
@@ -66,15 +78,9 @@ def analyze(place):
         with open(place.folder / "large.log", "w") as log:
             for n in range(int(size / len(windows[0]))):
                 log.write(windows[n % 3].replace("T10:00:00", f"T10:{n // 60:02}:{n % 60:02}"))
-        began = time.monotonic()
-        command = [RANKTOP, "analyze", log.name, "--format=json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            # Not from wait4, whose figure counts this script's own memory before the exec.
-            status, peak = pathlib.Path(f"/proc/{process.pid}/status"), 0
-            while not select.select([process.stdout], [], [], 0.02)[0]:
-                peak = max([peak, *(int(size) / 1024 for size in re.findall(r"VmHWM:\s*(\d+)", status.read_text()))])
-            is_named = b'"ranks":[77]' in process.stdout.read()
-        results.append((time.monotonic() - began, peak))
+        *result, report = timed_analysis(log.name)
+        is_named = b'"ranks":[77]' in report
+        results.append(result)
     (short, small), (long, large) = results
     row("analyze, 1 GB of simulated log, 256 ranks", 1000 / long, "MB/s", least=200, holds=is_named)
     row("  time (peer: a tenth of the log)", long, "s", short, 12 * short)

@@ -9,6 +9,7 @@ import unittest
 
 from tests.bench.appetite import analyze, exporter, probes_of, traffic
 from tests.bench.connections import connections
+from tests.bench.leavings import output, traces
 from tests.bench.pods import pods
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
 from tests.bench.screens import scale, screen, week
@@ -119,6 +120,8 @@ def main(names):
         exporter,
         traffic,
         analyze,
+        output,
+        traces,
         frame,
         connections,
         pods,

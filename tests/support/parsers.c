@@ -15,6 +15,7 @@
 #include "remote/exporter/page.h"
 #include "remote/history/history.h"
 #include "remote/readers/logs/flight_dump.h"
+#include "remote/readers/logs/step_times.h"
 #include "remote/readers/plans/plan_files.h"
 #include "remote/readers/reader.h"
 #include "tests/support/chance.h"
@@ -143,6 +144,45 @@ static void take_file(struct buffer *input)
     buffer_free(&error);
 }
 
+/* Form feeds part the files of a folder. The first line is --step-pattern, where it can be. */
+static void take_folder(struct buffer *input)
+{
+    static const char *const names[] = {"job.out", "rank0.log", "rank1.log", "rank2.log",
+                                        "rank3.log"};
+    char folder[] = "/tmp/ranktop-fuzz-XXXXXX",
+         *pattern = strndup(input->data, strcspn(input->data, "\n"));
+    struct model model;
+    struct strings paths = {0}, files = {0};
+    struct buffer error = {0};
+    if (!mkdtemp(folder))
+        abort();
+    const char *at = input->data, *end = at + input->length;
+    for (size_t i = 0; i < COUNT_OF(names) && at < end; i++) {
+        const char *feed = memchr(at, '\f', (size_t)(end - at));
+        size_t length = (size_t)((feed ? feed : end) - at);
+        strings_addf(&files, "%s/%s", folder, names[i]);
+        int fd = open(files.items[i], O_WRONLY | O_CREAT, 0600);
+        if (write(fd, at, length) < 0)
+            abort();
+        close(fd);
+        at += length + 1;
+    }
+    feed_start(&model, 0);
+    model.settings.step_pattern = step_pattern_is_valid(pattern) ? pattern : NULL;
+    strings_add(&paths, folder);
+    if (read_files(&model, &paths, &error))
+        report_on(&model, input->length);
+    else
+        engine_close(&model);
+    for (int i = 0; i < files.count; i++)
+        unlink(files.items[i]);
+    rmdir(folder);
+    free(pattern);
+    strings_free(&paths);
+    strings_free(&files);
+    buffer_free(&error);
+}
+
 static void take_dump(struct buffer *input)
 {
     struct model model;
@@ -225,6 +265,7 @@ const struct parser parsers[] = {
     {"counters", take_counters}, {"memory", take_memory},
     {"packets", take_packet},    {"hosts", take_hosts},
     {"logs", take_file},         {"tables", take_file},
+    {"folders", take_folder},    {"traces", take_folder},
     {"dumps", take_dump},        {"tools", take_tool_output},
     {"pages", take_page},        {"themes", take_theme},
     {"settings", take_settings}, {0},

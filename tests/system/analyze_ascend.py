@@ -53,6 +53,25 @@ class Mooncake(Test):
         self.assertIn("10.0.0.2:20301 (npu 3): a transfer failed, status 203900 (out of resources)", finding["summary"])
         self.assertEqual((event["until"], "npu" in event["summary"]), ("2025-11-23T07:00:00Z", False))
 
+    def test_failures_without_a_peer_of_layers_and_of_the_store(self):
+        listens = glog(0, "Transfer Engine RPC using P2P handshake, listening on 10.0.0.1:15001")
+        layer = "Mooncake transfer failed for send requests. req_ids=['r'], destination=10.0.0.{}:15002, ret=-1."
+        for line, *words in (
+            ("Get transfer status failed, ret: 503900, errmsg: x", "503900"),
+            ("Transfer timeout", "timed out"),
+            ("Register mem ret: 103900, errmsg: x", "a buffer was refused"),
+            (f"Failed to transfer KV cache. error={layer.format(2)}; {layer.format(3)}", "to 2 peers"),
+            ("Mooncake transfer failed for send requests ['r'] kv cache to 10.0.0.2:15002", "10.0.0.2:15002"),
+            ("Mooncake transfer failed to create link. session_id=10.0.0.2:15002, ret=-1.", "10.0.0.2:15002"),
+            ("Failed to put 4 keys out of 4. error_codes=[-200].", "may only be full"),
+        ):
+            report = report_of("analyze", self.write("log", listens + glog(1, line)))
+            for word in words:
+                self.assertIn(word, str(report["findings"]), line)
+        self.assertEqual(
+            report_of("analyze", self.write("log", listens + glog(1, "Register mem ret: 0")))["findings"], []
+        )
+
     def test_figures(self):
         log = glog(
             0,

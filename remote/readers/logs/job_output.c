@@ -61,7 +61,7 @@ static int first_unknown;
 
 static const struct pattern_set *known_lines(void)
 {
-    static struct pattern_set set;
+    static struct pattern_set set = {.stride = 2};
     if (set.count)
         return &set;
     while (message_kinds[first_unknown].meaning != &meaning_unknown)

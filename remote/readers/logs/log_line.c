@@ -76,9 +76,19 @@ static bool starts_cells(const char *at)
     return isdigit((unsigned char)*at) && (!at[length] || strchr(" \t,", at[length]));
 }
 
+/* As strstr, which is slower where the mark has a rare byte, at `rare`. Every line comes here. */
+static const char *find_mark(const char *text, const char *mark, size_t rare)
+{
+    for (const char *at = text; (at = strchr(at, mark[rare])); at++)
+        if ((size_t)(at - text) >= rare && *(at - rare) == *mark &&
+            text_starts_with(at - rare, mark))
+            return at - rare;
+    return NULL;
+}
+
 static const char *parse_row(struct log_line *line, const char *text)
 {
-    for (const char *at = text; (at = strstr(at, "rank=")); at++) {
+    for (const char *at = text; (at = find_mark(at, "rank=", strlen("rank"))); at++) {
         const char *number = at + strlen("rank="), *end = number + strspn(number, "0123456789");
         const char *bracket = end + strspn(end, " \t");
         if (end > number && *bracket == '[' && starts_cells(bracket + 1)) {
@@ -98,7 +108,7 @@ static const char *parse_row(struct log_line *line, const char *text)
 struct log_line log_parse_line(const char *text)
 {
     struct log_line line = {.rank = -1};
-    const char *at = strstr(text, LOG_HEADER_MARK);
+    const char *at = find_mark(text, LOG_HEADER_MARK, 1);
     if (at ? !parse_header(&line, at) : !(at = parse_row(&line, text)))
         return line;
     line.kind = line.cells ? LOGGED_ROW : LOGGED_HEADER;

@@ -163,7 +163,7 @@ bool log_windows_take(struct log_windows *log, const char *text, bool is_untermi
     if (line.kind == LOGGED_ROW)
         return take_row(log, &line);
     if (line.kind == LOGGED_OTHER || !line.channel) {
-        log->was_cut |= strstr(text, LOG_HEADER_MARK) && is_unterminated;
+        log->was_cut |= is_unterminated && strstr(text, LOG_HEADER_MARK);
         return true;
     }
     log->awaits_header = log->was_cut = false;

@@ -273,9 +273,9 @@ static const struct mark_reader {
 
 static const struct mark_reader *reader_for(const char *line, const char **rest)
 {
-    static struct pattern_set marks;
+    static struct pattern_set marks = {.stride = 6};
     struct captures unused;
-    for (size_t i = (size_t)marks.count; i < COUNT_OF(readers); i++)
+    for (size_t i = marks.count ? COUNT_OF(readers) : 0; i < COUNT_OF(readers); i++)
         pattern_set_add(&marks, readers[i].mark);
     /* The rows of a long DeepXTrace log. */
     int found = text_ends_with(line, "]") && strlen(line) > SEARCHED_BYTES

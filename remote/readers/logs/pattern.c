@@ -8,7 +8,7 @@
 #include "probes/common/memory.h"
 #include "probes/common/text.h"
 
-enum { MOST_TRIES = 64, INDEX_BITS = 14, GRAM = 4, MOST_CANDIDATES = 32, FIELDS_IN_PATTERN = 12 };
+enum { MOST_TRIES = 64, GRAM = 4, MOST_CANDIDATES = 32, FIELDS_IN_PATTERN = 12 };
 
 static const char *const field_names[NUMBER_FIELDS + WORD_FIELDS] = {
     "rank}",   "local}",    "member}",   "awaited}",   "size}",      "task}",    "pid}", "code}",
@@ -137,35 +137,45 @@ int captures_index(const struct captures *captures, enum number_field field)
                                                                                    : -1;
 }
 
+/* One for each of `stride` places in a row, in a pattern's longest run of text. */
 struct sought {
-    const char *pattern, *mark; /* its longest run of text */
-    size_t length;
-    int next; /* 1 + the next pattern with this hash */
+    const char *pattern, *mark;
+    size_t length, offset;
+    int next; /* 1 + the next with this hash */
 };
 
 static uint32_t hash_at(const char *at)
 {
     uint32_t bytes;
     memcpy(&bytes, at, GRAM);
-    return bytes * UINT32_C(0x9e3779b1) >> (32 - INDEX_BITS);
+    return bytes * UINT32_C(0x9e3779b1) >> (32 - PATTERN_HASH_BITS);
 }
 
 void pattern_set_add(struct pattern_set *set, const char *pattern)
 {
     struct sought sought = {.pattern = pattern};
+    size_t least = GRAM + set->stride - 1;
     for (const char *at = pattern + (*pattern == '^'); at; at = strchr(at, '}')) {
         at += *at == '}';
-        at += strspn(at, " "); /* padding is everywhere */
-        size_t length = strcspn(at, "{");
-        if (length > sought.length)
-            sought = (struct sought){pattern, at, length, 0};
+        while (*at == ' ' && strcspn(at, "{") > least) /* padding is everywhere */
+            at++;
+        if (strcspn(at, "{") > sought.length)
+            sought = (struct sought){.pattern = pattern, .mark = at, .length = strcspn(at, "{")};
     }
-    if (sought.length < GRAM)
+    if (sought.length < least)
         abort();
-    set->index = set->index ? set->index : NEW(uint16_t, 1 << INDEX_BITS);
-    sought.next = set->index[hash_at(sought.mark)];
-    set->index[hash_at(sought.mark)] = (uint16_t)(set->count + 1);
-    PUSH(set->patterns, set->count, sought);
+    /* Many marks begin alike, and as ordinary lines do. The seam of their last words is rarer. */
+    const char *space = memrchr(sought.mark, ' ', sought.length - 2);
+    size_t start = space && space - sought.mark > 2 ? (size_t)(space - sought.mark) - 2 : 0;
+    start = MIN(start, sought.length - least);
+    for (sought.offset = start; sought.offset < start + set->stride; sought.offset++) {
+        uint32_t hash = hash_at(sought.mark + sought.offset);
+        uint16_t *first = &set->index[hash % COUNT_OF(set->index)];
+        set->hashes[hash / 64] |= UINT64_C(1) << hash % 64;
+        sought.next = *first;
+        PUSH(set->patterns, set->count, sought);
+        *first = (uint16_t)set->count;
+    }
 }
 
 static void insert_in_order(int *places, int *count, int place)
@@ -183,12 +193,17 @@ int pattern_set_match(const struct pattern_set *set, const char *line, struct ca
 {
     int candidates[MOST_CANDIDATES], count = 0;
     size_t length = strlen(line);
-    for (size_t at = 0; at + GRAM <= length; at++) {
-        for (int next = set->index[hash_at(line + at)]; next; next = set->patterns[next - 1].next) {
+    for (size_t at = 0, stride = set->stride; at + GRAM <= length; at += stride) {
+        uint32_t hash = hash_at(line + at);
+        if (!(set->hashes[hash / 64] >> hash % 64 & 1))
+            continue;
+        for (int next = set->index[hash % COUNT_OF(set->index)]; next;
+             next = set->patterns[next - 1].next) {
             const struct sought *sought = &set->patterns[next - 1];
-            if (sought->length <= length - at &&
-                line[at + sought->length - 1] == sought->mark[sought->length - 1] &&
-                memcmp(line + at, sought->mark, sought->length) == 0)
+            size_t start = at - sought->offset;
+            if (sought->offset <= at && sought->length <= length - start &&
+                line[start + sought->length - 1] == sought->mark[sought->length - 1] &&
+                memcmp(line + start, sought->mark, sought->length) == 0)
                 insert_in_order(candidates, &count, next - 1);
         }
     }
@@ -196,13 +211,6 @@ int pattern_set_match(const struct pattern_set *set, const char *line, struct ca
         captures_clear(captures);
     for (int i = 0; i < count; i++)
         if (pattern_match(set->patterns[candidates[i]].pattern, line, captures))
-            return candidates[i];
+            return candidates[i] / (int)set->stride;
     return -1;
-}
-
-void pattern_set_free(struct pattern_set *set)
-{
-    free(set->patterns);
-    free(set->index);
-    *set = (struct pattern_set){0};
 }

@@ -28,7 +28,7 @@ enum number_field {
     NUMBER_FIELDS
 };
 enum word_field { FIELD_HOST, FIELD_PEER, FIELD_DEVICE, FIELD_OPERATION, FIELD_GROUP, WORD_FIELDS };
-enum { WORD_BYTES = 64 };
+enum { WORD_BYTES = 64, PATTERN_HASH_BITS = 16 };
 
 struct captures {
     double numbers[NUMBER_FIELDS];       /* NaN where the pattern has none */
@@ -41,15 +41,16 @@ int captures_index(const struct captures *captures, enum number_field field); /*
 bool pattern_match(const char *pattern, const char *line, struct captures *captures);
 bool pattern_is_valid(const char *pattern); /* it has only known fields */
 
-/* Finds the first of many patterns that matches, in one pass over a line. All zero is empty. */
+/* Finds the first of many patterns that matches, in one pass over a line. */
 struct pattern_set {
+    size_t stride; /* it looks at one place in so many. Set this, and leave the rest zero */
     struct sought *patterns;
     int count;
-    uint16_t *index; /* from a hash of four bytes to 1 + a pattern that has them */
+    uint64_t hashes[(1 << PATTERN_HASH_BITS) / 64]; /* a bit for each of four bytes that it seeks */
+    uint16_t index[4096]; /* from such a hash to 1 + a pattern that may have it */
 };
 
-/* `pattern` must outlive the set, and have four bytes of text in a row. */
+/* `pattern` must outlive the set, and have `stride` + 3 bytes of text in a row. */
 void pattern_set_add(struct pattern_set *set, const char *pattern);
 /* Gives the pattern's place in the order of adding, or -1. */
 int pattern_set_match(const struct pattern_set *set, const char *line, struct captures *captures);
-void pattern_set_free(struct pattern_set *set);

@@ -11,11 +11,22 @@ enum { MOST_PREFIXES = 8, SEARCHED_BYTES = 120 };
 /* Each gives what follows its prefix, or NULL where the text does not start with one. */
 typedef const char *prefix_reader(const char *at, struct writer *writer);
 
+/* Every line comes here, and ctype.h asks the locale. */
+static bool is_digit(char c)
+{
+    return (unsigned)(c - '0') < 10;
+}
+
+static bool is_letter(char c)
+{
+    return (unsigned)((c | ' ') - 'a') < 26;
+}
+
 static const char *after_number(const char *at, int most, int *number)
 {
     int64_t value = 0;
     const char *end = at;
-    for (; at && isdigit((unsigned char)*end) && value < most; end++)
+    for (; at && is_digit(*end) && value < most; end++)
         value = 10 * value + *end - '0';
     if (end == at || value >= most)
         return NULL;
@@ -33,7 +44,7 @@ static const char *after(const char *at, const char *text)
 
 static const char *after_name(const char *at)
 {
-    while (isalnum((unsigned char)*at) || *at == '-' || *at == '.' || *at == '_')
+    while (is_letter(*at) || is_digit(*at) || *at == '-' || *at == '.' || *at == '_')
         at++;
     return at;
 }
@@ -48,7 +59,7 @@ static const char *read_torch(const char *at, struct writer *writer)
 {
     const char *name = after(at, "["), *digits = name;
     int number;
-    while (digits && (isalpha((unsigned char)*digits) || *digits == '_'))
+    while (digits && (is_letter(*digits) || *digits == '_'))
         digits++;
     const char *end =
         digits != name ? after(after_number(digits, LIMIT_RANKS, &number), "]:") : NULL;
@@ -101,7 +112,9 @@ static const char *read_kubectl(const char *at, struct writer *writer)
 static const char *read_ray(const char *at, struct writer *writer)
 {
     const char *end = *at == '(' ? memchr(at, ')', strnlen(at, SEARCHED_BYTES)) : NULL;
-    size_t length = end ? (size_t)(end - at) : 0;
+    if (!end)
+        return NULL;
+    size_t length = (size_t)(end - at);
     const char *pid = memmem(at, length, "pid=", 4), *address = memmem(at, length, " ip=", 4),
                *rank = memmem(at, length, "[rank=", 6);
     if (!pid || !after_number(pid + 4, INT32_MAX, &writer->pid))
@@ -194,14 +207,16 @@ static const char *read_late_prefix(const char *at, struct writer *writer)
 
 const char *prefix_read(const char *line, struct writer *writer)
 {
-    static prefix_reader *const readers[] = {read_torch, read_task,   read_date,   read_ray,
-                                             read_host,  read_mpirun, read_kubectl};
+    static prefix_reader *const bracketed[] = {read_torch,  read_task,    read_date,
+                                               read_mpirun, read_kubectl, NULL};
+    static prefix_reader *const others[] = {read_task, read_date, read_host, read_ray, NULL};
     for (int left = MOST_PREFIXES; left > 0; left--) {
         const char *start = line, *end = NULL;
         while (*start == ' ')
             start++;
-        for (size_t i = 0; !end && i < COUNT_OF(readers); i++)
-            end = readers[i](start, writer);
+        for (prefix_reader *const *reader = *start == '[' ? bracketed : others; !end && *reader;
+             reader++)
+            end = (*reader)(start, writer);
         if (!end && !(end = read_late_prefix(start, writer)))
             break;
         line = end;
