@@ -38,7 +38,7 @@ void intake_job_log(struct model *model, const char *name, struct job_log *log);
 /* messages.c */
 void intake_message(struct job_log *log, struct message message); /* takes it over */
 void intake_retract(struct job_log *log,
-                    const struct message *exception); /* by its file and line */
+                    const struct message *place); /* an exception, or a sign of health */
 void intake_went_on(struct job_log *log, int file, enum message_age age, bool only_if_caught);
 /* log_ranks.c: `size` is the job's, where something else says it. */
 void intake_settle_log(struct job_log *log, int size);

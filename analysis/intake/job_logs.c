@@ -168,6 +168,7 @@ static void join(struct job_log *log, struct job_log *other)
     log->size = MAX(log->size, other->size);
     log->run = log->run ? log->run : other->run;
     log->is_of_ranks |= other->is_of_ranks;
+    log->has_mpi_tasks |= other->has_mpi_tasks;
     log->is_folded |= other->is_folded;
     log->has_many_hosts |= other->has_many_hosts;
     log->is_read = true;

@@ -91,10 +91,10 @@ static void place_by_pid(struct message **all, int count)
     }
 }
 
-/* srun's tasks are ranks where no torchrun stands between, and some line shows them to be equal. */
+/* Tasks are ranks where no torchrun stands between, and they are MPI's or a line shows it. */
 static void place_tasks(struct job_log *log)
 {
-    bool agree = false;
+    bool agree = log->has_mpi_tasks;
     EACH_MESSAGE (own, log) {
         if (own->meaning->role == SAYS_STOPPED || own->local_rank >= 0 ||
             (own->task >= 0 && own->rank >= 0 && own->task != own->rank))

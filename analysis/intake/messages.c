@@ -94,12 +94,12 @@ void intake_message(struct job_log *log, struct message message)
     }
 }
 
-void intake_retract(struct job_log *log, const struct message *exception)
+void intake_retract(struct job_log *log, const struct message *place)
 {
     for (int i = log->message_count - 1; i >= MAX(log->message_count - SEARCHED, 0); i--) {
         struct message *own = &log->messages[i];
-        if (own->meaning == &meaning_exception && own->line == exception->line &&
-            own->file == exception->file) {
+        if ((own->meaning == &meaning_exception || own->meaning->role == SAYS_HEALTH) &&
+            own->line == place->line && own->file == place->file) {
             own->meaning = &meaning_harmless;
             log->is_settled = false;
         }

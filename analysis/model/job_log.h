@@ -52,6 +52,7 @@ struct job_log {
     int64_t run;      /* its job's or attempt's number, where a file's name has one */
     bool is_of_ranks; /* its files are named for their ranks */
     bool is_folded;   /* lines are left out, so silence says nothing */
+    bool has_mpi_tasks;
     bool is_settled;
 
     bool is_read;     /* some line of it was known */

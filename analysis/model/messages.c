@@ -44,6 +44,10 @@ static const struct meaning no_program = {
 static const struct meaning device_reset = {
     "device-reset", SAYS_WARNING, FAULT_UNKNOWN, "was reset by its driver",
     "if it is this device again with another job, have it tested"};
+static const struct meaning memory_errors = {
+    "memory-errors", SAYS_WARNING, FAULT_MACHINE, "has counted uncorrectable errors in its memory",
+    "drain the host and reset the device; if nvidia-smi -q -d ROW_REMAPPER shows a failure, have "
+    "it replaced"};
 static const struct meaning unkillable = {
     "unkillable", SAYS_WARNING, FAULT_MACHINE, "has a process that no signal ends",
     "read the host's kernel log: a driver or a file system hangs"};
@@ -135,6 +139,9 @@ static const struct meaning exited = {"exit", SAYS_EXIT, FAULT_UNKNOWN, "ended",
                                       "read that rank's own output"};
 const struct meaning meaning_exception = {"exception", SAYS_EXCEPTION, FAULT_CODE,
                                           "raised an exception", "read its traceback"};
+static const struct meaning uncaught = {
+    "uncaught", SAYS_EXCEPTION, FAULT_UNKNOWN, "threw a C++ exception that nothing caught",
+    "run it with TORCH_SHOW_CPP_STACKTRACES=1, or keep its core"};
 static const struct meaning heartbeat_lost = {
     "heartbeat-lost", SAYS_PEER_LOST, FAULT_UNKNOWN, "lost its heartbeat",
     "read that process's own log: it has exited, or its network is down"};
@@ -250,6 +257,8 @@ const struct message_kind message_kinds[] = {
     {"nvidia-smi", "GPU is lost", &device_lost},
     {"nvidia-smi", "GPU requires reset", &device_lost},
     {"nvidia-smi", "^|{*}ERR! {*}ERR!", &device_lost},
+    {"nvidia-smi", "| {device} Off | {code} |$", &memory_errors},
+    {"nvidia-smi", "| {device}  On | {code} |$", &memory_errors},
     {"nvidia-smi", "Driver/library version mismatch", &driver_mismatch},
     {"nvidia-smi", "couldn't communicate with the NVIDIA driver", &driver_mismatch},
     {"CUDA", "Error 802: system not yet initialized", &driver_mismatch},
@@ -325,11 +334,17 @@ const struct message_kind message_kinds[] = {
     {"Ray", "killed due to memory pressure (OOM)", &meaning_oom_kill},
     {"Kubernetes", "^Reason:{*}OOMKilled", &meaning_oom_kill},
     {"Kubernetes", "^Reason:{*}Evicted", &evicted},
-    {"Python", "No space left on device", &disk_full},
-    {"Python", "Disk quota exceeded", &disk_full},
-    {"Python", "Too many open files", &open_files},
+    {"Python", "] No space left on device", &disk_full},
+    {"libc", ": No space left on device", &disk_full},
+    {"Rust", "No space left on device (os error", &disk_full},
+    {"Python", "] Disk quota exceeded", &disk_full},
+    {"libc", ": Disk quota exceeded", &disk_full},
+    {"Rust", "Disk quota exceeded (os error", &disk_full},
+    {"Python", "] Too many open files", &open_files},
+    {"libc", ": Too many open files", &open_files},
     {"Python", "[Errno 5] Input/output error", &storage},
-    {"Python", "Stale file handle", &storage},
+    {"Python", "] Stale file handle", &storage},
+    {"libc", ": Stale file handle", &storage},
     {"Python", "[Errno 107] Transport endpoint", &storage},
     {"Python", "[Errno 108] Cannot send after", &storage},
     {"PyTorch", "PytorchStreamWriter failed writing", &storage},
@@ -486,7 +501,7 @@ const struct message_kind message_kinds[] = {
     {"Horovod", "Horovod has been shut down", &aborted},
     {"CANN", "SUSPECT REMOTE ERROR", &aborted},
     {"CANN", "FORCE STOP", &aborted},
-    {"PyTorch", "retrieving ncclUniqueId from", &rendezvous},
+    {"PyTorch", "retrieving ncclUniqueId from", &collective_timeout},
     {"PyTorch", "seconds waiting for clients", &rendezvous},
     {"PyTorch", "The client socket has timed out after", &rendezvous},
     {"PyTorch", "RendezvousTimeoutError", &rendezvous},
@@ -519,13 +534,17 @@ const struct message_kind message_kinds[] = {
     {"PyTorch", "process {local} terminated with signal SIG", &exited},
     {"PyTorch", "process {local} terminated with exit code {code}", &exited},
     {"Open MPI",
-     "noticed that process rank {task} with PID {*}on node {host} exited on signal {signal}",
+     "noticed that process rank {rank} with PID {*}on node {host} exited on signal {signal}",
      &exited},
     {"Slurm", "srun: error: {host}: task {task}: Exited with exit code {code}", &exited},
     {"Slurm", "srun: error: {host}: task {task}: ", &exited},
     {"Slurm", "srun: error: {host}: tasks {*}: Exited with exit code {code}", &exited},
     {"Slurm", "srun: error: {host}: tasks ", &exited},
     {"DeepSpeed", "exits with return code = {code}", &exited},
+    {"sh", ": line {*}: {pid} Killed  ", &exited},
+    {"sh", ": line {*}: {pid} Segmentation fault ", &exited},
+    {"sh", ": line {*}: {pid} Bus error ", &exited},
+    {"sh", "^Killed$", &exited},
     {"Lightning", "[rank: {rank}] Child process with PID {pid} terminated with code {code}",
      &exited},
     {"Ray", "ActorDiedError", &peer_died},
@@ -565,6 +584,9 @@ const struct message_kind message_kinds[] = {
     {"vLLM", "Engine core initialization failed", &job_failed},
     {"vLLM", "WorkerProc initialization failed", &job_failed},
     {"vLLM", "died unexpectedly, shutting down", &job_failed},
+    {"PyTorch", "CheckpointException ranks:", &job_failed},
+    {"PyTorch", "watchdog thread terminated with exception", &job_failed},
+    {"C++", "what(): ", &uncaught},
     {"nvidia-smi", "| NVIDIA-SMI {*}Driver Version", &healthy},
 
     /* The marks of an error in the usual loggers. */
@@ -584,9 +606,10 @@ const struct message_kind message_kinds[] = {
     {"any", "^Fatal", &meaning_unknown},
     {"any", "^fatal", &meaning_unknown},
     {"any", ": error: ", &meaning_unknown},
-    {"any", "what(): ", &meaning_unknown},
     {"any", "NCCL WARN ", &meaning_unknown},
-    {"any", "^Killed", &meaning_unknown},
+    {"any", "loss: nan", &meaning_unknown},
+    {"any", "loss=nan", &meaning_unknown},
+    {"any", "'loss': nan", &meaning_unknown},
     {"any", "^Aborted", &meaning_unknown},
 };
 const int message_kind_count = COUNT_OF(message_kinds);

@@ -25,6 +25,8 @@ static void describe_origin(struct buffer *out, const struct finding *finding,
     else if (is_one && (message->local_rank >= 0 || (message->task >= 0 && role != SAYS_ENDED)))
         buffer_printf(out, message->local_rank >= 0 ? "local rank %d" : "task %d",
                       message->local_rank >= 0 ? message->local_rank : message->task);
+    else if (is_one && message->pid >= 0 && !message->device && !finding->hosts.count)
+        buffer_printf(out, "process %d", message->pid);
     bool is_named = out->length > start, has_device = is_one && message->device;
     buffer_printf(out, "%s", is_named && (finding->hosts.count || has_device) ? " (" : "");
     if (finding->hosts.count > 3)
@@ -115,6 +117,11 @@ static struct finding explain(const struct inquiry *inquiry, const struct job *j
     finding.summary = buffer_release(&text);
     finding.advice = duplicate_text(meaning->role == SAYS_EXIT ? advice_for_exit(message->code)
                                                                : meaning->advice);
+    if (message->count > 1 && message->rank < 0 && message->local_rank < 0 &&
+        meaning->role == SAYS_EXCEPTION)
+        strings_addf(&finding.evidence,
+                     "%d lines say this without a rank, so others may have raised it too",
+                     message->count);
     if (cause->exit && cause->exit->meaning != meaning)
         job_log_quote(&finding.evidence, log, cause->exit);
     return finding;
@@ -229,7 +236,7 @@ static void note_survived(struct inquiry *inquiry, const struct job_log *log, bo
     if (died)
         add_prefixed(&inquiry->notes, "an earlier run failed", log, error);
     else if (error && !has_failed)
-        add_prefixed(&inquiry->unseen, "an error, after which the log goes on", log, error);
+        add_prefixed(&inquiry->unseen, "an error that the job may have lived through", log, error);
 }
 
 static void judge_messages(struct inquiry *inquiry, const struct job *job)

@@ -12,9 +12,12 @@ RANKS = 1024
 CHATTER = (
     "{task:3}: node{task}:{pid}:{pid} [{local}] NCCL INFO AllReduce: opCount {n:x} sendbuff 0x7f3a{n:08x} recvbuff "
     "0x7f3b{n:08x} count 1048576 datatype 9 op 0 root 0 comm 0x55d0 [nranks=1024] stream 0x55d1\n",
-    "{task:3}: [rank{rank}]: 2026-01-05 10:00:00,123 - data - INFO - read shard {n} of /data/train, timeout=30 errors=0\n",
-    "{task:3}: [default{local}]:/usr/lib/python3/site-packages/torch/utils/checkpoint.py:{n}: UserWarning: no gradient\n",
-    "{task:3}: [default{local}]:[Rank {rank}] (after {n} iterations) memory (MB) | allocated: 51200.5 | reserved: 60000\n",
+    "{task:3}: [rank{rank}]: 2026-01-05 10:00:00,123 - data - INFO - read shard {n} of /data/train, "
+    "timeout=30 errors=0\n",
+    "{task:3}: [default{local}]:/usr/lib/python3/site-packages/torch/utils/checkpoint.py:{n}: "
+    "UserWarning: no gradient\n",
+    "{task:3}: [default{local}]:[Rank {rank}] (after {n} iterations) memory (MB) | "
+    "allocated: 51200.5 | reserved: 60000\n",
 )
 
 

@@ -53,6 +53,12 @@ node1:7:9 [4] ofi_process_cq:1 NCCL WARN NET/OFI Request 0x7f completed with err
     rdma-error - node1
 Cluster Exception Location[IP/ID]:[192.0.2.9/1], ExceptionType:[Heartbeat Lost Occurred]
     heartbeat-lost - 192.0.2.9
+slurm_script: line 12: 4411 Killed                  python fit.py
+    signal - process 4411 was killed by SIGKILL
+mpirun noticed that process rank 5 with PID 0 on node gpu7 exited on signal 11 (Segmentation fault).
+    signal - rank 5 (gpu7) died of SIGSEGV
+[1,5]<stderr>:  what():  invalid size
+    uncaught - rank 5 threw
 # Out of bounds values : 12 FAILED
     wrong-values - wrong values
 """
@@ -128,6 +134,27 @@ class Causes(LogTest):
         self.assertEqual(report["status"], "incomplete")
         self.assertIn("job.log:13: [ERROR] the flux is low", report["unseen"][0])
         self.assertEqual(self.analyze("[rank0]: loading\n")["status"], "incomplete")
+
+    def test_what_is_logged_as_a_warning_ends_no_job(self):
+        start = "[rank0]:W1229 10:00:00.1 7 torch/_dynamo/convert_frame.py:1125] "
+        self.assert_healthy(self.analyze(STEADY + prefixed(start, traceback("torch._dynamo.exc.UnsupportedError: x"))))
+        report = self.analyze(STEADY + "[rank1]:[W1229 10:00:00.1 TCPStore.cpp:125] recvValue failed on SocketImpl\n")
+        self.assertEqual(report["status"], "incomplete")
+
+    def test_nvidia_smi_speaks_for_its_devices_and_not_for_a_job(self):
+        table = "| NVIDIA-SMI 550.54  Driver Version: 550.54 |\n|  1  H100  On | 00000000:2A:00.0 Off |    {} |\n"
+        self.assert_healthy(self.analyze(table.format(0)))
+        self.assertIn("2A:00.0 has counted uncorrectable", self.finding(table.format(12))["summary"])
+        self.assertEqual(self.analyze(table.format(0) + "[rank0]: loading\n")["status"], "incomplete")
+
+    def test_a_checkpoints_error_that_every_rank_repeats_is_one_ranks(self):
+        inner = traceback("OSError: [Errno 122] Disk quota exceeded").replace("last):", "last): (RANK 2)")
+        text = traceback("torch.distributed.checkpoint.api.CheckpointException: CheckpointException ranks:[2]") + inner
+        self.assert_blames(self.analyze("".join(prefixed(f"[rank{r}]: ", text) for r in range(4))), ("failure", [2]))
+
+    def test_an_exit_without_a_word_is_an_origin_unless_a_follower_ends_so_too(self):
+        for code, ranks in (7, [2]), (1, []), (-6, []):
+            self.assert_blames(self.analyze(torchrun_ends("node1", range(4), 2, code)), ("failure", ranks))
 
     def test_a_log_that_begins_inside_a_logged_traceback(self):
         text = prefixed("(Worker pid=7) ERROR 11-18 19:20:05 worker.py:229] ", traceback("ValueError: shape"))

@@ -9,7 +9,7 @@ static void write_example(struct buffer *line, const char *pattern, int padding)
 {
     buffer_clear(line);
     buffer_printf(line, "%.*s", *pattern == '^' ? 0 : padding, "~~~~~~~");
-    for (const char *at = pattern + (*pattern == '^'); *at; at++) {
+    for (const char *at = pattern + (*pattern == '^'); *at && *at != '$'; at++) {
         buffer_printf(line, "%c", *at != '{' ? *at : at[1] == '*' ? '~' : '7');
         at = *at == '{' ? strchr(at, '}') : at;
     }

@@ -110,7 +110,9 @@ static int weigh_exit(const struct search *search, const struct message *exit)
         return search->waits > search->ranked_waits || (exit->rank < 0 && search->waits)
                    ? STRUCK_OUT
                    : 2;
-    return exit->rank >= 0 && search->followers && !search->nameless_followers && !search->waits
+    bool is_chosen = exit->code > 1 && exit->count > 1; /* Python gives a follower 1 */
+    return exit->rank >= 0 && (search->followers || is_chosen) && !search->nameless_followers &&
+                   !search->waits
                ? 5
                : STRUCK_OUT;
 }

@@ -82,6 +82,7 @@ struct line {
     const struct message_kind *kind;
     enum cue cue; /* CUES for none */
     bool may_be_step;
+    int level; /* glog's */
     struct captures fields;
 };
 
@@ -112,24 +113,30 @@ static struct voice *voice_of(struct job_output *output, const struct line *line
     return voice;
 }
 
-/* "[E626 06:24:44" or "E0626 06:24:44" */
-static bool is_glog_error(const char *body)
+/* The letter of "[E626 06:24:44" or "W0626 06:24:44", or 0. */
+static int glog_level(const char *body)
 {
     body += *body == '[';
-    size_t digits = *body == 'E' || *body == 'F' ? strspn(body + 1, "0123456789") : 0;
-    return digits >= 3 && body[1 + digits] == ' ' && isdigit((unsigned char)body[2 + digits]);
+    size_t digits = *body ? strspn(body + 1, "0123456789") : 0;
+    return digits >= 3 && body[1 + digits] == ' ' && isdigit((unsigned char)body[2 + digits])
+               ? *body
+               : 0;
 }
 
 /* What a program logs below the level of an error, it has dealt with. */
+static bool is_below_error(const struct line *line)
+{
+    size_t length = strnlen(line->text, 100);
+    return line->level == 'W' || line->level == 'I' || memmem(line->text, length, "WARNING", 7) ||
+           memmem(line->text, length, "DEBUG ", 6) ||
+           (memmem(line->text, length, "INFO", 4) && !strstr(line->text, "DEBUG=INFO"));
+}
+
 static bool is_dealt_with(const struct line *line)
 {
-    const char *program = line->kind->program;
     enum message_role role = line->kind->meaning->role;
-    if ((role > SAYS_NOTICED && role != SAYS_UNKNOWN) || strcmp(program, "kernel") == 0)
-        return false;
-    size_t length = strnlen(line->text, 100);
-    return memmem(line->text, length, "WARNING", 7) || memmem(line->text, length, "DEBUG ", 6) ||
-           (memmem(line->text, length, "INFO", 4) && !strstr(line->text, "DEBUG=INFO"));
+    return (role <= SAYS_NOTICED || role == SAYS_UNKNOWN) &&
+           strcmp(line->kind->program, "kernel") != 0 && is_below_error(line);
 }
 
 /* Ports are down until their driver has brought them up. */
@@ -235,6 +242,11 @@ static void add_message(struct job_output *output, struct job_log *log, struct l
         voice->exception = (struct message){.file = message.file, .line = message.line};
         voice->may_be_explained = strstr(message.operation, "RuntimeError");
     }
+    if (meaning->role == SAYS_FOLLOWS &&
+        line->level == 'W') /* as when rank 0 is the first to finish */
+        message.age = MESSAGE_SURVIVED;
+    if (meaning->role == SAYS_HEALTH && *line->body == '|')
+        output->table = (struct message){.file = message.file, .line = message.line};
     if (message_tells_of_failure(&message))
         output->steps_since_failure = 0;
     if (meaning->role == SAYS_WAIT && strstr(line->body, " failed to pass"))
@@ -251,15 +263,20 @@ static const struct meaning *meaning_of(struct job_output *output, const struct 
         struct voice *voice = voice_of(output, line);
         bool is_aside = voice->is_aside;
         voice->is_aside = false;
+        if (voice->traceback.indent &&
+            is_below_error(line)) /* as torch.compile logs what it gave up on */
+            return &meaning_harmless;
         if (!meaning || meaning == &meaning_unknown)
             return is_aside                                 ? &meaning_unknown
                    : strstr(line->body, "distributed.Dist") ? &meaning_nccl_error
                                                             : &meaning_exception;
     }
-    if ((meaning == &meaning_tcp_fallback && output->wants_sockets) ||
+    if ((meaning && meaning->role == SAYS_WARNING && line->fields.numbers[FIELD_CODE] == 0 &&
+         meaning != &meaning_link_down) || /* a count */
+        (meaning == &meaning_tcp_fallback && output->wants_sockets) ||
         (meaning == &meaning_link_down && is_booting(output, line)))
         return &meaning_harmless;
-    return meaning || !is_glog_error(line->body) ? meaning : &meaning_unknown;
+    return meaning || (line->level != 'E' && line->level != 'F') ? meaning : &meaning_unknown;
 }
 
 static void take_cue(struct job_output *output, struct job_log *log, const struct line *line)
@@ -274,6 +291,12 @@ static void take_cue(struct job_output *output, struct job_log *log, const struc
         output->open_tracebacks += !voice->traceback.is_open;
         traceback_open(&voice->traceback, line->body);
         voice->may_be_explained = false;
+        struct captures fields; /* every rank prints that of the one whose checkpoint failed */
+        if (pattern_match("): (RANK {rank})", line->body, &fields)) {
+            voice->context = (struct writer)UNKNOWN_WRITER;
+            voice->context.rank = captures_index(&fields, FIELD_RANK);
+            voice->has_context = true;
+        }
     } else if (line->cue == CUE_HANDLING) {
         intake_retract(log, &voice->exception);
     } else {
@@ -306,6 +329,7 @@ static void note_writer(struct job_output *output, struct job_log *log, const st
     if (writer->rank >= 0 && !ids_contain(&log->ranks_read, writer->rank))
         ids_add(&log->ranks_read, writer->rank);
     log->is_folded |= writer->is_folded;
+    log->has_mpi_tasks |= writer->is_of_mpi;
     output->has_prefixes |= writer->rank != output->owner.rank ||
                             writer->local_rank != output->owner.local_rank || writer->pid >= 0;
     if (writer->device < 0) /* only NCCL's names of hosts are sure */
@@ -380,8 +404,14 @@ void job_output_take(struct job_output *output, struct job_log *log, const char 
     line.writer = output->owner;
     line.body = prefix_read(text, &line.writer);
     line.key = key_of(&line.writer);
+    line.level = glog_level(line.body);
     note_writer(output, log, &line);
     take_line(output, log, &line);
+    if (output->table.line &&
+        !strchr("|+ ", *line.body)) { /* a script ran nvidia-smi before its job */
+        intake_retract(log, &output->table);
+        output->table.line = 0;
+    }
     if (is_next && output->last_known && output->number - output->last_known == LINES_TO_GO_ON)
         intake_went_on(log, job_log_file(log, output->name), MESSAGE_SURVIVED, true);
     log->is_read |= output->lines > 0;

@@ -17,6 +17,7 @@ struct job_output {
     struct voice *voices; /* what each writer is in the middle of */
     int open_tracebacks;
     char first_host[64];
+    struct message table; /* where nvidia-smi's begins, while nothing else has followed it */
     bool wants_sockets;
     long probed_at; /* the line on which the kernel last found a network card */
 };

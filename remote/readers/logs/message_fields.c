@@ -68,10 +68,10 @@ static int exit_code_of(const char *body, const struct captures *fields)
     static const struct {
         int number;
         const char *name, *description;
-    } signals[] = {{SIGKILL, "SIGKILL", ": Killed"},       {SIGSEGV, "SIGSEGV", ": Segmentation"},
-                   {SIGABRT, "SIGABRT", ": Aborted"},      {SIGBUS, "SIGBUS", ": Bus error"},
-                   {SIGFPE, "SIGFPE", ": Floating point"}, {SIGILL, "SIGILL", ": Illegal"},
-                   {SIGTERM, "SIGTERM", ": Terminated"}};
+    } signals[] = {{SIGKILL, "SIGKILL", "Killed"},       {SIGSEGV, "SIGSEGV", "Segmentation"},
+                   {SIGABRT, "SIGABRT", "Aborted"},      {SIGBUS, "SIGBUS", "Bus error"},
+                   {SIGFPE, "SIGFPE", "Floating point"}, {SIGILL, "SIGILL", "Illegal"},
+                   {SIGTERM, "SIGTERM", "Terminated"}};
     double code = isnan(fields->numbers[FIELD_SIGNAL]) ? fields->numbers[FIELD_CODE]
                                                        : -fields->numbers[FIELD_SIGNAL];
     if (fabs(code) < 1024)

@@ -53,6 +53,8 @@ static bool match_anywhere(const char *pattern, const char *at, struct attempt *
 static bool match_here(const char *pattern, const char *at, struct attempt *attempt)
 {
     while (*pattern) {
+        if (*pattern == '$' && !pattern[1])
+            return !at[strspn(at, " ")];
         if (*pattern != '{') {
             if (*pattern++ != *at++)
                 return false;
@@ -75,7 +77,7 @@ static bool match_here(const char *pattern, const char *at, struct attempt *atte
 
 static bool match_anywhere(const char *pattern, const char *at, struct attempt *attempt)
 {
-    size_t length = strcspn(pattern, "{");
+    size_t length = strcspn(pattern, "{$");
     const char *end = at + strlen(at);
     for (int kept = attempt->count;
          attempt->tries++ < MOST_TRIES && (at = memmem(at, (size_t)(end - at), pattern, length));
@@ -157,10 +159,10 @@ void pattern_set_add(struct pattern_set *set, const char *pattern)
     size_t least = GRAM + set->stride - 1;
     for (const char *at = pattern + (*pattern == '^'); at; at = strchr(at, '}')) {
         at += *at == '}';
-        while (*at == ' ' && strcspn(at, "{") > least) /* padding is everywhere */
+        while (*at == ' ' && strcspn(at, "{$") > least) /* padding is everywhere */
             at++;
-        if (strcspn(at, "{") > sought.length)
-            sought = (struct sought){.pattern = pattern, .mark = at, .length = strcspn(at, "{")};
+        if (strcspn(at, "{$") > sought.length)
+            sought = (struct sought){.pattern = pattern, .mark = at, .length = strcspn(at, "{$")};
     }
     if (sought.length < least)
         abort();

@@ -1,7 +1,7 @@
 /*
  * Patterns for lines of output: text with fields in braces, as in "step {step} took {seconds}".
- * {*} stands for any text, and ^ in front ties the pattern to the start of the line. A field
- * skips the spaces before it.
+ * {*} stands for any text, ^ in front ties the pattern to the line's start, and $ behind to its
+ * end. A field skips the spaces before it.
  */
 #pragma once
 

@@ -95,6 +95,7 @@ static const char *read_mpirun(const char *at, struct writer *writer)
     if (!stream || !(stream = after(after_name(stream), ">:")))
         return NULL;
     writer->task = rank;
+    writer->is_of_mpi = true;
     return stream + (*stream == ' ');
 }
 

@@ -10,6 +10,7 @@ struct writer {
     int task;       /* srun's, which is a rank only where srun starts the ranks itself */
     int pid, device;
     char host[64];
+    bool is_of_mpi; /* its task is a rank of MPI */
     bool is_folded; /* Ray leaves out lines that are like another's */
 };
 
