@@ -86,7 +86,7 @@ class Screen(Test):
 
     def test_with_no_job_it_shows_this_host_and_says_how_to_get_more(self):
         terminal = Terminal(self, [RANKTOP])
-        terminal.shows("No job gives timings")
+        terminal.shows("No training job was found")
         terminal.shows(rf"{os.uname().nodename[:10]}.* up")
         terminal.press("C-c")
         terminal.shows("exit status 0")

@@ -57,9 +57,9 @@ static bool shares_of(const struct job *job, int rank, double shares[CODE_PHASES
         count += is_known;
     }
     for (enum code_phase phase = 0; count && phase < CODE_PHASES; phase++)
-        shares[phase] = phase == CODE_WAIT    ? sum / count
-                        : phase == CODE_OTHER ? 1 - sum / count
-                                              : 0;
+        shares[phase] = phase == CODE_WAIT      ? sum / count
+                        : phase == CODE_COMPUTE ? 1 - sum / count
+                                                : 0;
     return count > 0;
 }
 
@@ -76,7 +76,7 @@ static int phases_rows(const struct panel *panel, int width)
                                                                 : 0;
 }
 
-static void draw_shares(struct area area, const double shares[CODE_PHASES])
+static void draw_shares(struct area area, const struct job *job, const double shares[CODE_PHASES])
 {
     static const enum code_phase order[] = {CODE_INPUT,      CODE_COMPUTE,     CODE_CHECKPOINT,
                                             CODE_COLLECTION, CODE_COMPILATION, CODE_OTHER,
@@ -86,7 +86,10 @@ static void draw_shares(struct area area, const double shares[CODE_PHASES])
         sum += shares[order[i]];
         struct area part = area_column(area, (int)left, (int)lround(sum * area.width) - (int)left);
         char label[32];
-        snprintf(label, sizeof label, "%s %.0f%%", phase_word(order[i]), 100 * shares[order[i]]);
+        snprintf(label, sizeof label, "%s %.0f%%",
+                 order[i] == CODE_COMPUTE && !job->code.recent.own.count ? "work"
+                                                                         : phase_word(order[i]),
+                 100 * shares[order[i]]);
         const char *text = text_width(label) < part.width ? label : strchr(label, ' ') + 1;
         text = text_width(text) < part.width ? text : "";
         draw_repeated(part, 0, 0, phase_role(order[i]), phase_fill(order[i]), part.width);
@@ -100,18 +103,21 @@ static void draw_phases(const struct panel *panel)
     struct area area = box_inside(panel->box);
     const int ranks[MOST_COMPARED] = {-1, compared_rank(panel)};
     struct phrase own = phrase_or_dash(ranks[1], "rank %.0f");
-    double shares[CODE_PHASES], most[CODE_PHASES] = {0};
+    double shares[CODE_PHASES] = {0}, most[CODE_PHASES] = {0};
     for (int i = 0; i < 1 + (ranks[1] >= 0) && shares_of(panel->item, ranks[i], shares); i++) {
         struct area row = area_take(&area, 1);
         draw_text(row, 0, 0,
                   i ? rank_role(&frame_totals(panel->frame, panel->item)->items[ranks[i]])
                     : ROLE_TEXT,
                   "%s", i ? own.text : "typical");
-        draw_shares(area_column(row, MAX(text_width(own.text), 7) + 1, row.width), shares);
+        draw_shares(area_column(row, MAX(text_width(own.text), 7) + 1, row.width), panel->item,
+                    shares);
         for (enum code_phase phase = 0; phase < CODE_PHASES; phase++)
             most[phase] = fmax(most[phase], shares[phase]);
     }
     draw_title(panel->box, "where a step goes");
+    if (!((const struct job *)panel->item)->code.recent.own.count)
+        most[CODE_COMPUTE] = 0; /* its bar says "work" */
     draw_phase_key(panel->box, most, true);
 }
 
@@ -137,7 +143,7 @@ static void draw_each_rank(const struct panel *panel)
         job->rank_count > area.height ? phrase_or_dash(job->rank_count, "of %.0f").text : "");
     for (int r = first; area.height && r < job->rank_count; r++) {
         struct area row = area_take(&area, 1);
-        double shares[CODE_PHASES];
+        double shares[CODE_PHASES] = {0};
         bool is_named = frame_totals(panel->frame, job)->items[r].is_named;
         draw_text(area_column(row, -1, row.width), 0, 0,
                   is_named   ? ROLE_CRITICAL
@@ -146,7 +152,7 @@ static void draw_each_rank(const struct panel *panel)
                   "%c%*d", r == own ? '>' : ' ', digits, r);
         open_on_click(panel->frame, row, selection_of_rank(job, r));
         if (shares_of(job, r, shares))
-            draw_shares(area_column(row, digits + 1, row.width), shares);
+            draw_shares(area_column(row, digits + 1, row.width), job, shares);
         else
             draw_text(row, 0, digits + 1, ROLE_MISSING, "not sampled");
     }
@@ -165,7 +171,7 @@ static int draw_spending(const struct panel *panel, struct area area)
     int row = 0;
     for (enum spending line = 0; life && line < SPENDINGS; line++)
         total += life->account.spent[line];
-    for (enum spending line = 0; total >= SECOND && line < SPENDINGS; line++) {
+    for (enum spending line = 0; life && total >= SECOND && line < SPENDINGS; line++) {
         double spent = life->account.spent[line];
         if (spent < 0.001 * total)
             continue;

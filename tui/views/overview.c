@@ -106,6 +106,8 @@ static void draw(struct frame *frame, struct area area)
     panels_add_job(&panels, job);
     if (model_has_devices(model) && (!job || !channel))
         panels_add(&panels, &equipment_panel, NULL, -1);
+    if (!job && model->host_count == 1)
+        panels_add(&panels, &host_panel, NULL, 0);
     panels_add_gauges(&panels, NULL, -1);
     if (channel)
         place_around_map(&panels, area);

@@ -140,7 +140,7 @@ struct area rank_lanes_draw(struct frame *frame, struct area *area, const struct
         box, end, ROLE_DIM,
         lanes.block > 1 ? phrase_or_dash(lanes.block, "a row: the worst of %.0f").text : "");
     draw_title_note(box, end, ROLE_DIM, frame->model->job_count > 1 ? job->name : "");
-    if (!lanes.rows) {
+    if (!lanes.ranks.count) {
         draw_text(inside, 0, 0, ROLE_DIM, "No rank matches the filter.");
         return box;
     }

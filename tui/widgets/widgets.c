@@ -200,8 +200,10 @@ void draw_rank_history(const struct frame *frame, struct area area, int row, enu
     double values[LONGEST_HISTORY];
     int count;
     area = one_row(area, row, &count);
-    for (int i = 0; i < count; i++)
-        values[i] = series_caused(moment_before(frame, count - 1 - i), job, rank);
+    const struct time_cursor *time = &frame->screen->time;
+    int span = (int)MIN(time_cursor_number(time) + 1 - time->history->first, count);
+    for (int i = 0; i < count; i++) /* a short history is stretched */
+        values[i] = series_caused(moment_before(frame, span - 1 - i * span / count), job, rank);
     draw_graph(area, role, values, count, most);
 }
 

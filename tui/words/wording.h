@@ -4,7 +4,7 @@
 #include "analysis/engine.h"
 #include "analysis/model/cells.h"
 
-#define NO_JOB_HINT "No job gives timings: start it as ranktop run -- COMMAND. See ranktop-jobs(7)."
+#define NO_JOB_HINT "No training job was found. ranktop-devices(7) says how one is recognised."
 
 enum { HEAT_LEVELS = 6 };
 
