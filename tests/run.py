@@ -74,6 +74,8 @@ def run_file(name, command):
     failed = sum(bool(result[1]) for result in results) or int(done.returncode != 0 or not is_whole)
     skips = [f"\n     skipped {result[2]}: {result[3]}" for result in results if result[3] is not None]
     passed = sum(not result[1] for result in results) - len(skips)
+    if os.environ.get("CI") == "true":  # it has installed all that can be
+        failed += sum("accelerator" not in result[3] for result in results if result[3] is not None)
     print(
         f"{'FAIL' if failed else 'ok':4} {name:32}{passed:4} tests {time.monotonic() - started:5.1f} s"
         + "".join(skips)

@@ -12,8 +12,17 @@
 #include "tui/commands/commands.h"
 
 static const struct command *const commands[] = {
-    &watch_command,   &snapshot_command, &triage_command, &check_command, &profile_command,
-    &analyze_command, &replay_command,   &run_command,    &demo_command,  NULL,
+    &watch_command,
+    &snapshot_command,
+    &triage_command,
+    &check_command,
+    &profile_command,
+    &analyze_command,
+    &compare_command,
+    &replay_command,
+    &run_command,
+    &demo_command,
+    NULL,
 };
 
 static void print_version(void)

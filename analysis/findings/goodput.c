@@ -66,7 +66,7 @@ static enum job_state state_of(const struct model *model, const struct life *lif
         return JOB_HUNG;
     if (!attempt)
         return model->host_count ? JOB_RUNNING : JOB_UNKNOWN;
-    if (!attempt->has_stepped && (life->began_in_sight || life->attempt_count > 1) &&
+    if (!attempt->has_stepped && life_was_seen_starting(life) &&
         (attempt->has_counters || model->sampled_at - attempt->began < BLIND_START))
         return JOB_STARTING;
     return life->pause.goes_on ? JOB_PAUSED : JOB_RUNNING;
@@ -93,29 +93,41 @@ static void charge(struct account *account, double time)
 
 static double steps_in(const struct life *life, int index)
 {
-    return index ? MAX(life->steps[index].number - life->steps[index - 1].number, 1) : 1;
+    const struct iteration *own = &life->steps[index];
+    return index ? fmin(MAX(own->number - own[-1].number, 1),
+                        (double)(own->time - own[-1].time) / own->nanoseconds)
+                 : 1;
+}
+
+static double mean_step(const struct life *life, int first, int end)
+{
+    double time = 0, steps = 0;
+    for (int i = first; i < end; i++) {
+        time += life->steps[i].nanoseconds * steps_in(life, i);
+        steps += steps_in(life, i);
+    }
+    return time / steps;
 }
 
 /* Finds where the steps grew longer, by a cumulative sum from the end, and charges those since. */
 static void charge_past(struct life *life, const struct finding *finding)
 {
     struct account *account = &life->account;
-    double threshold = life->step * (1 - finding->share / 2), sum = 0, best = 0;
-    int first = life->step_count, onset = life->step_count;
+    int first = life->step_count, onset = life->step_count, since = life->step_count;
+    while (since && life->steps[since - 1].time > finding->since)
+        since--;
+    double slow = fmax(life->step, mean_step(life, since, life->step_count));
+    double threshold = slow * (1 - finding->share / 2), sum = 0, best = 0;
     while (first && life->steps[first - 1].time > account->slowed_since) {
         first--;
         sum += (life->steps[first].nanoseconds - threshold) * steps_in(life, first);
         onset = sum > best ? first : onset;
         best = fmax(best, sum);
     }
-    double time = 0, steps = 0;
-    for (int i = MAX(first, onset - BASELINE_STEPS); i < onset; i++) {
-        time += life->steps[i].nanoseconds * steps_in(life, i);
-        steps += steps_in(life, i);
-    }
     bool has_baseline = onset - first >= LEAST_BASELINE;
-    account->healthy_step =
-        has_baseline ? time / steps : fmax(life->step * (1 - finding->share), 0);
+    account->healthy_step = has_baseline
+                                ? mean_step(life, MAX(first, onset - BASELINE_STEPS), onset)
+                                : fmax(slow * (1 - finding->share), 0);
     if (!life->step_count)
         charge(account, finding->share * (double)(account->booked_until -
                                                   MAX(finding->since, account->slowed_since)));
@@ -240,7 +252,7 @@ static void keep_books(struct model *model, struct life *life, const struct burd
     struct attempt *attempt = life_attempt(life);
     account->booked_until = MAX(account->booked_until, life->began);
     if (account->attempt_began != attempt->began)
-        account->is_starting = life->began_in_sight || life->attempt_count > 1;
+        account->is_starting = life_was_seen_starting(life);
     account->attempt_began = attempt->began;
     /* The job's last steps come with its end, which takes its findings away. */
     bool keeps_charging = !burden->slowest && account->slowed_by && account->healthy_step;

@@ -219,7 +219,8 @@ struct strings diagnosis_unseen(const struct model *model)
         const struct job *job = model->jobs[j];
         if (!job->stored && model->settings.ignores_jobs)
             continue;
-        if (!job->stored)
+        const struct life *life = life_of(model, job->id);
+        if (!job->stored && !(life && life->ended))
             add_live_job(&unseen, model, job);
         for (int c = 0; c < job->channel_count; c++)
             if (!job->channels[c]->overview)

@@ -26,6 +26,8 @@ static struct life *add_life(struct model *model, const struct job *job)
                           .step = NAN,
                           .account.lost_share = NAN};
     text_copy(life->name, sizeof life->name, job->name);
+    for (int phase = 0; phase < CODE_PHASES; phase++)
+        life->phases[phase] = NAN;
     PUSH(model->lives, model->life_count, life);
     return life;
 }
@@ -83,6 +85,13 @@ static bool has_same_processes(const struct life *life, const struct job *job)
     return false;
 }
 
+static bool has_other_processes(const struct life *life, const struct job *job)
+{
+    const struct rank *rank = job->ranks;
+    return job->rank_count && life->rank_count && rank->host >= 0 && rank->state < PROCESS_CLOSED &&
+           rank->pid != life->ranks->pid;
+}
+
 static bool has_ended_cleanly(const struct life *life)
 {
     const struct attempt *attempt = life_attempt(life);
@@ -110,8 +119,15 @@ static void begin_attempt(struct life *life, const struct job *job, int64_t now)
 static struct life *life_for(struct model *model, const struct job *job)
 {
     struct life *life = life_of(model, job->id);
-    if (life && !life->is_stored)
-        return life->job_id == job->id ? life : NULL;
+    if (life && !life->is_stored && life->job_id != job->id)
+        return NULL;
+    if (life && !life->is_stored) {
+        /* A script round each rank keeps the job there, and may start the rank again. */
+        if (life->ended && job->progress.count && has_other_processes(life, job))
+            begin_attempt(life, job, life->ended);
+        life_attempt(life)->job_id = job->id;
+        return life;
+    }
     life = NULL;
     for (int i = 0; i < model->life_count; i++)
         if (!model->lives[i]->is_stored && model->lives[i]->user == job->user &&
@@ -146,8 +162,16 @@ static void note_ranks(struct life *life, const struct job *job)
         ids_add(&life->hosts, rank->host);
     }
     attempt->rank_count = life->rank_count;
-    for (int c = 0; c < job->channel_count; c++)
-        attempt->has_counters |= job->channels[c]->basis <= BASIS_DERIVED;
+    for (int c = 0; c < job->channel_count && !attempt->has_counters; c++) {
+        attempt->has_counters = job->channels[c]->basis <= BASIS_DERIVED;
+        attempt->movements = attempt->has_counters ? 0 : attempt->movements;
+    }
+}
+
+static bool have_all_ended(const struct life *life)
+{
+    const struct attempt *attempt = life_attempt(life);
+    return attempt->endings.count && attempt->endings.count >= attempt->ranks_seen;
 }
 
 static void end_life(const struct model *model, struct life *life)
@@ -174,14 +198,14 @@ static void sweep_ended(struct model *model)
 {
     for (int i = model->life_count - 1, ended = 0; i >= 0; i--) {
         struct life *life = model->lives[i];
-        if (life->is_stored || model_job(model, life->job_id))
+        if (life->is_stored || (model_job(model, life->job_id) && !have_all_ended(life)))
             continue;
         if (!life->ended)
             end_life(model, life);
         for (int k = 0; !life->is_succeeded && k < model->life_count; k++)
             life->is_succeeded = model->lives[k]->began > life->ended &&
                                  ids_overlap(&model->lives[k]->hosts, &life->hosts);
-        if (++ended > MOST_ENDED_LIVES)
+        if (!model_job(model, life->job_id) && ++ended > MOST_ENDED_LIVES)
             remove_life(model, i);
     }
 }
@@ -204,9 +228,10 @@ void lives_update(struct model *model)
         struct life *life = job->stored ? NULL : life_for(model, job);
         if (!life)
             continue;
-        life->ended = 0;
         note_ranks(life, job);
+        life->ended = have_all_ended(life) ? life->ended : 0;
         life_take_progress(life, &job->progress);
+        life_take_code(life, model, job);
     }
     sweep_ended(model);
 }

@@ -46,6 +46,9 @@ static void add_steps(struct profile *profile, struct model *model, struct job *
             span = 1;
             for (int i = first; i < end; i++)
                 span = fmax(span, times[i].span);
+            if (span > 1)
+                intake_iteration(&job->log, (struct iteration){.number = times[first].step, span},
+                                 0);
             job_add_ranks(job, times[end - 1].rank + 1);
             for (int i = first; i < end; i++)
                 job->ranks[times[i].rank].waiting = times[i].inside / span;

@@ -135,6 +135,24 @@ static void count_collectives(const struct model *model, struct job *job)
                                            .steps = collectives / progress->collectives_in_step});
 }
 
+/* What the last period does not explain of a standstill is a pause. */
+static struct stretch stretch_by_stacks(const struct model *model, struct progress *progress)
+{
+    struct stretch stretch = {.end = model->now};
+    double period = rhythm_period(progress->rhythm, model->now, &stretch.is_anew),
+           span = (double)(model->now - progress->moved_at),
+           interval = (double)model->settings.interval;
+    bool has_paused = span > period + 2.5 * interval;
+    if (period > 0 && progress->moved_at) {
+        progress->source = STEPS_STACKS;
+        stretch.span = (int64_t)span;
+        stretch.steps = has_paused ? fmax(interval / 3 / period, 1) : span / period;
+    }
+    if (period > 0 && has_paused)
+        rhythm_forget_visits(progress->rhythm);
+    return stretch;
+}
+
 static void note_movement(const struct model *model, struct job *job)
 {
     struct progress *progress = &job->progress;
@@ -146,7 +164,7 @@ static void note_movement(const struct model *model, struct job *job)
          job->sampled && job->sampled->window.end == model->now && r < job->sampled->size; r++)
         has_moved |= job->sampled->window.waiting[r] > 0;
     if (has_moved)
-        add_stretch(progress, (struct stretch){.end = model->now});
+        add_stretch(progress, stretch_by_stacks(model, progress));
 }
 
 void progress_update(struct model *model)

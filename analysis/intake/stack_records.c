@@ -70,4 +70,6 @@ void stacks_ingest_counts(struct model *model, int host, struct cursor *payload)
     rank->heard_at = model->now;
     read_counts(payload, code, &rank->arriving.own);
     read_counts(payload, code, &rank->arriving.helpers);
+    if (rank->last && process->job->progress.source <= STEPS_STACKS)
+        rhythm_ingest(model, process, payload);
 }

@@ -10,7 +10,8 @@
 /* The step time is a mean over this much, so that a stall on every few steps is part of it. */
 #define RECENT_TIME (10 * SECOND)
 enum { RECENT_STEPS = 16 };
-enum { SETTING_UP = 4 }; /* samples in which a job may use collectives before its first step */
+/* For so many samples a job that starts may use collectives, or merely move, and make no step. */
+enum { SETTING_UP = 4, SETTING_UP_UNTIMED = 30 };
 
 static double pace_of(const struct stretch *stretch)
 {
@@ -96,15 +97,22 @@ void life_take_progress(struct life *life, const struct progress *progress)
     for (const struct stretch *own = progress->stretches;
          own && own < progress->stretches + progress->count; own++) {
         struct attempt *attempt = life_attempt(life);
-        attempt->progress_at = MAX(attempt->progress_at, own->end);
         attempt->has_stepped |=
-            own->is_first || own->steps > 0 || ++attempt->movements > SETTING_UP;
+            own->is_first || own->steps > 0 || !life_was_seen_starting(life) ||
+            ++attempt->movements > (attempt->has_counters ? SETTING_UP : SETTING_UP_UNTIMED);
+        if (!attempt->has_stepped)
+            continue;
+        attempt->progress_at = MAX(attempt->progress_at, own->end);
+        if (own->is_first && life->attempt_count == 1)
+            time_use_free(&life->time_use);
         if (life->held.span)
             release_held(life, own);
+        life->step_count = own->is_anew ? 0 : life->step_count;
         bool is_counted = own->steps > 0 && own->span > 0 && progress->source == life->source;
         if (is_counted &&
-            (!life->step_count ? own->span > SECOND && !life->steps_made
-                               : is_long(own, life_usual_step(life), life_pause_threshold(life))))
+            (!life->step_count
+                 ? own->span > SECOND && !life->steps_made && life->source == STEPS_OPTIMIZER
+                 : is_long(own, life_usual_step(life), life_pause_threshold(life))))
             life->held = *own;
         else
             settle(life, is_counted ? *own : (struct stretch){own->end, .is_first = own->is_first},

@@ -26,6 +26,14 @@ const struct iteration *life_steps(const struct model *model, const struct life 
     return job ? job->log.iterations : life->steps;
 }
 
+const struct life_rank *life_first_rank(const struct life *life)
+{
+    for (int r = 0; life->ranks && r < life->rank_count; r++)
+        if (life->ranks[r].pid && !life->ranks[r].ending)
+            return &life->ranks[r];
+    return NULL;
+}
+
 static double of_latest(const struct life *life, int most, double (*statistic)(double *, size_t))
 {
     double values[NOISE_STEPS];
@@ -131,7 +139,7 @@ void pause_free(struct pause *pause)
 void progress_free(struct progress *progress)
 {
     free(progress->stretches);
-    free(progress->trace);
+    free(progress->rhythm);
     *progress = (struct progress){0};
 }
 
@@ -144,6 +152,8 @@ void life_free(struct life *life)
     free(life->stretches);
     free(life->ranks);
     ids_free(&life->hosts);
+    time_use_free(&life->time_use);
+    facts_free(&life->set_up);
     pause_free(&life->pause);
     free(life);
 }

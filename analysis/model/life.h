@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "analysis/model/facts.h"
 #include "analysis/model/job_log.h"
+#include "analysis/model/time_use.h"
 #include "probes/common/counters.h"
 
 /* A later one is preferred. */
@@ -16,6 +18,7 @@ struct stretch {
     double steps;  /* 0 where they cannot be counted */
     int64_t pause; /* the part of the span that its steps do not explain */
     bool is_first; /* it ends with the job's first step */
+    bool is_anew;  /* its steps are counted otherwise than those before */
 };
 
 /* What the newest sample showed of a job's progress. */
@@ -28,7 +31,7 @@ struct progress {
     struct mark counted;
     int64_t moved_at;
     int collectives_in_step;
-    struct stack_trace *trace;
+    struct rhythm *rhythm;
 };
 
 enum raising { RAISED_NOTHING, RAISED_ITS_OWN, RAISED_FOR_A_PEER, RAISED_FOR_A_SIGNAL };
@@ -147,6 +150,10 @@ struct life {
     struct ids hosts;
     bool is_succeeded; /* it has ended, and another job has started on its hosts */
 
+    double phases[CODE_PHASES]; /* shares of a rank's recent time; NaN where not told apart */
+    struct time_use time_use;
+    struct facts set_up; /* versions, and its first rank's variables */
+
     struct pause pause;
     struct account account;
 };
@@ -156,6 +163,7 @@ struct model;
 struct life *life_of(const struct model *model, int job_id); /* by any attempt; may give NULL */
 /* Its own, or else those of its log. */
 const struct iteration *life_steps(const struct model *model, const struct life *life, int *count);
+const struct life_rank *life_first_rank(const struct life *life); /* that lives; may be NULL */
 double life_usual_step(const struct life *life);       /* a median; NaN before there are steps */
 int64_t life_pause_threshold(const struct life *life); /* a step that is so much late is a pause */
 double life_seconds(const struct life *life);          /* that are in its account */
@@ -175,4 +183,9 @@ void life_free(struct life *life);
 static inline struct attempt *life_attempt(const struct life *life)
 {
     return life->attempt_count ? &life->attempts[life->attempt_count - 1] : NULL;
+}
+
+static inline bool life_was_seen_starting(const struct life *life)
+{
+    return life->began_in_sight || life->attempt_count > 1;
 }

@@ -178,6 +178,7 @@ void model_remove_job(struct model *model, int index)
     if (job->sampled)
         channel_free(job->sampled);
     progress_free(&job->progress);
+    time_use_free(&job->operators);
     free(job->channels);
     free(job->ranks);
     free(job);

@@ -139,6 +139,7 @@ struct job {
     struct job_code code;
     struct channel *sampled; /* made of `code` where it has no timings; not among `channels` */
     struct progress progress;
+    struct time_use operators; /* of traces: an average rank's seconds in one step */
 };
 
 struct model {

@@ -8,6 +8,7 @@
 #include "probes/common/memory.h"
 
 static const double WRITING = 100e3; /* bytes in a second; a chatty log has a tenth of it */
+static const double STANDING = 0.8;  /* of the samples in one stack, as where a loop sleeps */
 /* The longest pause: times the longest so far, or else times --hang-after. */
 enum { TIMES_EARLIER = 5, TIMES_WHILE_MOVING = 5, TIMES_WHILE_WRITING = 30 };
 enum { SAMPLES_FOR_A_RATE = 3 };
@@ -48,12 +49,54 @@ static struct ids free_ranks(const struct model *model, const struct job *job)
     for (int i = 0; i < job->counters.count; i++)
         if (job->counters.standings[i].rank < job->rank_count)
             waits[job->counters.standings[i].rank] |= job->counters.standings[i].is_waiting;
+    for (int r = 0; r < job->code.rank_count; r++) {
+        const struct code_stack *stack = tree_at(&model->stacks, job->code.ranks[r].last);
+        waits[r] |= job->code.ranks[r].last && stack->phase < CODE_CHECKPOINT &&
+                    job_code_waits_at(&job->code, &model->stacks, job->code.ranks[r].last);
+    }
     for (int r = 0; r < job->rank_count; r++)
         if (!waits[r] && job->ranks[r].host >= 0 && job->ranks[r].state < PROCESS_STOPPED &&
             model->hosts[job->ranks[r].host].state == HOST_UP)
             ids_add(&ranks, r);
     free(waits);
     return ranks;
+}
+
+static uint64_t hash_stack(const struct stack_tree *tree, uint32_t id)
+{
+    uint64_t hash = HASH_START;
+    for (const struct code_stack *own = tree_at(tree, id); own->caller;
+         own = tree_at(tree, own->caller))
+        hash = hash_number(hash, own->line);
+    return hash;
+}
+
+/* The first interval may hold the last step's stacks. */
+static void look_at_stacks(const struct model *model, const struct rank_code *rank,
+                           struct pause *pause)
+{
+    const struct stack_counts *counts = &rank->fresh.own;
+    struct stack_count top = {rank->last, 0};
+    for (int i = 0; pause->samples > 1 && i < counts->count; i++)
+        top = counts->items[i].samples > top.samples ? counts->items[i] : top;
+    if (!top.stack)
+        return;
+    uint64_t hash = hash_stack(&model->stacks, top.stack);
+    if (pause->samples > 2 &&
+        (hash != pause->stack_hash || top.samples < STANDING * counts_total(counts)))
+        pause->moved_at = model->sampled_at;
+    pause->stack_hash = hash;
+    if (pause->place && pause->is_writing && pause->moved_at != model->sampled_at)
+        return;
+    struct where where = {0};
+    struct buffer text = {0};
+    where_set(&where, &model->stacks, top.stack, 0);
+    where_describe(&text, &where);
+    pause->is_checkpoint |= where.phase == CODE_CHECKPOINT;
+    free(pause->place);
+    pause->place = buffer_release(&text);
+    free(where.function);
+    free(where.file);
 }
 
 static void look_at_ranks(const struct model *model, const struct job *job, struct pause *pause)
@@ -73,7 +116,12 @@ static void look_at_ranks(const struct model *model, const struct job *job, stru
         if (2 * named->count <= job->rank_count)
             ids_add_all(&pause->ranks, named);
     }
+    if (named->count && (!pause->ranks.count || ids_contain(&pause->ranks, named->items[0])))
+        look_at_stacks(model, job_code_rank(&job->code, named->items[0]), pause);
     pause->is_working = ranks.count > 0;
+    for (int c = 0; c < job->channel_count && pause->samples > 1; c++) /* as in an evaluation */
+        if (job->channels[c]->window.end == model->sampled_at)
+            pause->is_working = (pause->moved_at = model->sampled_at);
     ids_free(&ranks);
     ids_free(&writers);
 }

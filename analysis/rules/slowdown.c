@@ -19,6 +19,7 @@ static const double STANDARD_ERRORS = 5;
  * the more it takes. The rule for late ranks also has that long to find a culprit. */
 #define LEAST_LASTING (6 * SECOND)
 static const double LIVE_EXCESS = 0.15, BRIEF_EXCESS = 0.5;
+static const double LEAST_PART = 0.4; /* of the growth, for one function to be named */
 
 struct span {
     const struct iteration *first;
@@ -133,6 +134,34 @@ static bool is_worth_a_page(const struct life *life, struct span all, const stru
            median_of(change->after) / median_of(change->before) - 1 > (holds ? least / 2 : least);
 }
 
+/* The function that accounts for most of the growth, if one does. */
+static void find_growth(struct finding *finding, const struct time_use *use, double before,
+                        double after)
+{
+    double earlier[MOST_SITES], later[MOST_SITES], most = LEAST_PART * (after - before);
+    if (!time_use_shares(use, 0, finding->since, earlier) ||
+        !time_use_shares(use, finding->since, INT64_MAX, later))
+        return;
+    const struct where *grown = NULL;
+    for (int i = 0; i < use->site_count; i++) {
+        double growth = later[i] * after;
+        for (int k = 0; k < use->site_count && growth > most; k++)
+            growth -= sites_match(&use->sites[i], &use->sites[k]) ? earlier[k] * before : 0;
+        grown = growth > most && use->sites[i].function ? &use->sites[i] : grown;
+        most = fmax(most, growth);
+    }
+    if (!grown)
+        return;
+    struct buffer text = {0};
+    finding->where = (struct where){duplicate_text(grown->function), duplicate_text(grown->file),
+                                    grown->line, grown->phase, fmin(most, after - before) / after};
+    buffer_printf(&text, "%s; %s grew, in ", finding->summary,
+                  grown->phase ? code_phase_name(grown->phase) : "the time");
+    where_describe(&text, grown);
+    free(finding->summary);
+    finding->summary = buffer_release(&text);
+}
+
 static void judge_span(struct inquiry *inquiry, const struct job *job, const struct life *life,
                        struct span all)
 {
@@ -169,7 +198,9 @@ static void judge_span(struct inquiry *inquiry, const struct job *job, const str
         : is_watched ? "no one rank is behind, so ask what changed then for all: storage, the data "
                        "or the network"
                      : "ask what changed then; to name a rank, watch the job with ranktop");
-    if (!is_watched)
+    if (is_watched)
+        find_growth(&finding, &life->time_use, before, after);
+    else
         strings_addf(&finding.evidence, "its log has %d iterations since, the last being number %d",
                      all.count - change.onset, last->number);
     inquiry_suspect(inquiry, finding);

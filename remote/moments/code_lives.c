@@ -40,6 +40,8 @@ static void code_life(struct codec *codec, struct life *life)
         if (codec_reads(codec))
             account->spent[line] = fmax(spent, 0) * MILLISECOND;
     }
+    for (int phase = 0; phase < CODE_PHASES; phase++)
+        code_float(codec, &life->phases[phase]);
     code_pause(codec, &life->pause);
 }
 
@@ -70,6 +72,7 @@ static void code_progress(struct codec *codec, struct job *job)
         code_time(codec, &stretch->span);
         code_real(codec, &stretch->steps);
         code_flag(codec, &stretch->is_first);
+        code_flag(codec, &stretch->is_anew);
         codec->in.failed |= codec_reads(codec) && (stretch->span > stretch->end ||
                                                    !(stretch->steps >= 0 && stretch->steps < 1e19));
     }

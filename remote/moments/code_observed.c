@@ -151,12 +151,23 @@ static void code_transfers(struct codec *codec, struct transfers *transfers)
     }
 }
 
-/* The checks have had their say on the variables, and no rule reads them. */
-static void code_facts(struct codec *codec, struct facts *facts)
+static bool speaks_for_a_job(const struct model *model, const struct host *host, int pid)
 {
+    for (int i = 0; i < model->life_count; i++) {
+        const struct life_rank *rank = life_first_rank(model->lives[i]);
+        if (rank && rank->host == host - model->hosts && rank->pid == pid)
+            return true;
+    }
+    return false;
+}
+
+/* The checks have had their say on the variables. `compare` reads those of a job's first rank. */
+static void code_facts(struct codec *codec, const struct host *host, struct facts *facts)
+{
+    bool with_variables = speaks_for_a_job(codec->model, host, facts->pid);
     struct facts kept = {0};
     for (int i = 0; i < facts->keys.count; i++)
-        if (facts->keys.items[i][0] != '$')
+        if (facts->keys.items[i][0] != '$' || with_variables)
             facts_add(&kept, facts->keys.items[i], facts->values.items[i]);
     code_int(codec, &facts->pid, 0, INT32_MAX);
     code_strings(codec, codec_reads(codec) ? &facts->keys : &kept.keys);
@@ -181,11 +192,11 @@ void code_evidence(struct codec *codec)
             code_text(codec, i < NOTICE_TOPICS ? &host->notices[i] : &unknown);
             free(unknown);
         }
-        if (!code_number(codec, model->was_examined, 0, 1))
+        if (!code_number(codec, host->subject_count > 0, 0, 1))
             continue;
         CODE_LENGTH(codec, host->subjects, host->subject_count);
         for (int i = 0; i < host->subject_count; i++)
-            code_facts(codec, &host->subjects[i]);
+            code_facts(codec, host, &host->subjects[i]);
     }
     code_transfers(codec, &model->transfers);
     code_number(codec, model->job_count, model->job_count, model->job_count);

@@ -4,4 +4,4 @@
 #include "tui/options/options.h"
 
 extern const struct command watch_command, snapshot_command, triage_command, check_command,
-    profile_command, analyze_command, replay_command, run_command, demo_command;
+    profile_command, analyze_command, compare_command, replay_command, run_command, demo_command;

@@ -35,7 +35,7 @@ static int run_demo(struct options *options)
     options->cluster.only_counters = options->cluster.roster.only_here = true;
     struct demo_job job;
     int code;
-    if (!demo_job_start(&job, size, slow_rank, options->demo_slowdown))
+    if (!demo_job_start(&job, size, slow_rank, (options->slowdown ? options->slowdown : 50)))
         code = complain("cannot start the demo's job: %s", strerror(errno));
     else
         code = watch_or_report(

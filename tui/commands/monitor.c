@@ -33,9 +33,25 @@ void monitor_let_logins_ask(struct monitor *monitor)
     secrets_stop_asking();
 }
 
+/* So that `compare` can tell what else differs between two recordings. One host speaks for all. */
+static void ask_for_set_ups(struct monitor *monitor)
+{
+    for (int i = 0; i < monitor->model.life_count && !cluster_tasks_running(monitor->cluster);
+         i++) {
+        const struct life *life = monitor->model.lives[i];
+        if (life->id <= monitor->inspected_life || !life_attempt(life) ||
+            !life_attempt(life)->progress_at || !life_first_rank(life))
+            continue;
+        monitor->inspected_life = life->id;
+        cluster_start_task(monitor->cluster, life_first_rank(life)->host, TASK_INSPECT, NULL);
+    }
+}
+
 bool monitor_step(struct monitor *monitor)
 {
     bool has_diagnosed = cluster_step(monitor->cluster);
+    if (has_diagnosed && monitor->is_recording_for_long)
+        ask_for_set_ups(monitor);
     alerts_service(&monitor->alerts, &monitor->model);
     return has_diagnosed;
 }
@@ -91,6 +107,7 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
     }
     monitor->model.diagnosis->concluded = note_diagnosis;
     monitor->model.diagnosis->context = monitor;
+    monitor->is_recording_for_long = options->recording.path && !options->model.ignores_jobs;
     if (prompt_is_possible())
         secrets_open(ask);
     return true;

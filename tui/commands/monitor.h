@@ -10,6 +10,8 @@ struct monitor {
     struct cluster *cluster;
     struct recorder recorder;
     struct alerts alerts;
+    bool is_recording_for_long; /* and not for a bundle, which is inspected anyway */
+    int inspected_life;         /* the newest whose set-up has been asked for */
 };
 
 /* Complains and returns false for bad options. `duration` is how long it has for a first report. */

@@ -144,6 +144,7 @@ static int run_triage(struct options *options)
     int code = EXIT_BAD_INPUT;
     if (output_open(&output, options) && monitor_open(&monitor, options, 5 * SECOND)) {
         bundle_record(&bundle, &monitor.recorder.recording);
+        monitor.is_recording_for_long = false;
         if (isatty(STDERR_FILENO))
             complain("looking, for 30 s at most");
         gather(&monitor, options, began);

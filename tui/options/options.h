@@ -21,6 +21,7 @@ enum command_bit {
     FOR_PROFILE = 64,
     FOR_REPLAY = 128,
     FOR_TRIAGE = 256,
+    FOR_COMPARE = 512,
 };
 
 struct alert_settings {
@@ -64,7 +65,8 @@ struct options {
         const char *library_folder, *report;
         bool print, nccl, no_mpi, no_python;
     } run;
-    int demo_ranks, demo_slow_rank, demo_slowdown; /* the slow rank is -1 for none */
+    int slowdown;                   /* percent; 0 where it is not given */
+    int demo_ranks, demo_slow_rank; /* the slow rank is -1 for none */
 };
 
 enum { DEMO_DEFAULT_RANK = -2 };

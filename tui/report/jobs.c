@@ -46,6 +46,10 @@ void json_add_jobs(cJSON *root, const struct model *model)
         add_or_null(job, "step_seconds", life->step / SECOND, 1e6);
         json_add_text(job, "step_source", life->step > 0 ? step_source_name(life->source) : NULL);
         add_or_null(job, "lost_share", life->account.lost_share, 1e4);
+        cJSON *phases = cJSON_AddObjectToObject(job, "phases");
+        for (enum code_phase phase = 0; phase < CODE_PHASES; phase++)
+            if (life->phases[phase] > 0)
+                add_or_null(phases, code_phase_name(phase), life->phases[phase], 1e4);
         if (life->ended)
             json_add_time(job, "ended", life->ended);
         if (life->account.state == JOB_PAUSED)

@@ -170,12 +170,13 @@ static void add_life_label(struct buffer *labels, const struct model *model, int
 
 static void write_jobs(struct buffer *out, const struct model *model)
 {
-    enum { STATE, SPENT, RANKS, STEP, RESTARTS, LOST, FAMILIES };
+    enum { STATE, SPENT, PHASE, RANKS, STEP, RESTARTS, LOST, FAMILIES };
     struct buffer texts[FAMILIES] = {0}, labels = {0};
     struct family families[] = {
         gauge(&texts[STATE], "job_state", "1 for the state that the job is in"),
         gauge(&texts[SPENT], "job_spent_seconds",
               "where its time has gone since it was first seen"),
+        gauge(&texts[PHASE], "job_phase_ratio", "the share of a rank's recent time in that phase"),
         gauge(&texts[RANKS], "job_ranks", "how many ranks it has"),
         gauge(&texts[STEP], "job_step_seconds", "its step time of late, without pauses"),
         gauge(&texts[RESTARTS], "job_restarts_total", "how often it has started again"),
@@ -194,6 +195,11 @@ static void write_jobs(struct buffer *out, const struct model *model)
             add_label(&labels, "on", spending_name(line));
             write_sample(&families[SPENT], &labels,
                          round(account->spent[line] / MILLISECOND) / 1e3);
+        }
+        for (enum code_phase phase = 0; phase < CODE_PHASES; phase++) {
+            add_life_label(&labels, model, i);
+            add_label(&labels, "phase", code_phase_name(phase));
+            write_sample(&families[PHASE], &labels, round(life->phases[phase] * 1e4) / 1e4);
         }
         double values[] = {[RANKS] = life->rank_count ? (double)life->rank_count : NAN,
                            [STEP] = round(life->step / 1e3) / 1e6,

@@ -3,63 +3,16 @@
 
 #include "probes/common/text.h"
 #include "tui/report/report.h"
+#include "tui/report/svg.h"
 #include "tui/words/wording.h"
 
-enum { WIDTH = 900, LEFT = 20, LINE = 18, LINE_BYTES = 108, MAP_LEFT = 190, MAP_SIDE = 448 };
+enum { MAP_LEFT = 190, MAP_SIDE = 448 };
 enum { MOST_BLOCKS = 64, MOST_MAPS = 2, MOST_FINDINGS = 12, MOST_UNSEEN = 4 };
 
-#define INK "#1b1f24"
-#define FAINT "#57606a"
-#define ALARM "#b3261e"
 #define MISSING "#c9b6dc"
 
 static const char *const heat_colours[HEAT_LEVELS] = {"#dcebf7", "#9ecae9", "#f3e9a5",
                                                       "#fdc44b", "#f58a2b", "#c8341b"};
-
-struct page {
-    struct buffer body;
-    int top;
-};
-
-static void write_text(struct page *page, int x, int y, const char *colour, const char *more,
-                       const char *text, size_t length)
-{
-    buffer_printf(&page->body, "<text x=\"%d\" y=\"%d\" fill=\"%s\"%s>", x, y, colour, more);
-    for (const char *end = text + length; text < end; text++) {
-        const char *entity = *text == '<'   ? "&lt;"
-                             : *text == '>' ? "&gt;"
-                             : *text == '&' ? "&amp;"
-                                            : NULL;
-        /* U+FFFE and U+FFFF are good UTF-8 and bad XML. */
-        bool is_barred =
-            text_starts_with(text, "\xef\xbf\xbe") || text_starts_with(text, "\xef\xbf\xbf");
-        entity = is_barred ? "?" : entity;
-        buffer_append(&page->body, entity ? entity : text, entity ? strlen(entity) : 1);
-        text += is_barred ? 2 : 0;
-    }
-    buffer_printf(&page->body, "</text>\n");
-}
-
-static void write_label(struct page *page, int x, int y, const char *colour, const char *more,
-                        const char *text)
-{
-    write_text(page, x, y, colour, more, text, strlen(text));
-}
-
-static void write_paragraph(struct page *page, int indent, const char *colour, bool is_bold,
-                            const char *text)
-{
-    while (*text) {
-        size_t length = strnlen(text, LINE_BYTES);
-        const char *space = text[length] ? memrchr(text, ' ', length) : NULL;
-        length = space && space > text ? (size_t)(space - text) : length;
-        while ((text[length] & 0xc0) == 0x80)
-            length++;
-        write_text(page, LEFT + indent, page->top += LINE, colour,
-                   is_bold ? " font-weight=\"bold\"" : "", text, length);
-        text += length + (text[length] == ' ');
-    }
-}
 
 static void write_box(struct page *page, int x, int y, int side, const char *colour, bool is_marked)
 {
@@ -67,7 +20,7 @@ static void write_box(struct page *page, int x, int y, int side, const char *col
                   x, y, side, side, colour);
     if (is_marked)
         buffer_printf(&page->body,
-                      "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"none\" stroke=\"" INK
+                      "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\" fill=\"none\" stroke=\"" SVG_INK
                       "\" stroke-width=\"2\"/>\n",
                       x + side / 2.0, y + side / 2.0, MAX(side / 3, 2));
 }
@@ -75,7 +28,7 @@ static void write_box(struct page *page, int x, int y, int side, const char *col
 static void write_axes(struct page *page, const struct model *model, const struct channel *channel,
                        const struct grid *grid, const struct marks *marks, int side)
 {
-    int every = (LINE + side - 1) / side;
+    int every = (SVG_LINE + side - 1) / side;
     for (int i = 0; i < grid->size; i++) {
         int member = i * grid->block, middle = i * side + side / 2;
         struct phrase number;
@@ -89,16 +42,16 @@ static void write_axes(struct page *page, const struct model *model, const struc
                                  : member_label(model, channel, member, &number));
         snprintf(text, sizeof text, "%s %d", name, channel->job ? channel->ranks[member] : member);
         if (i % every == 0)
-            write_label(page, MAP_LEFT - 16, page->top + middle + 4, FAINT, " text-anchor=\"end\"",
-                        text);
-        if (i % (2 * every) == 0 || side >= 2 * LINE)
-            write_label(page, MAP_LEFT + middle, page->top - 16, FAINT, " text-anchor=\"middle\"",
-                        strrchr(text, ' ') + 1);
+            svg_label(page, MAP_LEFT - 16, page->top + middle + 4, SVG_FAINT,
+                      " text-anchor=\"end\"", text);
+        if (i % (2 * every) == 0 || side >= 2 * SVG_LINE)
+            svg_label(page, MAP_LEFT + middle, page->top - 16, SVG_FAINT, " text-anchor=\"middle\"",
+                      strrchr(text, ' ') + 1);
         if (marks->rows[i])
-            buffer_printf(&page->body, "<path d=\"M%d %dl-9 -5v10z\" fill=\"" ALARM "\"/>\n",
+            buffer_printf(&page->body, "<path d=\"M%d %dl-9 -5v10z\" fill=\"" SVG_ALARM "\"/>\n",
                           MAP_LEFT - 2, page->top + middle);
         if (marks->columns[i])
-            buffer_printf(&page->body, "<path d=\"M%d %dl-5 -9h10z\" fill=\"" ALARM "\"/>\n",
+            buffer_printf(&page->body, "<path d=\"M%d %dl-5 -9h10z\" fill=\"" SVG_ALARM "\"/>\n",
                           MAP_LEFT + middle, page->top - 2);
     }
 }
@@ -110,20 +63,20 @@ static void write_legend(struct page *page, const struct channel *channel, const
     int y = page->top;
     for (int level = 0; level < HEAT_LEVELS; level++)
         write_box(page, x + 44 + 16 * level, y, 16, heat_colours[level], false);
-    write_label(page, x, y + 12, FAINT, "", "usual");
-    write_label(page, x + 48 + 16 * HEAT_LEVELS, y + 12, FAINT, "", "slow");
+    svg_label(page, x, y + 12, SVG_FAINT, "", "usual");
+    svg_label(page, x + 48 + 16 * HEAT_LEVELS, y + 12, SVG_FAINT, "", "slow");
     write_box(page, x, y + 26, 16, MISSING, false);
-    write_label(page, x + 22, y + 38, FAINT, "", "not read, or stale");
+    svg_label(page, x + 22, y + 38, SVG_FAINT, "", "not read, or stale");
     write_box(page, x, y + 48, 16, heat_colours[HEAT_LEVELS - 2], true);
-    write_label(page, x + 22, y + 60, FAINT, "", "slow link");
-    buffer_printf(&page->body, "<path d=\"M%d %dl-5 -9h10z\" fill=\"" ALARM "\"/>\n", x + 8,
+    svg_label(page, x + 22, y + 60, SVG_FAINT, "", "slow link");
+    buffer_printf(&page->body, "<path d=\"M%d %dl-5 -9h10z\" fill=\"" SVG_ALARM "\"/>\n", x + 8,
                   y + 82);
-    write_label(page, x + 22, y + 82, FAINT, "", "slow rank");
+    svg_label(page, x + 22, y + 82, SVG_FAINT, "", "slow rank");
     snprintf(text, sizeof text, "%s to %s", channel_phrase(channel, grid->least).text,
              channel_phrase(channel, grid->most).text);
-    write_label(page, x, y + 108, FAINT, "", isnan(grid->most) ? "" : text);
+    svg_label(page, x, y + 108, SVG_FAINT, "", isnan(grid->most) ? "" : text);
     snprintf(text, sizeof text, "a cell: worst of %d x %d", grid->block, grid->block);
-    write_label(page, x, y + 126, FAINT, "", grid->block > 1 ? text : "");
+    svg_label(page, x, y + 126, SVG_FAINT, "", grid->block > 1 ? text : "");
 }
 
 static void write_map(struct page *page, const struct model *model, const struct channel *channel)
@@ -134,9 +87,9 @@ static void write_map(struct page *page, const struct model *model, const struct
     int side = MIN(MAP_SIDE / grid.size, 48);
     write_channel_title(&title, model, channel);
     buffer_printf(&title, ": %s", channel_direction(channel));
-    page->top += LINE;
-    write_paragraph(page, 0, INK, true, title.data);
-    page->top += 2 * LINE + 4;
+    page->top += SVG_LINE;
+    svg_paragraph(page, 0, SVG_INK, true, title.data);
+    page->top += 2 * SVG_LINE + 4;
     for (int at = 0; at < grid.size * grid.size; at++) {
         const struct cell *cell = &grid.cells[at];
         write_box(page, MAP_LEFT + at % grid.size * side, page->top + at / grid.size * side, side,
@@ -159,32 +112,27 @@ static void write_report(struct buffer *out, const struct report *report)
     struct page page = {.top = 8};
     struct buffer text = {0};
     report_headline(&text, report);
-    write_paragraph(&page, 0, report->status == STATUS_OK ? INK : ALARM, true, text.data);
+    svg_paragraph(&page, 0, report->status == STATUS_OK ? SVG_INK : SVG_ALARM, true, text.data);
     for (int i = 0; i < MIN(model->diagnosis->findings.count, MOST_FINDINGS); i++) {
         const struct finding *finding = &model->diagnosis->findings.items[i];
         buffer_clear(&text);
         buffer_printf(&text, "%s%s: %s", finding_label(finding).text,
                       finding->is_muted ? " (muted)" : "", finding->summary);
         page.top += 6;
-        write_paragraph(&page, 0, INK, false, text.data);
+        svg_paragraph(&page, 0, SVG_INK, false, text.data);
         for (int k = finding_first_evidence(finding); k < MIN(finding->evidence.count, 3); k++)
-            write_paragraph(&page, 16, FAINT, false, finding->evidence.items[k]);
+            svg_paragraph(&page, 16, SVG_FAINT, false, finding->evidence.items[k]);
     }
     for (int i = 0; i < MIN(report->unseen.count, MOST_UNSEEN); i++) {
         buffer_clear(&text);
         buffer_printf(&text, "could not be seen: %s", report->unseen.items[i]);
-        write_paragraph(&page, 0, FAINT, false, text.data);
+        svg_paragraph(&page, 0, SVG_FAINT, false, text.data);
     }
     const struct channel *chosen[MOST_MAPS];
     int count = report_choose_channels(report, chosen, MOST_MAPS);
     for (int i = 0; i < MIN(count, MOST_MAPS); i++)
         write_map(&page, model, chosen[i]);
-    buffer_printf(out,
-                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                  "font-family=\"monospace\" font-size=\"13\">\n"
-                  "<rect width=\"100%%\" height=\"100%%\" fill=\"#ffffff\"/>\n%s</svg>\n",
-                  WIDTH, page.top + LINE, page.body.data);
-    buffer_free(&page.body);
+    svg_finish(out, &page);
     buffer_free(&text);
 }
 

@@ -95,8 +95,15 @@ static void drop_launchers(struct process_table *table, const struct process *pr
 void claims_choose_ranks(struct process_table *table)
 {
     struct process *end = table->items + table->count;
-    for (struct process *process = table->items; process < end; process++)
-        process->is_rank = process->claim && process->stat.state != 'Z';
+    for (struct process *process = table->items; process < end; process++) {
+        const struct process *parent = process_table_find(table, process->stat.parent);
+        process->has_served = (process->is_helper || process->stat.is_fork) &&
+                              (process->has_served || (parent && parent->was_reported &&
+                                                       claim_the_same(process, parent))) &&
+                              !pid_list_has(&board->counting, process->pid) &&
+                              !pid_list_has(&board->holding, process->pid);
+        process->is_rank = process->claim && process->stat.state != 'Z' && !process->has_served;
+    }
     for (const struct process *process = table->items; process < end; process++)
         if (process->claim)
             drop_launchers(table, process);

@@ -24,6 +24,7 @@ struct process {
     struct claim *claim; /* may be NULL */
     int examinations;
     bool is_hidden, is_helper;
+    bool has_served; /* a rank, so it does not become one by outliving it */
     bool is_rank, is_watched, was_reported;
     char *cgroup; /* the path of the cpu.stat that limits it, or NULL */
     double periods, throttled_periods;

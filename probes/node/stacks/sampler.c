@@ -17,6 +17,8 @@
 
 enum { MOST_CHILDREN = 128, GENERATIONS = 3, HELPERS_WHILE_AWAITED = 2, TURNS_PER_HELPER = 16 };
 
+enum { MOST_CHANGE_BYTES = 2048 };
+
 struct counts {
     struct count {
         uint16_t stack;
@@ -40,6 +42,8 @@ struct rank {
     uint32_t unread;
     uint16_t last_stack;
     int64_t still_since, last_seen_at;
+    struct buffer changes; /* when its stack changed, and to which */
+    int64_t changed_at;
 };
 
 static struct rank *ranks;
@@ -92,6 +96,11 @@ static bool sample_rank(struct rank *rank, int64_t now)
         return false;
     if (stack != rank->last_stack)
         rank->still_since = now;
+    if (stack != rank->last_stack && rank->changes.length < MOST_CHANGE_BYTES) {
+        buffer_put_uint(&rank->changes, (uint64_t)(now / 1000 - rank->changed_at));
+        buffer_put_uint(&rank->changes, stack);
+        rank->changed_at = now / 1000;
+    }
     rank->last_stack = stack;
     rank->last_seen_at = now;
     return stack_file_blocks(names_text(walk.frames[walk.depth > 1 && !walk.frames[0].file].file));
@@ -168,6 +177,7 @@ static void follow_the_board(void)
         free_children(&ranks[r]);
         free(ranks[r].own.items);
         free(ranks[r].helpers.items);
+        buffer_free(&ranks[r].changes);
         ranks[r] = ranks[--rank_count];
     }
     for (int i = 0; i < board->ranks.count && rank_count < STACK_RANKS; i++) {
@@ -234,6 +244,9 @@ static void send_counts(struct probe *probe, bool costly_too)
         buffer_put_uint(&probe->payload, (uint64_t)(rank->last_seen_at - rank->still_since));
         put_counts(&probe->payload, &rank->own);
         put_counts(&probe->payload, &rank->helpers);
+        buffer_append(&probe->payload, rank->changes.data, rank->changes.length);
+        buffer_clear(&rank->changes);
+        rank->changed_at = 0;
         record_put(&probe->out, RECORD_STACK_COUNTS,
                    &probe->payload); /* sent with the round's end */
         rank->counted_since = now;

@@ -141,6 +141,27 @@ static void send_settings(struct probe *probe, pid_t pid, const struct environme
     send_rank_table_hash(probe, pid, environment);
 }
 
+static void send_torch_version(struct probe *probe, pid_t pid)
+{
+    struct buffer maps = {0}, text = {0}, name = {0};
+    process_read_file(pid, "maps", &maps, 1 << 20);
+    const char *end = strstr(buffer_text(&maps), "/torch/lib/libtorch"), *start = end;
+    while (start && start > maps.data && start[-1] != ' ')
+        start--;
+    if (end)
+        buffer_printf(&name, "root%.*s/torch/version.py", (int)(end - start), start);
+    const char *version = end && process_read_file(pid, name.data, &text, 4096)
+                              ? strstr(buffer_text(&text), "__version__ = ")
+                              : NULL;
+    version = version ? strpbrk(version, "'\"") : NULL;
+    if (version)
+        fact_send(probe, pid, "torch", "%.*s", (int)MIN(strcspn(version + 1, "'\"\n"), 64),
+                  version + 1);
+    buffer_free(&maps);
+    buffer_free(&text);
+    buffer_free(&name);
+}
+
 static bool inspect(struct probe *probe, pid_t pid, const struct process_stat *stat)
 {
     int rank, size;
@@ -162,6 +183,8 @@ static bool inspect(struct probe *probe, pid_t pid, const struct process_stat *s
         send_lease(probe, pid);
     if (matters && environment.variables[0])
         send_settings(probe, pid, &environment);
+    if (matters && is_in_a_job)
+        send_torch_version(probe, pid);
     if (is_mooncake)
         send_mooncake_facts(probe, pid, environment.variables);
     environment_free(&environment);

@@ -310,6 +310,10 @@ static void add_profile(struct trace_set *set, struct model *model)
         message.host = *rank->host ? duplicate_text(rank->host) : NULL;
         message.text = describe_standouts(set, i);
         intake_message(&job->log, message);
+        for (int k = 0; k < rank->operator_count; k++)
+            time_use_add(&job->operators,
+                         &(struct where){rank->operators[k].name, "",
+                                         .share = rank->operators[k].total / SECOND / set->count});
     }
     for (int rank = 0; rank < size; rank++)
         if (!ids_contain(&traced, rank))

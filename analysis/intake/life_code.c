@@ -1,0 +1,119 @@
+/* What a life keeps of its job's stacks and set-up, which go when the processes do. */
+#include <string.h>
+
+#include "analysis/intake/sources.h"
+#include "probes/common/memory.h"
+
+#define READING_PERIOD (2 * SECOND)
+
+static void add_stack(struct life *life, const struct stack_tree *tree, uint32_t stack,
+                      enum code_phase phase, double seconds)
+{
+    struct where site = {0};
+    where_set(&site, tree, stack, seconds);
+    site.phase = phase;
+    time_use_add(&life->time_use, &site);
+    free(site.function);
+    free(site.file);
+}
+
+static bool loads(const struct stack_tree *tree, uint32_t stack)
+{
+    return tree_at(tree, stack)->phase == CODE_INPUT && !stack_awaits_helper(tree, stack);
+}
+
+/* The time that the ranks wait for their loaders goes to what the workers were doing. */
+static bool add_workers(struct life *life, const struct stack_tree *tree,
+                        const struct stack_counts *helpers, double seconds)
+{
+    double all = 0;
+    for (int i = 0; i < helpers->count; i++)
+        all += loads(tree, helpers->items[i].stack) ? helpers->items[i].samples : 0;
+    for (int i = 0; i < helpers->count; i++)
+        if (loads(tree, helpers->items[i].stack))
+            add_stack(life, tree, helpers->items[i].stack, CODE_INPUT,
+                      seconds * helpers->items[i].samples / all);
+    return all > 0;
+}
+
+static void add_samples(struct life *life, const struct stack_tree *tree,
+                        const struct job_code *code)
+{
+    struct stack_tally own = {.tree = tree}, workers = {.tree = tree};
+    double seconds = 0;
+    for (const struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count;
+         rank++) {
+        seconds = fmax(seconds, rank->fresh.seconds);
+        for (int i = 0; i < rank->fresh.own.count; i++)
+            tally_add(&own, rank->fresh.own.items[i].stack, rank->fresh.own.items[i].samples);
+        for (int i = 0; i < rank->fresh.helpers.count; i++)
+            tally_add(&workers, rank->fresh.helpers.items[i].stack,
+                      rank->fresh.helpers.items[i].samples);
+    }
+    struct stack_counts counts = tally_finish(&own), helpers = tally_finish(&workers);
+    double all = counts_total(&counts);
+    for (int i = 0; i < counts.count; i++) {
+        uint32_t id = counts.items[i].stack;
+        const struct code_stack *stack = tree_at(tree, id);
+        double time = seconds * counts.items[i].samples / all;
+        enum code_phase phase = stack->phase >= CODE_CHECKPOINT   ? stack->phase
+                                : stack->awaited >= AWAITS_SENDER ? CODE_WAIT
+                                : stack->awaited                  ? CODE_COMPUTE
+                                                                  : stack->phase;
+        if (phase != CODE_INPUT || loads(tree, id) || !add_workers(life, tree, &helpers, time))
+            add_stack(life, tree, id, phase, time);
+    }
+    counts_free(&counts);
+    counts_free(&helpers);
+}
+
+/* Timings tell the wait apart, and nothing else. */
+static void take_phases(struct life *life, const struct job *job)
+{
+    double shares[CODE_PHASES], sum = 0;
+    int count = 0;
+    for (int r = 0; r < job->rank_count; r++) {
+        sum += fmax(job->ranks[r].waiting, 0);
+        count += !isnan(job->ranks[r].waiting);
+    }
+    if (code_phase_shares(&job->code, -1, shares))
+        memcpy(life->phases, shares, sizeof shares);
+    else if (count)
+        life->phases[CODE_WAIT] = fmin(sum / count, 1);
+}
+
+static void take_set_up(struct life *life, const struct model *model)
+{
+    static const char *const versions[] = {"kernel", "driver", "firmware", "cann"};
+    const struct life_rank *rank = life_first_rank(life);
+    const struct host *host =
+        rank && rank->host < model->host_count ? &model->hosts[rank->host] : NULL;
+    const struct facts *own = host ? facts_of(host, rank->pid) : NULL;
+    if (life->set_up.keys.count || !own || !fact(facts_of(host, 0), "inspected"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(versions); i++)
+        if (fact(facts_of(host, 0), versions[i]))
+            facts_add(&life->set_up, versions[i], fact(facts_of(host, 0), versions[i]));
+    for (int i = 0; i < own->keys.count; i++)
+        if (*own->keys.items[i] == '$' || strcmp(own->keys.items[i], "torch") == 0)
+            facts_add(&life->set_up, own->keys.items[i], own->values.items[i]);
+}
+
+void life_take_code(struct life *life, const struct model *model, const struct job *job)
+{
+    const struct attempt *attempt = life_attempt(life);
+    struct time_use *use = &life->time_use;
+    take_set_up(life, model);
+    if (attempt->endings.count || life->account.state == JOB_STARTING)
+        return;
+    take_phases(life, job);
+    /* An interval that ends long after the last step is the start of a pause, or of the end. */
+    if (!job->code.rank_count || life->pause.goes_on || !attempt->progress_at ||
+        (double)(model->sampled_at - attempt->progress_at) >
+            fmax(1.5 * life_usual_step(life), 0) + (double)model->settings.interval / 4)
+        return;
+    add_samples(life, &model->stacks, &job->code);
+    if (!use->reading_count ||
+        model->sampled_at - use->readings[use->reading_count - 1].time >= READING_PERIOD)
+        time_use_take_reading(use, model->sampled_at);
+}
