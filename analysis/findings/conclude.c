@@ -196,6 +196,8 @@ void diagnosis_conclude(struct model *model)
     for (int i = 0; i < inquiry.suspect_count; i++)
         if (inquiry.suspects[i].has_ended)
             diagnosis_add_event(diagnosis, inquiry.suspects[i].draft);
+        else if (where_all_loaders_lag(model, &inquiry.suspects[i].draft))
+            finding_free(&inquiry.suspects[i].draft);
         else
             findings_add(inquiry.suspects[i].only_explains ? &hints : &now,
                          inquiry.suspects[i].draft);

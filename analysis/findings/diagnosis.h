@@ -51,6 +51,8 @@ enum status diagnosis_status(const struct model *model, const struct strings *un
 void ports_explain(const struct model *model, struct findings *findings);
 /* where.c: gives slow and hung ranks their code, and the advice that follows from it. */
 void where_explain(const struct model *model, struct findings *findings);
+/* Where every loader is too slow, one rank's is always the last, and is no slower than the rest. */
+bool where_all_loaders_lag(const struct model *model, const struct finding *finding);
 /* causes.c: adds symptoms to the findings that they explain, and the others as their own. */
 void causes_explain(const struct model *model, struct findings *findings);
 /* combine.c: moves what a report shows of another run into `model`, which then only is reported. */

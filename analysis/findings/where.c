@@ -12,6 +12,7 @@
 enum { MOST_FINDINGS = 16, FRAMES_TOLD = 4 };
 static const double ACCOUNTS_FOR = 1.0 / 3; /* of the finding's cost, at least */
 static const double BUSY_HELPER = 0.05;     /* of its helpers' samples, beyond its peers' */
+static const double SATURATED = 0.8, FEWEST_OF_WORKERS = 10; /* of their samples; and samples */
 static const double ERRORS = 3; /* of sampling, before code takes the blame off a host */
 
 static const char *const advice[CODE_PHASES] = {
@@ -100,6 +101,27 @@ static void place_slow(struct finding *finding, const struct stack_tree *tree,
         advise(finding, advice[phase]);
 }
 
+/* Counters say what the others wait in, and not from where they called it. */
+static void tell_of_waiters(struct finding *finding, const struct stack_tree *tree,
+                            const struct job *job)
+{
+    struct ids ranks = {0};
+    uint32_t first = 0;
+    for (int r = 0; r < job->code.rank_count; r++) {
+        uint32_t user = tree_at(tree, job->code.ranks[r].last)->user;
+        if (user && !ids_contain(&finding->ranks, r) && user == (first = first ? first : user))
+            ids_add(&ranks, r);
+    }
+    if (!first)
+        return;
+    struct buffer text = {0};
+    ids_describe(&text, "rank", &ranks);
+    buffer_printf(&text, " called from ");
+    tree_describe(&text, tree, first, 1);
+    strings_take(&finding->evidence, &text);
+    ids_free(&ranks);
+}
+
 static void place_hung(struct finding *finding, const struct stack_tree *tree,
                        const struct job *job)
 {
@@ -113,6 +135,8 @@ static void place_hung(struct finding *finding, const struct stack_tree *tree,
     if (!stack)
         return;
     tell(finding, tree, job, &(struct excess){stack, stack, .share = NAN});
+    if (finding->channel)
+        tell_of_waiters(finding, tree, job);
     if (job->ranks[number].state != PROCESS_RUNNING)
         return;
     if (tree_at(tree, stack)->awaited >= AWAITS_SENDER)
@@ -121,6 +145,38 @@ static void place_hung(struct finding *finding, const struct stack_tree *tree,
         advise(finding, finding->where.phase == CODE_CHECKPOINT
                             ? "unless that checkpoint usually takes this long, look at its storage"
                             : "find what that line waits for");
+}
+
+static bool is_workers(const struct stack_tree *tree, uint32_t stack)
+{
+    const struct code_stack *root = tree_at(tree, stack);
+    while (root->caller)
+        root = tree_at(tree, root->caller);
+    return tree_at(tree, stack)->phase == CODE_INPUT &&
+           strcmp(tree_text(tree, root->function), FRAME_CHILD) == 0;
+}
+
+bool where_all_loaders_lag(const struct model *model, const struct finding *finding)
+{
+    const struct job *job = finding->kind == FINDING_COMP_SLOW && finding->ranks.count
+                                ? model_job(model, finding->job_id)
+                                : NULL;
+    double own[CODE_PHASES], busy = 0, all = 0;
+    if (!job || !code_phase_shares(&job->code, finding->ranks.items[0], own) ||
+        own[CODE_INPUT] < ACCOUNTS_FOR * finding->share)
+        return false;
+    const struct stack_counts *helpers = &job->code.recent.helpers,
+                              *its = &job_code_rank(&job->code, finding->ranks.items[0])
+                                          ->recent.helpers;
+    for (const struct stack_count *count = helpers->items;
+         count && count < helpers->items + helpers->count; count++) {
+        double peers = is_workers(&model->stacks, count->stack)
+                           ? count->samples - counts_of(its, count->stack)
+                           : 0;
+        busy += stack_awaits_helper(&model->stacks, count->stack) ? 0 : peers;
+        all += peers;
+    }
+    return all >= FEWEST_OF_WORKERS && busy > SATURATED * all;
 }
 
 void where_explain(const struct model *model, struct findings *findings)

@@ -16,6 +16,29 @@ groups:
         expr: ranktop_finding{kind="hang", muted="false"} == 1
         annotations:
           summary: "Job {{ $labels.training_job }} hangs; run ranktop triage"
+      - alert: RanktopFailure
+        expr: ranktop_finding{kind="failure", muted="false"} == 1
+        annotations:
+          summary: "Job {{ $labels.training_job }} died ({{ $labels.rule }}); its origin is rank {{ $labels.ranks }} on {{ $labels.hosts }}"
+      - alert: RanktopRestarts
+        expr: increase(ranktop_job_restarts_total[1h]) > 2
+        annotations:
+          summary: "Job {{ $labels.training_job }} restarts again and again"
+      - alert: RanktopSlowdown
+        expr: ranktop_finding{kind="slowdown", muted="false"} == 1
+        for: 5m
+        annotations:
+          summary: "Job {{ $labels.training_job }} has become slower as a whole"
+      - alert: RanktopImbalance
+        expr: ranktop_finding{kind="imbalance", muted="false"} == 1
+        for: 30m
+        annotations:
+          summary: "The work of job {{ $labels.training_job }} is uneven"
+      - alert: RanktopSetting
+        expr: ranktop_finding{kind="config", muted="false"} == 1
+        for: 5m
+        annotations:
+          summary: "A setting is wrong on {{ $labels.hosts }}: {{ $labels.rule }}"
       - alert: RanktopDeviceFault
         expr: ranktop_finding{kind="device", muted="false"} == 1
         for: 5m

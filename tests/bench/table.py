@@ -10,6 +10,7 @@ import unittest
 from tests.bench.appetite import analyze, exporter, probes_of, traffic
 from tests.bench.connections import connections
 from tests.bench.leavings import output, traces
+from tests.bench.lives import comparing, goodput
 from tests.bench.pods import pods
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
 from tests.bench.screens import scale, screen, week
@@ -133,6 +134,8 @@ def main(names):
         sensitivity,
         mpi,
         pytorch,
+        goodput,
+        comparing,
     ):
         place = JobTest()
         place.setUp()

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import signal
 import subprocess
 import urllib.parse
@@ -186,7 +187,7 @@ class Prometheus(Test):
             check=True,
         )
 
-    def test_an_alert_fires_for_a_slow_rank_through_node_exporter(self):
+    def test_an_alert_fires_and_the_dashboard_is_answered_through_node_exporter(self):
         need("prometheus", "prometheus-node-exporter")
         exporter, server = (f"127.0.0.1:{free_port()}" for _ in range(2))
         settings = {
@@ -212,8 +213,8 @@ class Prometheus(Test):
         ):
             start(self, command, stderr=subprocess.DEVNULL)
 
-        def firing():
-            query = urllib.parse.quote('ALERTS{alertname="RanktopSlowRank",alertstate="firing"}')
+        def ask(question):
+            query = urllib.parse.quote(question)
             try:
                 with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
                     f"http://{server}/api/v1/query?query={query}"
@@ -222,5 +223,12 @@ class Prometheus(Test):
             except OSError:
                 return None
 
-        (alert,) = wait_for(firing, "the alert", 60)
+        (alert,) = wait_for(lambda: ask('ALERTS{alertname="RanktopSlowRank",alertstate="firing"}'), "the alert", 60)
         self.assertEqual((alert["metric"]["ranks"], alert["metric"]["training_job"]), ("4", "demo"))
+        for panel in json.loads(RULES.with_name("ranktop.grafana.json").read_text())["panels"]:
+            self.assertTrue(ask(panel["targets"][0]["expr"].replace("$job", ".*")), panel["title"])
+
+    def test_each_kind_of_finding_has_an_alert_rule(self):
+        kinds = set(re.findall(r'\[FINDING_\w+\] = "(.*?)"', (ROOT / "analysis/model/finding.c").read_text()))
+        ruled = {kind for group in re.findall(r'kind=~?"(.*?)"', RULES.read_text()) for kind in group.split("|")}
+        self.assertEqual(kinds - ruled, {"pause", "host-down"})
