@@ -551,7 +551,8 @@ TEST(what_may_not_run_is_in_doubt_and_what_follows_it_is_not)
         "set_up() {\n export HCCL_A=1\n}",
         "HCCL_A=1\nif x; then unset HCCL_A; fi",
         "if x; then N=1; fi\nHCCL_A=$N",
-        "ssh node <<-'END'\n\texport HCCL_A=1\n\tit's then\n\tEND",
+        "ssh node <<-'END'\n\texport HCCL_A=1\n\tit's then\n\tEND ",
+        "declare -x OLDPWD\ndeclare -x HCCL_A=$'it\\'s\\nlong'",
         "python -c '\nif x:\n  y'\necho $((1 << 2)); x && HCCL_A=1",
     };
     for (size_t i = 0; i < COUNT_OF(doubtful); i++) {

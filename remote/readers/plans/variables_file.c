@@ -55,6 +55,17 @@ static void read_expansion(struct script *script)
     free(name);
 }
 
+/* After a '$': bash's $'...', in which export -p writes a value that has a control character. */
+static void read_escaped(struct script *script)
+{
+    for (script->at++; *script->at && *script->at != '\''; script->at++) {
+        script->is_computed |= *script->at == '\\';
+        script->at += *script->at == '\\' && script->at[1];
+        buffer_append(&script->value, script->at, 1);
+    }
+    script->at += *script->at == '\'';
+}
+
 static void read_word(struct script *script)
 {
     long first_line = script->input.lines.number;
@@ -78,6 +89,8 @@ static void read_word(struct script *script)
             quote = (char)(quote ? 0 : next);
         } else if (next == '\\' && quote != '\'' && (!quote || strchr("\"\\$`", *script->at))) {
             buffer_append(&script->value, script->at++, 1);
+        } else if (next == '$' && !quote && *script->at == '\'') {
+            read_escaped(script);
         } else if (next == '$' && quote != '\'') {
             read_expansion(script);
         } else {
@@ -246,7 +259,10 @@ static void read_heredoc(struct script *script)
 {
     while (*script->heredoc_end && next_line(script)) {
         script->at += strspn(script->at, " \t");
-        if (strcmp(script->at, script->heredoc_end) == 0)
+        const char *rest = text_starts_with(script->at, script->heredoc_end)
+                               ? script->at + strlen(script->heredoc_end)
+                               : "more";
+        if (!rest[strspn(rest, " \t")])
             *script->heredoc_end = '\0';
         skip_word(script, "export");
         script->at += strspn(script->at, " \t");
