@@ -217,6 +217,18 @@ class Ascend(DeviceTest):
         self.use_tool("npu-smi", {"info": sample("ascend/npu-smi/info-a3-16chip-busy.txt")})
         self.assert_healthy(report_of("check", env={**os.environ, "PATH": self.environment["PATH"]}))
 
+    def test_maps_topologies_and_boards(self):
+        answers = {"info": "info-910b3-8card", "*-m": "map-910b4", "*board*": "board-card-910a"}
+        bed = Testbed(self, 2, f"SetEnv PATH={self.environment['PATH']}\n")
+        for name, links in ("topo-910b3", "8 NPUs is 28 HCCS"), ("topo-a3", "8 NPUs is 24 HCCS_SW, 4 SIO"):
+            self.use_tool(
+                "npu-smi",
+                {key: sample(f"ascend/npu-smi/{file}.txt") for key, file in {**answers, "*topo": name}.items()},
+            )
+            report = report_of("check", bed.names, *bed.options, prefix=bed.prefix)
+            for text in links, "npu-smi says that they do", "firmware of NPUs is 7.1.0.7.220":
+                self.assertIn(text, str(report["checks"]))
+
     def test_versions_and_addresses(self):
         self.use_tool("npu-smi", {"info": sample("ascend/npu-smi/info-910b2c-process.txt")})
         answers = {

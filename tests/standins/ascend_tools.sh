@@ -66,6 +66,7 @@ msprof() {
     [ ! -e /dev/shm/fails ] || { echo "[ERROR] The device is busy"; exit 1; }
     case $devices in *[4-9]*) echo "[ERROR] Argument --sys-devices: invalid value" && exit 1 ;; esac
     [ ! -e /dev/shm/unparsed ] || { printf '[WARNING] No analysis script found in /x\n[INFO] Process finished\n'; exit 0; }
+    [ ! -e /dev/shm/offline ] || echo "[WARNING] The following devices(2) are offline and will not collect."
     mkdir -p "$folder"
     head -c 3000000 /dev/zero > "$folder/msprof_1.json"
     {

@@ -139,10 +139,17 @@ class Profile(OnAscendHosts):
         self.make_hosts(2)
         self.put(0, "container")
         self.put(0, "slow3")
+        self.put(0, "offline")
         self.put(1, "unparsed")
         report = self.report("profile", "--sys-devices", "0,1,2,3", "--duration", "1", "--save", "out")
         self.assertEqual([(f["hosts"], f["devices"]) for f in report["findings"]], [(["node1"], [7])])
-        self.assertEqual(report["unseen"], ["node2: msprof wrote no table: [WARNING] No analysis script found in /x"])
+        self.assertCountEqual(
+            report["unseen"],
+            [
+                "node1: msprof says: The following devices(2) are offline and will not collect.",
+                "node2: msprof wrote no table: [WARNING] No analysis script found in /x",
+            ],
+        )
         self.assertIn("node1 npu 7", run([RANKTOP, "analyze", self.folder / "out"]).stdout)
         refused = run([*self.bed.prefix, RANKTOP, "profile", *self.hosts, "--sys-devices", "4"])
         self.assertIn("no such NPU: it has logic ids 0-3", refused.stderr)

@@ -1,10 +1,12 @@
 /* Every rule of `ranktop check`, on both sides of its boundary. The set-ups are synthetic. */
 #include "analysis/checks/checks.h"
+#include "analysis/checks/msprof.h"
 #include "analysis/intake/sources.h"
 
 #include <stdio.h>
 
 #include "probes/common/text.h"
+#include "probes/node/devices/parsers.h"
 #include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
 #include "tests/support/check.h"
@@ -511,6 +513,48 @@ TEST(only_hosts_that_are_at_fault_are_suspects)
     }
 }
 
+TEST(msprof_parts_chips_that_share_an_os_by_their_physical_ids)
+{
+    struct set_up set_up = {0};
+    struct msprof_passes passes;
+    struct strings caveats = {0};
+    struct buffer error = {0};
+    feed_start(&set_up.model, 0);
+    add_host(&set_up, "Ascend910", 3);
+    for (int i = 0; i < 3; i++)
+        set_up.npus[i].index = i + 1; /* so the pair 2 and 3 has the logic ids 1 and 2 */
+    add_fact(&set_up, 0, "glibc", "2.28");
+    end_host(&set_up);
+    struct msprof_devices npus = msprof_devices_of(set_up.model.hosts);
+    struct msprof_wishes wishes = {.collect = "cpu,memory"};
+    facts_add(&wishes.given, "--sys-devices", "1,2");
+    assert_true(msprof_plan(&wishes, PRODUCT_A3, &npus, &passes, &error));
+    assert_int_equal(passes.count, 2);
+    msprof_caveats(&passes, set_up.model.hosts, &caveats);
+    assert_int_equal(caveats.count, 1);
+    assert_contains(caveats.items[0], "19329");
+    strings_free(&caveats);
+    add_fact(&set_up, 0, "glibc", "2.34");
+    msprof_caveats(&passes, set_up.model.hosts, &caveats);
+    assert_int_equal(caveats.count, 0);
+    msprof_passes_free(&passes);
+    facts_free(&wishes.given);
+    ids_free(&npus.logic_ids);
+    engine_close(&set_up.model);
+}
+
+TEST(logic_ids_are_read_from_the_map_and_not_counted)
+{
+    static const char map[] = "\tNPU ID   Chip ID   Chip Logic ID   Chip Name\n"
+                              "\t1792     0         1               Ascend 310P3\n"
+                              "\t1792     1         -               Mcu\n"
+                              "\t32896    0         0               Ascend 310P3\r\n";
+    assert_int_equal(npu_smi_logic_id(map, 1792, 0), 1);
+    assert_int_equal(npu_smi_logic_id(map, 32896, 0), 0);
+    assert_int_equal(npu_smi_logic_id(map, 1792, 1), -1);
+    assert_int_equal(npu_smi_logic_id("NPU ID  Slot ID  Chip ID\n0  0  5\n", 0, 0), -1);
+}
+
 static const char script[] =
     "#!/bin/sh\r\nN=20\r\nexport HCCL_A=\"x $N\"'$N' HCCL_B=${U:-7}; HCCL_C=a#b # HCCL_D=1\r\n"
     "HCCL_E = 'two\r\nlines'\r\necho HCCL_F=1\r\nexport HCCL_G=$(id -u) \\\r\n  HCCL_H={\"a\": "
@@ -609,4 +653,6 @@ RUN_TESTS(CASE(each_case_gets_its_result),
           CASE(a_script_is_read_as_a_shell_would_but_not_run),
           CASE(only_hosts_that_are_at_fault_are_suspects),
           CASE(what_may_not_run_is_in_doubt_and_what_follows_it_is_not),
+          CASE(msprof_parts_chips_that_share_an_os_by_their_physical_ids),
+          CASE(logic_ids_are_read_from_the_map_and_not_counted),
           CASE(damaged_plans_are_checked_or_refused_by_name))

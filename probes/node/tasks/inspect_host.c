@@ -131,6 +131,7 @@ static void send_versions(struct probe *probe)
               value_in(text_of("%s/firmware/version.info", root), "Version="));
     const char *driver = value_in(text_of("%s/driver/version.info", root), "Version=");
     driver = *driver ? driver : text_trim(text_of("/sys/module/nvidia/version"));
+    driver = *driver ? driver : text_trim(text_of("/sys/module/amdgpu/version"));
     fact_send(probe, 0, "driver", "%s", driver);
     if (!*driver) {
         send_from_tool(probe, "npu-smi", "info", "Version:");

@@ -77,7 +77,8 @@ static bool is_asked(const struct question *question, int index)
     return question->products == OF_ALL || (question->products == OF_950) == npu->is_950;
 }
 
-static void ask_all(struct probe *probe, const struct question *question)
+/* Returns false where the tool hung. */
+static bool ask_all(struct probe *probe, const struct question *question)
 {
     struct tool tools[MOST_DEVICES];
     const struct known_npu *asked[MOST_DEVICES];
@@ -91,13 +92,14 @@ static void ask_all(struct probe *probe, const struct question *question)
         if (is_asked(question, i))
             tools[count++] = tool_start_with(path, words);
     }
-    tool_wait(tools, count, clock_now() + TOOL_TIME);
+    bool has_answered = tool_wait(tools, count, clock_now() + TOOL_TIME);
     for (int i = 0; i < count; i++) {
         question->take(probe, asked[i], buffer_text(&tools[i].output));
         tool_end(&tools[i]);
     }
     probe_send(probe, RECORD_HEARTBEAT);
     free(path);
+    return has_answered;
 }
 
 static void send_topology(struct probe *probe)
@@ -130,9 +132,12 @@ void inspect_npus(struct probe *probe)
         {"npu-smi", "info -t board -i", "", BY_CARD, OF_ALL, take_board}};
     if (!board->npu_count)
         return;
+    const char *hung = ""; /* it is not asked again, since triage has little time */
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        ask_all(probe, &questions[i]);
-    send_topology(probe);
+        if (strcmp(questions[i].tool, hung) != 0 && !ask_all(probe, &questions[i]))
+            hung = questions[i].tool;
+    if (strcmp(hung, "npu-smi") != 0)
+        send_topology(probe);
     for (int i = 0; i < MIN(board->npu_count, MOST_DEVICES); i++) {
         const struct known_npu *npu = &board->npus[i];
         send_count(probe, "logic id", npu, npu->logic_id);
