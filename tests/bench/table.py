@@ -101,11 +101,14 @@ def mpi(place):
 
 
 def pytorch(place):
-    call, step = alternate(place.torchrun("jobs/step_cost.py", ranks=2), 5)
-    row("PyTorch all_reduce, gloo (peer: not timed)", call[0], "us", call[1])
-    row("  added", call[0] - call[1], "us", most=30)
-    row("DDP step (peer: not timed)", step[0] / 1000, "ms", step[1] / 1000)
-    row("  added", 100 * (step[0] / step[1] - 1), "%", most=0.3)
+    numbers = figures([RANKTOP, "run", "--", *place.torchrun("jobs/step_cost.py", ranks=2)])
+    (plain, plain_cpu, _, bare_cpu, timed, timed_cpu), step = numbers[:6], numbers[6:]
+    row("PyTorch all_reduce, gloo (peer: not timed)", timed, "us", plain)
+    row("  added", timed - plain, "us", most=30)
+    row("  added CPU (peer: an empty Python kernel)", timed_cpu - plain_cpu, "us", bare_cpu - plain_cpu, 30)
+    row("DDP step (peer: not timed)", step[4] / 1000, "ms", step[0] / 1000)
+    row("  added", 100 * (step[4] / step[0] - 1), "%", most=0.3)
+    row("  added CPU, of the step", 100 * (step[5] - step[1]) / step[0], "%", most=0.3)
 
 
 def quiet(_):

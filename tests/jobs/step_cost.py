@@ -1,19 +1,42 @@
-"""Prints the median microseconds of a small all_reduce, and of a DDP step that works for 50 ms."""
+"""
+Prints what a small all_reduce and a DDP step that works for 50 ms take, in microseconds of wall and
+of CPU time: with no kernel in front of the operator, with one that only passes the call on, and
+with the hook's. They take turns within one job, since separate runs differ by more than the hook costs.
+"""
 
 import statistics
 import time
 
 import torch
 import torch.distributed as dist
+from ranktop import _c10d, _kernels
+
+OPERATOR = torch.ops.c10d.allreduce_.default
+redispatch, ON_HOST = _kernels.redispatch_of(OPERATOR), torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+KERNELS = None, lambda _, *args: redispatch(ON_HOST, *args), _c10d._Operator("allreduce_", OPERATOR).kernel()
 
 
-def median_time(action, count):
-    times = []
-    for _ in range(count):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e6
+def use(kernel):
+    while _kernels._libraries:
+        _kernels._libraries.pop()._destroy()
+    if kernel:
+        _kernels.put_in_front("c10d", "allreduce_", kernel)
+
+
+def time_of(action):
+    began = time.perf_counter(), time.process_time()
+    action()
+    return time.perf_counter() - began[0], time.process_time() - began[1]
+
+
+def medians(action, rounds, count):
+    times = [[] for _ in KERNELS]
+    for _ in range(rounds):
+        for own, kernel in zip(times, KERNELS):
+            use(kernel)
+            action()
+            own += [time_of(action) for _ in range(count)]
+    return [statistics.median(column) * 1e6 for own in times for column in zip(*own)]
 
 
 def step():
@@ -23,7 +46,7 @@ def step():
 
 dist.init_process_group("gloo")
 value, model = torch.zeros(4), torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 64))
-figures = min(median_time(lambda: dist.all_reduce(value), 500) for _ in range(7)), median_time(step, 60)
+figures = medians(lambda: dist.all_reduce(value), 30, 100) + medians(step, 40, 5)
 if dist.get_rank() == 0:
     print(*figures)
 dist.destroy_process_group()
