@@ -13,11 +13,11 @@
 #include "probes/common/memory.h"
 
 /* Shares of the time. A steady 3% must be found, and devices of one make differ by 1 to 2%. */
-static const double LATE = 0.022;
+static const double LATE = 0.018;
 static const double HEAVY_STAGE = 0.08; /* layers never divide evenly */
 static const double UNEVEN = 0.085;     /* between two ranks, in a typical window */
 /* Ranks that queue for CPUs are late by turns, and unfairly so: this much for each share queued. */
-static const double LATE_IN_QUEUE = 0.25, UNEVEN_IN_QUEUE = 0.5;
+static const double LATE_IN_QUEUE = 0.2, UNEVEN_IN_QUEUE = 0.5;
 /* Seconds that must have been lost, unless it is urgent: a busy host has hiccups of a few seconds.
  */
 static const double LOST = 0.4, LOST_IN_QUEUE = 2.5, URGENT = 0.2;

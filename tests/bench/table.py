@@ -14,6 +14,7 @@ from tests.bench.lives import comparing, goodput
 from tests.bench.pods import pods
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
 from tests.bench.screens import scale, screen, week
+from tests.bench.stacks import disturbance, real_jobs, sampled_scale, sampler
 from tests.support.jobs import JobTest, build_mpi_program, descendants
 from tests.support.product import BUILD, RANKTOP, ROOT, blamed, report_of, start
 from tests.support.terminal import Terminal
@@ -134,11 +135,15 @@ def main(names):
         scale,
         limit,
         week,
+        sampler,
+        disturbance,
+        sampled_scale,
         sensitivity,
         mpi,
         pytorch,
         goodput,
         comparing,
+        real_jobs,
     ):
         place = JobTest()
         place.setUp()

@@ -42,7 +42,7 @@ static uint64_t announce(const struct sampled_job *job, int host, const char *fr
     return known + 1;
 }
 
-static void feed_process(const struct sampled_job *job, int rank)
+void sampled_job_feed_process(const struct sampled_job *job, int rank)
 {
     struct buffer out = {0};
     char number[16];
@@ -69,7 +69,7 @@ void sampled_job_start(struct sampled_job *job)
     job->sent = NEW(struct strings, (size_t)job->model->host_count);
     job->stills = NEW(int64_t, (size_t)job->ranks);
     for (int rank = 0; rank < job->ranks; rank++)
-        feed_process(job, rank);
+        sampled_job_feed_process(job, rank);
     feed_tick(job->model);
 }
 
@@ -92,7 +92,7 @@ void sampled_job_feed(struct sampled_job *job, int rank, const struct fed_stack 
     }
     uint64_t helper_id = helper ? announce(job, host, helper, strlen(helper)) : 0;
     job->stills[rank] = count == 1 ? job->stills[rank] + SECOND : 0;
-    feed_process(job, rank);
+    sampled_job_feed_process(job, rank);
     struct buffer payload = {0};
     uint64_t numbers[] = {
         1000 + (uint64_t)rank, 0, SECOND, 0, ids[count - 1], (uint64_t)job->stills[rank],

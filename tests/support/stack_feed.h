@@ -27,6 +27,7 @@ void sampled_job_start(struct sampled_job *job);
 /* One second of a rank. The list ends with its entry of share 0. `helper` may be NULL. */
 void sampled_job_feed(struct sampled_job *job, int rank, const struct fed_stack *stacks,
                       const char *helper);
+void sampled_job_feed_process(const struct sampled_job *job, int rank); /* with no samples */
 void sampled_job_free(struct sampled_job *job);
 
 #define STACKS(...) ((const struct fed_stack[]){__VA_ARGS__})

@@ -12,7 +12,7 @@
 #include "probes/common/basics.h"
 #include "probes/common/memory.h"
 
-static const double ALLOWANCE = 0.008; /* of lateness, which healthy ranks have for good */
+static const double ALLOWANCE = 0.006; /* of lateness, which healthy ranks have for good */
 static const double ODDS = 30000;      /* against chance, for each member */
 /* Until a few windows have been seen, the noise is taken to be that of a restless job. */
 static const double FIRST_NOISE = 0.045, FIRST_WEIGHT = 3;
