@@ -15,6 +15,14 @@ from tests.support.planted import PlantedJob, cases, judge
 from tests.support.product import BUILD, RANKTOP, report_of, start
 
 LAYOUTS = "ddp", "fsdp", "tensor", "experts", "pipeline", "queued"
+COUNTS_ROUNDS = """
+import time
+while input():
+    rounds, end = 0, time.process_time() + 1
+    while time.process_time() < end:
+        rounds += sum(range(500)) > 0
+    print(rounds)
+"""
 
 
 def percent_of_a_core(pids, seconds=20):
@@ -49,9 +57,8 @@ def sampler(place):
 
 def disturbance(place):
     """A rank that only computes counts its rounds in each second, watched in one of two."""
-    script = "import time\nwhile input():\n n, end = 0, time.process_time() + 1\n while time.process_time() < end: n += sum(range(500)) > 0\n print(n)"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    rank = start(place, ["env", "RANK=0", "WORLD_SIZE=2", "python3", "-uc", script], **pipes)
+    rank = start(place, ["env", "RANK=0", "WORLD_SIZE=2", "python3", "-uc", COUNTS_ROUNDS], **pipes)
 
     def rounds(*options):
         console = start(place, [RANKTOP, "snapshot", "--duration", "60", *options], stdout=subprocess.DEVNULL)
