@@ -6,7 +6,8 @@
 /* Counts that a job's ranks share between them, and what each gets at least and at most. */
 enum { JOB_COUNTS = 1 << 20, FEWEST_COUNTS = 48, MOST_COUNTS = 2048, MOST_TOGETHER = 1 << 14 };
 enum { SMALL_TREE = 1 << 16 };
-static const double FORGOTTEN = 0.05; /* of one sample */
+static const double FORGOTTEN = 0.05;   /* of one sample */
+static const double ALL_BUT_NONE = 0.1; /* of a rank's time at a line, for its average peer */
 /* Ranks that keep step must wait somewhere. Below the first share, a line above the second is it.
  */
 static const double NO_WAITS = 0.002, HOT_LINE = 0.25;
@@ -57,9 +58,9 @@ static void add_phases(struct job_code *code, const struct stack_tree *tree, str
     }
 }
 
-/* `sums` has a zero for each stack, before and after. */
-static uint32_t top_frame(const struct job_code *code, const struct stack_tree *tree,
-                          const struct stack_counts *counts, float *sums)
+/* Adds the samples of work to `sums`, by their user's frame, and returns the fullest of those. */
+static uint32_t sum_by_frame(const struct job_code *code, const struct stack_tree *tree,
+                             const struct stack_counts *counts, float *sums)
 {
     uint32_t top = 0;
     for (int i = 0; i < counts->count; i++) {
@@ -68,9 +69,31 @@ static uint32_t top_frame(const struct job_code *code, const struct stack_tree *
             (sums[user] += counts->items[i].samples) > sums[top])
             top = user;
     }
-    for (int i = 0; i < counts->count; i++)
-        sums[tree_at(tree, counts->items[i].stack)->user] = 0;
     return top;
+}
+
+static void compare_frames(struct job_code *code, const struct stack_tree *tree)
+{
+    float *all = NEW(float, tree->stack_count + 1), *own = NEW(float, tree->stack_count + 1);
+    sum_by_frame(code, tree, &code->recent.own, all);
+    for (struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count; rank++) {
+        const struct stack_counts *fresh = &rank->fresh.own, *recent = &rank->recent.own;
+        double apart = 0;
+        rank->top = sum_by_frame(code, tree, recent, own);
+        for (int i = 0; i < fresh->count; i++) {
+            const struct code_stack *stack = tree_at(tree, fresh->items[i].stack);
+            double others = all[stack->user] - own[stack->user];
+            if (stack->phase != CODE_COMPUTE &&
+                !job_code_waits_at(code, tree, fresh->items[i].stack) &&
+                others < ALL_BUT_NONE * own[stack->user] * (code->rank_count - 1))
+                apart += fresh->items[i].samples;
+        }
+        rank->apart += apart ? rank->fresh.seconds * apart / counts_total(fresh) : 0;
+        for (int i = 0; i < recent->count; i++)
+            own[tree_at(tree, recent->items[i].stack)->user] = 0;
+    }
+    free(all);
+    free(own);
 }
 
 /* Such as `print(loss)`, which waits for the device and shows no sign of it. */
@@ -120,7 +143,6 @@ static void add_fresh(const struct model *model, struct job *job)
     }
     double kept = exp2(-seconds / STACKS_HALF_LIFE);
     int most = MIN(MAX(JOB_COUNTS / code->rank_count, FEWEST_COUNTS), MOST_COUNTS);
-    float *sums = NEW(float, tree->stack_count + 1);
     for (struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count; rank++) {
         const struct rank_samples *fresh = &rank->fresh;
         for (int i = 0; i < fresh->own.count; i++)
@@ -129,14 +151,13 @@ static void add_fresh(const struct model *model, struct job *job)
             tally_add(&helpers, fresh->helpers.items[i].stack, fresh->helpers.items[i].samples);
         fade_in(&rank->recent, fresh, kept, most);
         add_phases(code, tree, rank, (float)kept);
-        rank->top = top_frame(code, tree, &rank->recent.own, sums);
     }
-    free(sums);
     struct rank_samples together = {tally_finish(&own), tally_finish(&helpers), seconds};
     fade_in(&code->recent, &together, kept, MOST_TOGETHER);
     counts_blend(&code->total, 1, &together.own, 1);
     drop_rarest(&code->total, 4 * MOST_TOGETHER);
     rank_samples_free(&together);
+    compare_frames(code, tree);
     code->guessed_wait = guess_wait(code, tree);
     code->least_unclear = least_unclear(code);
 }

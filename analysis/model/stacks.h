@@ -130,6 +130,7 @@ struct rank_code {
     int64_t still;                /* for how long it has been seen nowhere else */
     uint32_t problem;             /* a name that says why it cannot be read, or 0 */
     int64_t heard_at;
+    double apart; /* seconds so far outside the model, at lines that its peers all but lack */
     float waited, sampled; /* samples in the sampled channel's open window */
 };
 

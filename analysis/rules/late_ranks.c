@@ -31,6 +31,9 @@ enum { ENOUGH_RANKS = 16, UNEVEN_WINDOWS = 24, FEWEST_UNEVEN = 8, FEW_WINDOWS = 
 
 struct memory {
     struct ledger ledger;
+    struct ledger apart; /* likewise for each member's time in code that only it runs */
+    double *apart_before;
+    int64_t apart_until; /* the window after which that ledger holds only zeros */
     struct job_waits waits;
     struct ids late, guilty; /* in the last window; the latter by themselves */
     bool was_uneven;
@@ -63,6 +66,29 @@ static void take_timings(struct hearing *hearing)
     for (int i = 0; i < channel->size; i++)
         ledger_cap(ledger, i, 2 * waits->waited_for[channel->ranks[i]]);
     free(waiting);
+}
+
+/* Keeps the second ledger in step with the first. */
+static void take_apart(const struct hearing *hearing)
+{
+    struct memory *memory = hearing->memory;
+    const struct channel *channel = hearing->channel;
+    const struct ledger *ledger = &memory->ledger;
+    if (memory->apart.windows == ledger->windows)
+        return;
+    double *saved = NEW(double, (size_t)channel->size), seconds = ledger_seconds(ledger, 0);
+    if (!memory->apart_before)
+        memory->apart_before = NEW(double, (size_t)channel->size);
+    for (int i = 0; i < channel->size; i++) {
+        double total = job_code_rank(&channel->job->code, channel->ranks[i])->apart;
+        saved[i] = -fmin(fmax(total - memory->apart_before[i], 0) / seconds, 1);
+        memory->apart_before[i] = total;
+        memory->apart_until = saved[i] ? ledger->windows + LEDGER_WINDOWS : memory->apart_until;
+    }
+    ledger_add(&memory->apart, channel->size, saved, seconds);
+    free(saved);
+    if (ledger->windows < memory->apart_until)
+        ledger_measure_noise(&memory->apart, SAMPLED_GRAIN);
 }
 
 static double typical_queueing(const struct job *job)
@@ -262,6 +288,22 @@ static bool weigh_by_replica(const struct hearing *hearing, int member, double b
     return is_sure;
 }
 
+/* Code that only one rank runs stands out of any noise. The waits must still bear it out. */
+static void weigh_by_code(const struct hearing *hearing, int member, double bar,
+                          struct lateness *late)
+{
+    const struct memory *memory = hearing->memory;
+    const struct ledger *ledger = &memory->ledger;
+    if (ledger->windows >= memory->apart_until || (late->strength >= bar && !late->has_ended))
+        return;
+    struct lateness own = ledger_weigh(&memory->apart, member);
+    if (own.strength < bar || own.has_ended)
+        return;
+    own.error = ledger->noise / sqrt(own.windows);
+    if (ledger_mean(ledger, member, own.windows) > bar * fmax(own.share / 2, 2 * own.error))
+        *late = own;
+}
+
 static bool has_cost_enough(const struct hearing *hearing, int member, const struct lateness *late)
 {
     const struct channel *channel = hearing->channel;
@@ -284,9 +326,10 @@ static void find_late(const struct hearing *hearing)
         const struct lateness *late = &lates[member];
         lates[member] = ledger_weigh(ledger, member);
         double bar = ids_contain(&memory->late, member) ? TO_GO_ON : 1;
+        weigh_by_code(hearing, member, bar, &lates[member]);
         bool is_by_replica = weigh_by_replica(hearing, member, bar, &lates[member]);
         if (late->has_ended && bar < 1)
-            ledger->blamed_from[member] = ledger->windows;
+            ledger->blamed_from[member] = memory->apart.blamed_from[member] = ledger->windows;
         if (late->has_ended || late->strength < bar || !(late->share >= bar * hearing->least) ||
             (bar == 1 && !has_cost_enough(hearing, member, late))) {
             is_undecided |= ledger->windows < FEW_WINDOWS && !late->has_ended &&
@@ -423,6 +466,7 @@ static void judge_lateness(struct inquiry *inquiry, struct channel *channel)
         return;
     double grain = hearing.is_sampled ? SAMPLED_GRAIN : TIMED_GRAIN;
     ledger_measure_noise(ledger, grain);
+    take_apart(&hearing);
     find_replicas(&hearing, grain);
     inquiry->windows_to_end = 2;
     hearing.least = least_that_matters(&hearing);
@@ -449,6 +493,8 @@ static void forget(void *own)
 {
     struct memory *memory = own;
     ledger_free(&memory->ledger);
+    ledger_free(&memory->apart);
+    free(memory->apart_before);
     job_waits_free(&memory->waits);
     ids_free(&memory->late);
     ids_free(&memory->guilty);

@@ -99,7 +99,7 @@ TEST(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never)
     for (int second = 0; second < 600; second++)
         run_second(&model, 2, 0.01);
     assert_int_equal(model.diagnosis->findings.count + model.diagnosis->events.count, 0);
-    assert_contains(model.diagnosis->notes.items[0], "adds 3% to the step would have been found");
+    assert_contains(model.diagnosis->notes.items[0], "adds 2% to the step would have been found");
     for (int second = 0; second < 60; second++)
         run_second(&model, 5, 0.03 / 1.03);
     assert_finding(&model, FINDING_COMP_SLOW, 5);

@@ -30,6 +30,11 @@ static size_t slot_of(const struct ledger *ledger, int age)
     return (size_t)(ledger->windows - 1 - age) % LEDGER_WINDOWS;
 }
 
+double ledger_seconds(const struct ledger *ledger, int age)
+{
+    return ledger->seconds[slot_of(ledger, age)];
+}
+
 double ledger_at(const struct ledger *ledger, int member, int age)
 {
     return ledger->lateness[(size_t)member * LEDGER_WINDOWS + slot_of(ledger, age)];
@@ -152,7 +157,7 @@ static void price(const struct ledger *ledger, int member, struct lateness *late
 {
     double lost = 0, pause = 0, paused = 0, newer = 0, newer_seconds = 0;
     for (int age = 0; age < late->windows; age++) {
-        double seconds = ledger->seconds[slot_of(ledger, age)],
+        double seconds = ledger_seconds(ledger, age),
                own = ledger_at(ledger, member, age) * seconds;
         if (isnan(own))
             continue;
@@ -257,8 +262,7 @@ double ledger_mean(const struct ledger *ledger, int member, int windows)
 {
     double lost = 0, all = 0;
     for (int age = 0; age < windows; age++) {
-        double seconds = ledger->seconds[slot_of(ledger, age)],
-               own = ledger_at(ledger, member, age);
+        double seconds = ledger_seconds(ledger, age), own = ledger_at(ledger, member, age);
         lost += isnan(own) ? 0 : own * seconds;
         all += isnan(own) ? 0 : seconds;
     }

@@ -39,6 +39,7 @@ struct ledger ledger_of_pairs(const struct ledger *ledger);
 void ledger_measure_noise(struct ledger *ledger, double grain); /* the least to believe */
 struct lateness ledger_weigh(const struct ledger *ledger, int member);
 double ledger_at(const struct ledger *ledger, int member, int age); /* 0 is the newest */
+double ledger_seconds(const struct ledger *ledger, int age);
 double ledger_mean(const struct ledger *ledger, int member, int windows);
 double ledger_least_seen(const struct ledger *ledger); /* the least lateness that would be sure */
 int ledger_length(const struct ledger *ledger);
