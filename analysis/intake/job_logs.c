@@ -183,6 +183,16 @@ static bool share_folder(const char *a, const char *b)
     return length == (size_t)(basename(b) - b) && strncmp(a, b, length) == 0;
 }
 
+/* "logs/rank*" */
+static void name_for_both(struct job *run, const char *name)
+{
+    size_t length = 0;
+    while (run->name[length] && run->name[length] == name[length])
+        length++;
+    if (length && run->name[length] && !run->channel_count && (name[length] & 0xc0) != 0x80)
+        memcpy(run->name + length, "*", 2);
+}
+
 void intake_job_log(struct model *model, const char *name, struct job_log *log)
 {
     struct job *run = NULL;
@@ -192,6 +202,8 @@ void intake_job_log(struct model *model, const char *name, struct job_log *log)
         if ((!run || share_folder(model->jobs[j]->name, name)) &&
             is_same_run(&model->jobs[j]->log, log))
             run = model->jobs[j];
+    if (run)
+        name_for_both(run, name);
     run = run ? run : intake_stored_job(model, name);
     join(&run->log, log);
 }

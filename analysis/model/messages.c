@@ -541,7 +541,7 @@ const struct message_kind message_kinds[] = {
     {"Slurm", "srun: error: {host}: tasks {*}: Exited with exit code {code}", &exited},
     {"Slurm", "srun: error: {host}: tasks ", &exited},
     {"DeepSpeed", "exits with return code = {code}", &exited},
-    {"sh", ": line {*}: {pid} Killed  ", &exited},
+    {"sh", ": line {*}: {pid} Killed", &exited},
     {"sh", ": line {*}: {pid} Segmentation fault ", &exited},
     {"sh", ": line {*}: {pid} Bus error ", &exited},
     {"sh", "^Killed$", &exited},

@@ -68,8 +68,9 @@ struct message {
     const struct meaning *meaning;
     enum message_age age;
     int rank, local_rank, task, pid;
-    int code;  /* of an exit or an Xid, or a collective's elements. A signal is negative; else 0 */
-    int count; /* of such lines */
+    int code;       /* of an exit or an Xid, a collective's elements or a stack's phase. A signal is
+                       negative; else 0 */
+    int count;      /* of such lines */
     int file, line; /* of the first, and among the log's files */
     int64_t time;
     uint64_t key; /* of its writer and kind */

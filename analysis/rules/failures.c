@@ -182,7 +182,11 @@ static bool add_unexplained(struct inquiry *inquiry, const struct job *job)
     bool hangs = meaning->role == SAYS_WAIT || meaning == &meaning_dump_signal;
     struct finding finding = finding_in(job, hangs ? FINDING_HANG : FINDING_FAILURE);
     struct buffer text = {0};
+    if (meaning->role != SAYS_VAGUE ||
+        meaning == &meaning_nccl_error) /* to say who wrote it, and not to blame it */
+        add_host(&finding, first->host);
     describe_origin(&text, &finding, first, true);
+    strings_free(&finding.hosts);
     buffer_printf(&text, " ");
     if (meaning->role == SAYS_EXIT && first->code)
         describe_exit(&text, first->code);

@@ -5,6 +5,8 @@
  * --hang-after. Threads tell no numbers, only who is somewhere else than most, so they cannot tell
  * a hang from one rank's long checkpoint or from an idle server.
  */
+#include <string.h>
+
 #include "analysis/rules/method/first_cause.h"
 #include "analysis/rules/method/still_stacks.h"
 #include "analysis/rules/rule.h"
@@ -99,6 +101,19 @@ static void describe_wait(struct buffer *out, const struct stall *stall)
                                     : "");
 }
 
+/* From a dump's "load (data.py:88)". */
+static void set_where(struct where *where, const struct message *stack)
+{
+    const char *open = stack->place ? strstr(stack->place, " (") : NULL,
+               *colon = open ? strrchr(open, ':') : NULL;
+    if (colon && !where->function && stack->code >= 0 && stack->code < CODE_PHASES)
+        *where = (struct where){.function = strndup(stack->place, (size_t)(open - stack->place)),
+                                .file = strndup(open + 2, (size_t)(colon - open - 2)),
+                                .line = (int)labs(strtol(colon + 1, NULL, 10) % INT32_MAX),
+                                .phase = (enum code_phase)stack->code,
+                                .share = NAN};
+}
+
 /* What the culprits said or where they were, a line for each operation that is waited in, and who
  * is unseen. */
 static void add_lines(struct finding *finding, const struct job_log *log, const struct stall *stall)
@@ -106,9 +121,13 @@ static void add_lines(struct finding *finding, const struct job_log *log, const 
     struct strings operations = {0};
     const struct message *end = log->messages + log->message_count;
     for (const struct message *own = log->messages;
-         own && own < end && finding->evidence.count < MOST_LINES; own++)
-        if (own->age == MESSAGE_LAST && ids_contain(&finding->ranks, own->rank))
-            job_log_quote(&finding->evidence, log, own);
+         own && own < end && finding->evidence.count < MOST_LINES; own++) {
+        if (own->age != MESSAGE_LAST || !ids_contain(&finding->ranks, own->rank))
+            continue;
+        job_log_quote(&finding->evidence, log, own);
+        if (own->meaning == &meaning_stack)
+            set_where(&finding->where, own);
+    }
     for (const struct message *own = log->messages;
          own && own < end && operations.count < MOST_LINES; own++) {
         const char *operation = own->operation ? own->operation : "";

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 
 from tests.support.job_output import (
     NO_MEMORY,
@@ -33,6 +34,8 @@ srun: error: Node failure on gpu7
     node-failure machine gpu7
 srun: error: Task launch for 36.0 failed on node gpu7: Job credential expired
     not-launched - gpu7
+slurmstepd-gpu7: error: StepId=1.0 exceeded memory limit (391925760 > 209715200), being killed
+    oom-kill setting gpu7 ran out
 srun: error: gpu7: task 3: Out Of Memory
     oom-kill setting gpu7
 slurmstepd: error: *** JOB 7 ON a CANCELLED AT 2026-01-05T10:00:00 DUE TO TIME LIMIT ***
@@ -93,7 +96,18 @@ class Causes(LogTest):
                 self.assertEqual(
                     (finding["kind"], finding["rule"], finding.get("fault", "-")), ("failure", rule, fault)
                 )
-                self.assertIn(words, finding["summary"])
+                self.assertRegex(finding["summary"], f"(?<!-){re.escape(words)}")
+
+    def test_only_a_machines_fault_makes_its_host_a_suspect(self):
+        def suspects(text):
+            done = run([RANKTOP, "analyze", "--suspects", self.write("job.log", text)])
+            self.assertEqual(done.returncode, 1)
+            return done.stdout
+
+        ends = torchrun_ends("node2", range(4), 1, 1)
+        self.assertEqual(suspects(traceback("RuntimeError: uncorrectable ECC error encountered", 1) + ends), "node2\n")
+        self.assertEqual(suspects(traceback(NO_MEMORY, 1) + ends), "")
+        self.assertEqual(suspects("".join(map(timeout, [1, 2, 3])) + summary_entry("node2", 0, 0, -15) + ends), "")
 
     def test_the_origin_is_found_in_any_order_of_the_ranks_lines(self):
         chance = random.Random(1)
@@ -188,7 +202,9 @@ class Hangs(LogTest):
             self.write(f"dumps/rank{rank}.txt", f"{head}    {frame}\n    main (fit.py:3)\n")
         report = report_of("analyze", self.folder / "dumps")
         self.assert_blames(report, ("hang", [1]))
-        self.assertIn("read (data.py:7)", report["findings"][0]["evidence"][0])
+        self.assertIn("rank1.txt:5: in read (data.py:7)", report["findings"][0]["evidence"][0])
+        where = report["findings"][0]["where"]
+        self.assertEqual([where[key] for key in ("phase", "function", "file", "line")], ["input", "read", "data.py", 7])
 
 
 class Forms(LogTest):

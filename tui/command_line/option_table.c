@@ -120,7 +120,7 @@ const struct option option_table[] = {
      .help = "save the bundle in this new folder"},
     {"--stacks", NULL, OPTION_FLAG, FOR_TRIAGE, AT(triage.with_stacks),
      .help = "compare the ranks' Python stacks"},
-    {"--suspects", NULL, OPTION_FLAG, FOR_TRIAGE | FOR_CHECK, AT(only_suspects),
+    {"--suspects", NULL, OPTION_FLAG, FOR_TRIAGE | FOR_CHECK | FOR_ANALYZE, AT(only_suspects),
      .help = "print only the hosts, for sbatch --exclude"},
     {"--report", "FILE", OPTION_TEXT, FOR_RUN, AT(run.report),
      .help = "watch the job, and leave a summary"},

@@ -164,7 +164,7 @@ static const char *read_host(const char *at, struct writer *writer)
     }
     if ((colon[1] && colon[1] != ' ') || !is_like_a_host(at, colon))
         return NULL;
-    set_host(writer, at, colon);
+    set_host(writer, after(at, "slurmstepd-") ? after(at, "slurmstepd-") : at, colon);
     return colon + 1 + (colon[1] == ' ');
 }
 

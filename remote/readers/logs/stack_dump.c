@@ -6,12 +6,12 @@
 #include "remote/readers/input/input.h"
 #include "remote/readers/logs/message_fields.h"
 
-enum { FRAMES_SHOWN = 2 };
+enum { FRAMES_SHOWN = 2, FRAME_BYTES = 200 };
 
 struct dump {
     struct message message;
     struct buffer frames;
-    int shown;
+    struct strings all; /* the innermost first */
     bool is_in_main, is_child;
 };
 
@@ -35,16 +35,45 @@ static void take_frame(struct dump *dump, const char *frame)
     dump->is_child |= has_any(frame, workers);
     if (!strstr(frame, ".py") || has_any(frame, plumbing)) /* or a native frame */
         return;
-    if (!dump->shown && has_any(frame, waits))
+    if (!dump->all.count && has_any(frame, waits))
         dump->message.operation = strndup(frame, MIN(strcspn(frame, " "), 60));
-    if (dump->shown++ < FRAMES_SHOWN)
+    if (dump->all.count < DEEPEST_STACK)
+        strings_addf(&dump->all, "%.*s", FRAME_BYTES, frame);
+    if (dump->all.count <= FRAMES_SHOWN)
         buffer_printf(&dump->frames, "%s%.140s", dump->frames.length ? ", from " : "in ", frame);
+}
+
+/* Its phase, and the innermost of the user's own code, as for a sampled stack. */
+static void find_place(struct dump *dump)
+{
+    struct stack_tree tree = {0};
+    struct buffer file = {0};
+    uint32_t stack = 0;
+    for (int i = dump->all.count - 1; i >= 0; i--) {
+        char *copy = duplicate_text(dump->all.items[i]), *rest = copy,
+             *function = strsep(&rest, " ");
+        buffer_clear(&file);
+        buffer_printf(&file, "/%s", rest && *rest ? rest + 1 : ""); /* py-spy cuts off the start */
+        stack = tree_stack(
+            &tree, (struct code_stack){.caller = stack,
+                                       .function = tree_name(&tree, function),
+                                       .file = tree_name(&tree, strtok_r(file.data, ":", &rest)),
+                                       .line = (uint32_t)i});
+        free(copy);
+    }
+    const struct code_stack *innermost = tree_at(&tree, stack);
+    dump->message.code = innermost->phase;
+    if (innermost->user) /* `line` is the frame's place in the dump */
+        dump->message.place = message_text(dump->all.items[tree_at(&tree, innermost->user)->line]);
+    buffer_free(&file);
+    tree_free(&tree);
 }
 
 static void end_dump(struct input *input, struct dump *dump)
 {
     if (dump->frames.length && !dump->is_child) {
         dump->message.text = message_text(dump->frames.data);
+        find_place(dump);
         if (dump->message.operation)
             text_copy(dump->message.operation, strlen(dump->message.operation) + 1,
                       dump->message.operation);
@@ -54,6 +83,7 @@ static void end_dump(struct input *input, struct dump *dump)
         message_free(&dump->message);
     }
     buffer_free(&dump->frames);
+    strings_free(&dump->all);
     *dump = (struct dump){0};
 }
 
