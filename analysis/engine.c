@@ -39,10 +39,14 @@ void engine_tick(struct model *model)
 
 static struct channel *next_due(const struct model *model)
 {
-    for (int j = 0; j < model->job_count; j++)
-        for (int c = 0; c < model->jobs[j]->channel_count; c++)
-            if (model->jobs[j]->channels[c]->due)
-                return model->jobs[j]->channels[c];
+    int *last = &model->diagnosis->last_judged; /* or each search would pass all those before */
+    for (int j = 0; j < model->job_count; j++) {
+        const struct job *job = model->jobs[j];
+        for (int c = 0; c < job->channel_count; c++)
+            if (job->channels[(*last + c) % job->channel_count]->due)
+                return job->channels[*last = (*last + c) % job->channel_count];
+    }
+    *last = 0;
     for (int j = 0; j < model->job_count; j++)
         if (model->jobs[j]->sampled && model->jobs[j]->sampled->due)
             return model->jobs[j]->sampled;

@@ -522,7 +522,8 @@ void check_switches(struct checking *checking)
         const char *value = variable(&own, forms[i].key),
                    *fault = value ? forms[i].fault(&own, value) : NULL;
         if (fault || own.unknown)
-            judge(&own, RESULT_FAIL, "%s=%.80s %s", forms[i].key + 1, value, fault);
+            judge(&own, RESULT_FAIL, "%s=%.80s %s", forms[i].key + 1, value ? value : "",
+                  fault ? fault : "");
         is_well_formed &= !fault && !own.unknown;
     }
     if (variable(checking, "$MC_CUSTOM_TOPO_JSON") && is_planned(checking))

@@ -15,6 +15,7 @@ struct diagnosis {
     struct findings worst;     /* of each finding so far */
     struct dossier **dossiers; /* one for each channel, in order of id */
     int dossier_count;
+    int last_judged;                                       /* its place among its job's channels */
     int64_t examined_at;                                   /* the last sample that was judged */
     int64_t held_at;                                       /* the last that was concluded on */
     bool was_away;                                         /* samples are missing before that one */

@@ -96,14 +96,17 @@ static int *gathered_ranks(const struct model *model, const struct member *first
     return NULL;
 }
 
+static bool is_channel_of(const struct channel *channel, const struct member *member)
+{
+    return channel->members && channel->identity == member->identity &&
+           channel->size == member->size && channel->basis == member->basis;
+}
+
 static struct channel *channel_of(struct model *model, struct job *job, const struct member *member)
 {
-    for (int i = 0; i < job->channel_count; i++) {
-        struct channel *channel = job->channels[i];
-        if (channel->members && channel->identity == member->identity &&
-            channel->size == member->size && channel->basis == member->basis)
-            return channel;
-    }
+    for (int i = 0; i < job->channel_count; i++)
+        if (is_channel_of(job->channels[i], member))
+            return job->channels[i];
     if (!member_is_alive(member))
         return NULL;
     int *ranks = !(member->traits & TRAIT_UNLISTED) ? listed_ranks(member)
@@ -169,12 +172,15 @@ static bool displaces(struct model *model, struct job *job, const struct member 
     return false;
 }
 
-static void seat(struct model *model, struct member *member)
+/* `guess` may point to NULL. It saves a search among the thousands of groups of a large job. */
+static void seat(struct model *model, struct member *member, struct channel **guess)
 {
     /* A dead member joins what exists, and starts nothing. */
     struct job *job =
         membership_job(model, member->job, member->user, member->restart, member_is_alive(member));
-    struct channel *channel = job ? channel_of(model, job, member) : NULL;
+    if (!*guess || (*guess)->job != job || !is_channel_of(*guess, member))
+        *guess = job ? channel_of(model, job, member) : NULL;
+    struct channel *channel = *guess;
     if (!channel)
         return;
     struct member *holder = channel->members[member->position];
@@ -265,6 +271,7 @@ static void seat_all(struct model *model)
         strings_free(&model->jobs[j]->conflicts);
         model->jobs[j]->unplaced = 0;
     }
+    struct channel *guesses[1021] = {0};
     /* The living first, so that an earlier run's files never take a place from them. */
     for (int alive = 1; alive >= 0; alive--) {
         for (const struct host *host = model->hosts; host < model->hosts + model->host_count;
@@ -273,7 +280,7 @@ static void seat_all(struct model *model)
                 struct member *member = host->members[i];
                 if (member && !member->channel && !(member->traits & TRAIT_LIFE) &&
                     member_is_alive(member) == alive)
-                    seat(model, member);
+                    seat(model, member, &guesses[member->identity % COUNT_OF(guesses)]);
             }
     }
 }

@@ -21,6 +21,14 @@ bool read_small_file(const char *path, char *out, size_t size)
 
 bool process_read_stat(pid_t pid, struct process_stat *stat)
 {
+    char path[32] = "/proc/self/stat", text[1024];
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+    return read_small_file(path, text, sizeof text) && process_parse_stat(text, stat);
+}
+
+bool process_parse_stat(const char *text, struct process_stat *stat)
+{
     enum {
         PARENT = 4,
         FLAGS = 9,
@@ -31,11 +39,8 @@ bool process_read_stat(pid_t pid, struct process_stat *stat)
         LAST_CPU = 39
     };
     enum { FORK_WITHOUT_EXEC = 0x40, KERNEL_THREAD = 0x200000 };
-    char path[32] = "/proc/self/stat", text[1024];
-    if (pid)
-        snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
     /* The command's name may hold spaces and brackets, so count from the last bracket. */
-    const char *at = read_small_file(path, text, sizeof text) ? strrchr(text, ')') : NULL;
+    const char *at = strrchr(text, ')');
     if (!at || strlen(at) < 3)
         return false;
     uint64_t fields[LAST_CPU + 1] = {0};

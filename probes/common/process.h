@@ -18,6 +18,7 @@ struct process_stat {
 /* Reads the start of a file as a string. Returns false where it cannot. */
 bool read_small_file(const char *path, char *out, size_t size);
 bool process_read_stat(pid_t pid, struct process_stat *stat); /* pid 0 is this process */
+bool process_parse_stat(const char *text, struct process_stat *stat);
 
 /*
  * Whether the writer of a counter file lives. The writer holds a POSIX lock, which forked

@@ -32,3 +32,21 @@ int file_open_regular(int folder, const char *name, bool follow_link, struct sta
     errno = cause;
     return fd;
 }
+
+bool file_read_kept(int *kept, const char *path, char *out, size_t size)
+{
+    if (!*kept)
+        *kept = 1 + open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = *kept ? pread(*kept - 1, out, size - 1, 0) : -1;
+    if (got < 0)
+        file_close_kept(kept);
+    out[got < 0 ? 0 : got] = '\0';
+    return got >= 0;
+}
+
+void file_close_kept(int *kept)
+{
+    if (*kept)
+        close(*kept - 1);
+    *kept = 0;
+}

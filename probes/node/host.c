@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "probes/common/process.h"
 #include "probes/common/text.h"
+#include "probes/node/files.h"
 #include "probes/node/network_counters.h"
 #include "probes/node/numbers.h"
 #include "probes/node/probe.h"
@@ -13,10 +13,11 @@ static void read_cpu(struct sample *host)
 {
     enum { IDLE = 3, IO_WAIT = 4, FIELDS = 8 };
     static double last_busy, last_total;
+    static int stat_file, load_file;
     char text[256];
     double ticks[FIELDS], total = 0;
-    if (read_small_file("/proc/stat", text, sizeof text) && text_starts_with(text, "cpu ") &&
-        numbers_in(text + 4, ticks, FIELDS) == FIELDS) {
+    if (file_read_kept(&stat_file, "/proc/stat", text, sizeof text) &&
+        text_starts_with(text, "cpu ") && numbers_in(text + 4, ticks, FIELDS) == FIELDS) {
         for (int i = 0; i < FIELDS; i++)
             total += ticks[i];
         double busy = total - ticks[IDLE] - ticks[IO_WAIT];
@@ -28,7 +29,8 @@ static void read_cpu(struct sample *host)
     }
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     host->values[METRIC_CPU_COUNT] = cpus > 0 ? (double)cpus : NAN;
-    host->values[METRIC_LOAD] = number_in_file("/proc/loadavg");
+    if (file_read_kept(&load_file, "/proc/loadavg", text, sizeof text))
+        numbers_in(text, &host->values[METRIC_LOAD], 1);
 }
 
 /* Every CPU repeats its package's count, so one of each package is read. */
@@ -53,18 +55,20 @@ static void read_thermal_throttles(struct sample *host)
 
 static void read_memory(struct sample *host)
 {
+    static int file;
     char text[512];
-    if (!read_small_file("/proc/meminfo", text, sizeof text))
+    if (!file_read_kept(&file, "/proc/meminfo", text, sizeof text))
         return;
     double total = host->values[METRIC_MEMORY_TOTAL] = 1024 * number_after(text, "MemTotal:");
     host->values[METRIC_MEMORY_USED] = total - 1024 * number_after(text, "MemAvailable:");
 }
 
-static double pressure_in(const char *path)
+static double pressure_in(int *file, const char *path)
 {
     char text[128];
-    return read_small_file(path, text, sizeof text) ? MICROSECOND * number_after(text, "total=")
-                                                    : NAN;
+    return file_read_kept(file, path, text, sizeof text)
+               ? MICROSECOND * number_after(text, "total=")
+               : NAN;
 }
 
 /* A bond's or bridge's ports would count its traffic a second time. */
@@ -81,7 +85,7 @@ static void add_interface(const char *name, const struct sample *counters, void 
 
 static void read_network(struct sample *host)
 {
-    static int last_count = -1;
+    static int last_count = -1, file;
     int count = network_counters_each(add_interface, host);
     /* An interface that arrives brings its past along. A gap in the totals hides that jump. */
     for (enum metric_id id = METRIC_RECEIVED;
@@ -93,7 +97,7 @@ static void read_network(struct sample *host)
     char text[4096];
     double tcp[RETRANSMITTED + 1];
     const char *names =
-        read_small_file("/proc/net/snmp", text, sizeof text) ? strstr(text, "\nTcp:") : NULL;
+        file_read_kept(&file, "/proc/net/snmp", text, sizeof text) ? strstr(text, "\nTcp:") : NULL;
     const char *values = names ? strstr(names + 1, "\nTcp:") : NULL;
     if (values && numbers_in(values + strlen("\nTcp:"), tcp, COUNT_OF(tcp)) == COUNT_OF(tcp))
         host->values[METRIC_RETRANSMITS] = tcp[RETRANSMITTED];
@@ -101,14 +105,15 @@ static void read_network(struct sample *host)
 
 static void sample_host(struct probe *probe)
 {
+    static int pressures[3];
     struct sample host = sample_new(PART_HOST, 0, SOURCE_QUICK);
     read_cpu(&host);
     read_thermal_throttles(&host);
     read_memory(&host);
     read_network(&host);
-    host.values[METRIC_CPU_PRESSURE] = pressure_in("/proc/pressure/cpu");
-    host.values[METRIC_MEMORY_PRESSURE] = pressure_in("/proc/pressure/memory");
-    host.values[METRIC_IO_PRESSURE] = pressure_in("/proc/pressure/io");
+    host.values[METRIC_CPU_PRESSURE] = pressure_in(&pressures[0], "/proc/pressure/cpu");
+    host.values[METRIC_MEMORY_PRESSURE] = pressure_in(&pressures[1], "/proc/pressure/memory");
+    host.values[METRIC_IO_PRESSURE] = pressure_in(&pressures[2], "/proc/pressure/io");
     probe_send_sample(probe, &host);
 }
 

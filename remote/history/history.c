@@ -41,14 +41,15 @@ static void stay_in_budget(struct history *history)
     }
 }
 
-void history_add(struct history *history, enum chunk_type type, const struct buffer *bytes)
+void history_add(struct history *history, enum chunk_type type, struct buffer *bytes)
 {
     if (!history->budget)
         return;
-    struct chunk chunk = {.bytes = duplicate(bytes->data, bytes->length, 1),
+    struct chunk chunk = {.bytes = reallocate(bytes->data, bytes->length, 1),
                           .version = MOMENT_VERSION,
                           .length = (uint32_t)bytes->length,
                           .time = history_end(history)};
+    *bytes = (struct buffer){0};
     if (type == CHUNK_EVENT) {
         if (history->events.count == MOST_EVENTS_KEPT) {
             free(history->events.items[0].bytes);
@@ -57,8 +58,8 @@ void history_add(struct history *history, enum chunk_type type, const struct buf
         PUSH(history->events.items, history->events.count, chunk);
         return;
     }
-    chunk.time = ((const struct moment_header *)bytes->data)->time;
-    chunk.flags = ((const struct moment_header *)bytes->data)->flags;
+    chunk.time = ((const struct moment_header *)chunk.bytes)->time;
+    chunk.flags = ((const struct moment_header *)chunk.bytes)->flags;
     PUSH(history->moments.items, history->moments.count, chunk);
     history->whole_bytes += chunk.length + sizeof chunk;
     stay_in_budget(history);

@@ -39,7 +39,8 @@ struct history {
         *policy; /* for the moments that are loaded; NULL leaves them as they were */
 };
 
-void history_add(struct history *history, enum chunk_type type, const struct buffer *bytes);
+void history_add(struct history *history, enum chunk_type type,
+                 struct buffer *bytes); /* may take them over */
 int64_t history_end(const struct history *history);
 const struct chunk *history_moment(const struct history *history, int64_t number); /* may be NULL */
 struct moment_source history_source(const struct history *history, int64_t number);

@@ -21,10 +21,10 @@ static bool take_keys(struct recorder *recorder, const struct findings *findings
 
 static void add_scratch(struct recorder *recorder, enum chunk_type type)
 {
-    if (type != CHUNK_EVIDENCE)
-        history_add(&recorder->history, type, &recorder->scratch);
     recorder->unwritten += recorder->scratch.length;
     recording_add(recorder->recording, type, &recorder->scratch);
+    if (type != CHUNK_EVIDENCE)
+        history_add(&recorder->history, type, &recorder->scratch);
     buffer_clear(&recorder->scratch);
 }
 

@@ -29,7 +29,7 @@ def exporter(place):
     peer = [
         start(place, ["prometheus-node-exporter", f"--web.listen-address={address}"], stderr=subprocess.DEVNULL).pid
     ]
-    console = start(place, [RANKTOP, "demo", "--duration", "28"], stdout=subprocess.DEVNULL)
+    console = start(place, [RANKTOP, "demo", "--no-stacks", "--duration", "28"], stdout=subprocess.DEVNULL)
     time.sleep(4)
     ours = probes_of(console)
     before = cpu_seconds(ours), cpu_seconds(peer)
@@ -37,7 +37,7 @@ def exporter(place):
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{address}/metrics").read()
         time.sleep(1 - time.time() % 1)
     cpu, peer_cpu = 5 * (cpu_seconds(ours) - before[0]), 5 * (cpu_seconds(peer) - before[1])
-    row("probe: CPU (peer: node-exporter at 1 Hz)", cpu, "%", peer_cpu, peer_cpu / 10)
+    row("probe, no stacks: CPU (peer: node-exporter at 1 Hz)", cpu, "%", peer_cpu, peer_cpu / 10)
     row("  proportional memory", mebibytes(ours), "MiB", mebibytes(peer), mebibytes(peer) / 5)
 
 

@@ -209,8 +209,15 @@ static void write_parts(const struct synthetic *cluster, int rank, bool is_hot)
     sample_write(&process, cluster->model->now / 4, out);
 }
 
+/* Where waits repeat, all healthy groups share theirs, which would else outweigh the model's own.
+ */
+enum { GROUPS_APART = 2 };
+
 static struct buffer *waits_of(const struct synthetic *cluster, int host)
 {
+    int in_group = cluster->group.size / cluster->group.per_host;
+    if (cluster->variants && host >= GROUPS_APART * in_group)
+        host = in_group + host % in_group;
     return &cluster
                 ->waits[cluster->second % MAX(cluster->variants, 1) * cluster->model->host_count +
                         host];
@@ -264,8 +271,9 @@ void synthetic_prepare(struct synthetic *cluster)
     }
     for (int host = 0; cluster->has_pings && host < cluster->model->host_count; host++)
         write_pings(cluster, host);
+    int groups = cluster->variants ? MIN(cluster->groups, GROUPS_APART) : cluster->groups;
     bool is_new = !cluster->variants || cluster->second < cluster->variants;
-    for (int at = 0; is_new && at < cluster->groups * cluster->channels; at++)
+    for (int at = 0; is_new && at < groups * cluster->channels; at++)
         write_waits(cluster, at / cluster->channels, at % cluster->channels);
 }
 

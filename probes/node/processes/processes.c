@@ -46,6 +46,8 @@ static void report_gone(struct probe *probe, struct process *process)
         probe_send_sample(probe, &sample);
     }
     process->is_watched = process->was_reported = false;
+    for (int file = 0; file < PROCESS_FILES; file++)
+        file_close_kept(&process->files[file]);
 }
 
 /* Takes over what the last scan knew of it. Returns false where it has gone. */
@@ -169,15 +171,24 @@ static void add_identity(struct sample *sample, struct process *process)
     }
 }
 
+static bool read_own(struct process *process, enum process_file file, char *out, size_t size)
+{
+    static const char *const names[PROCESS_FILES] = {"stat", "schedstat", "io"};
+    char path[64] = "";
+    if (!process->files[file])
+        snprintf(path, sizeof path, "/proc/%d/%s", (int)process->pid, names[file]);
+    return file_read_kept(&process->files[file], path, out, size);
+}
+
 static void report(struct probe *probe, struct process *process, bool with_identity)
 {
     struct process_stat stat;
-    if (!process_read_stat(process->pid, &stat) || stat.start != process->stat.start ||
-        stat.state == 'Z') {
+    char text[1024];
+    if (!read_own(process, PROCESS_STAT, text, sizeof text) || !process_parse_stat(text, &stat) ||
+        stat.start != process->stat.start || stat.state == 'Z') {
         report_gone(probe, process);
         return;
     }
-    char path[64], text[128];
     double times[2]; /* on a CPU, and waiting for one */
     struct sample sample = sample_new(PART_PROCESS, process->pid, SOURCE_QUICK);
     if (with_identity || !process->was_reported)
@@ -187,11 +198,10 @@ static void report(struct probe *probe, struct process *process, bool with_ident
     sample.values[METRIC_MEMORY_USED] = (double)stat.resident_pages * (double)sysconf(_SC_PAGESIZE);
     sample.values[METRIC_LAST_CPU] = stat.last_cpu;
     sample.values[METRIC_CGROUP_THROTTLED] = cgroup_throttled_percent(process);
-    snprintf(path, sizeof path, "/proc/%d/schedstat", (int)process->pid);
-    if (read_small_file(path, text, sizeof text) && numbers_in(text, times, 2) == 2 && times[0] > 0)
+    if (read_own(process, PROCESS_SCHEDSTAT, text, sizeof text) &&
+        numbers_in(text, times, 2) == 2 && times[0] > 0)
         sample.values[METRIC_RUN_QUEUE_WAIT] = times[1];
-    snprintf(path, sizeof path, "/proc/%d/io", (int)process->pid);
-    if (belongs_to_a_job(process) && read_small_file(path, text, sizeof text))
+    if (belongs_to_a_job(process) && read_own(process, PROCESS_IO, text, sizeof text))
         sample.values[METRIC_WRITTEN] = number_after(text, "wchar:");
     probe_send_sample(probe, &sample);
     process->was_reported = true;

@@ -16,6 +16,8 @@ struct claim {
     uint64_t title; /* a hash of the indexes in it */
 };
 
+enum process_file { PROCESS_STAT, PROCESS_SCHEDSTAT, PROCESS_IO, PROCESS_FILES };
+
 struct process {
     pid_t pid;
     uid_t user;
@@ -26,7 +28,8 @@ struct process {
     bool is_hidden, is_helper;
     bool has_served; /* a rank, so it does not become one by outliving it */
     bool is_rank, is_watched, was_reported;
-    char *cgroup; /* the path of the cpu.stat that limits it, or NULL */
+    int files[PROCESS_FILES]; /* kept open while it is reported */
+    char *cgroup;             /* the path of the cpu.stat that limits it, or NULL */
     double periods, throttled_periods;
 };
 
