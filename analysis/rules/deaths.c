@@ -47,6 +47,7 @@ static void classify(struct finding *finding, const struct ending *ending)
             "use less memory, as with a smaller batch or fewer loader workers, or ask for more";
     } else if (ending->raising) {
         finding->rule = "exception";
+        finding->fault = FAULT_CODE;
         advice = "read its traceback, at the end of that rank's output";
     } else if (ending->status != STATUS_NOT_READ && code_of(ending) < 0) {
         finding->rule = "crash";
@@ -150,6 +151,7 @@ static struct finding explain(const struct model *model, const struct life *life
             strings_add_once(&finding.hosts, model->hosts[host].name);
     }
     describe_origin(&text, &finding, origin);
+    finding.clears_hosts = finding.fault != FAULT_MACHINE;
     add_repeats(&text, model, life, attempt, origin);
     finding.summary = buffer_release(&text);
     if (origin->followers.count) {

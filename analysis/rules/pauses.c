@@ -13,7 +13,7 @@ static const double STANDING = 0.8;  /* of the samples in one stack, as where a 
 enum { TIMES_EARLIER = 5, TIMES_WHILE_MOVING = 5, TIMES_WHILE_WRITING = 30 };
 enum { SAMPLES_FOR_A_RATE = 3 };
 
-/* Where no step has been seen, the counters still tell since when nothing has moved. */
+/* Where no step has been seen, the counters or the stacks still tell since when nothing has moved. */
 static int64_t last_progress(const struct model *model, const struct life *life,
                              const struct job *job)
 {
@@ -21,6 +21,15 @@ static int64_t last_progress(const struct model *model, const struct life *life,
     for (int i = 0; !at && i < job->counters.count; i++)
         if (job->counters.standings[i].is_heard && job->counters.standings[i].entered > 0)
             idle = MIN(idle, job->counters.standings[i].idle);
+    int waiting = 0;
+    int64_t still = INT64_MAX;
+    for (int r = 0; !at && r < job->code.rank_count; r++) {
+        const struct rank_code *rank = &job->code.ranks[r];
+        bool waits = rank->last && job_code_may_wait_at(&job->code, &model->stacks, rank->last);
+        waiting += waits;
+        still = waits ? MIN(still, rank->still) : still;
+    }
+    idle = idle == INT64_MAX && 2 * waiting >= job->rank_count ? still : idle;
     return at || idle > model->sampled_at ? at : model->sampled_at - idle;
 }
 

@@ -156,7 +156,7 @@ print(table.value.dtype, cells.groupby("peer").value.mean().idxmax(), len(cells)
 
     def test_every_format_serves_a_log(self):
         log = self.write("diagnose.log", log_of(3, 3))
-        for kind, words in ("csv", '"comp-slow"'), ("svg", "for rank 3"), ("prometheus", 'ranks="3"'):
+        for kind, words in ("csv", '"comp-slow"'), ("svg", "rank 3 is late"), ("prometheus", 'ranks="3"'):
             self.assertIn(words, self.render(log, kind))
 
 

@@ -52,6 +52,22 @@ static void write_part(struct csv_line line, const struct part *part)
     }
 }
 
+static void write_life(struct csv_line line, const struct life *life)
+{
+    line.record = "job";
+    line.job = life->name;
+    write_line(&line, "state", NAN, job_state_name(life->account.state));
+    write_line(&line, "step_seconds", round(life->step / 1e3) / 1e6, NULL);
+    write_line(&line, "restarts", life->is_stored ? NAN : (double)life->restarts, NULL);
+    write_line(&line, "lost_share", round(life->account.lost_share * 1e4) / 1e4, NULL);
+    line.subject = "phase";
+    for (enum code_phase phase = 0; phase < CODE_PHASES; phase++)
+        write_line(&line, code_phase_name(phase), round(life->phases[phase] * 1e4) / 1e4, NULL);
+    line.subject = "spent_seconds";
+    for (enum spending own = 0; life_seconds(life) > 0 && own < SPENDINGS; own++)
+        write_line(&line, spending_name(own), round(life->account.spent[own] / MILLISECOND) / 1e3, NULL);
+}
+
 static void write_host(struct csv_line line, const struct model *model, const struct host *host)
 {
     line.record = "host";
@@ -146,6 +162,8 @@ static void write_report(struct buffer *out, const struct report *report)
     write_line(&line, "status", NAN, report_status_name(report->status));
     for (int i = 0; i < report->unseen.count; i++)
         write_line(&line, "unseen", NAN, report->unseen.items[i]);
+    for (int i = 0; i < model->life_count; i++)
+        write_life(line, model->lives[i]);
     line.record = "finding";
     for (int i = 0; i < model->diagnosis->findings.count; i++)
         write_finding(line, &model->diagnosis->findings.items[i]);

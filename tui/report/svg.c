@@ -113,6 +113,10 @@ static void write_report(struct buffer *out, const struct report *report)
     struct buffer text = {0};
     report_headline(&text, report);
     svg_paragraph(&page, 0, report->status == STATUS_OK ? SVG_INK : SVG_ALARM, true, text.data);
+    buffer_clear(&text);
+    report_jobs(&text, model);
+    for (char *rest = text.data, *line; text.length && (line = strsep(&rest, "\n"));)
+        svg_paragraph(&page, 0, SVG_FAINT, false, line);
     for (int i = 0; i < MIN(model->diagnosis->findings.count, MOST_FINDINGS); i++) {
         const struct finding *finding = &model->diagnosis->findings.items[i];
         buffer_clear(&text);
