@@ -13,7 +13,8 @@ static const double STANDING = 0.8;  /* of the samples in one stack, as where a 
 enum { TIMES_EARLIER = 5, TIMES_WHILE_MOVING = 5, TIMES_WHILE_WRITING = 30 };
 enum { SAMPLES_FOR_A_RATE = 3 };
 
-/* Where no step has been seen, the counters or the stacks still tell since when nothing has moved. */
+/* Where no step has been seen, the counters or the stacks still tell since when nothing has moved.
+ */
 static int64_t last_progress(const struct model *model, const struct life *life,
                              const struct job *job)
 {

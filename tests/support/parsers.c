@@ -68,6 +68,9 @@ static void take_recording(struct buffer *input)
         for (int c = 0; c < model.jobs[j]->channel_count; c++)
             series_cell(history_source(&history, 0), model.jobs[j]->channels[c], 0, 0);
     report_on(&model, input->length);
+    feed_start(&model, 0);
+    rediagnose(&model, &history);
+    report_on(&model, input->length);
     history_free(&history);
     buffer_free(&error);
 }

@@ -6,7 +6,7 @@ import sys
 
 from tests.support import faults
 from tests.support.living import lines_of
-from tests.support.product import BUILD, RANKTOP, ROOT, Test, report_of, start, wait_for
+from tests.support.product import BUILD, FIXTURES, RANKTOP, ROOT, Test, report_of, start, stop, wait_for
 from tests.support.samples import log_of
 from tests.support.testbed import Testbed
 
@@ -95,6 +95,16 @@ class Pager(Test):
         self.watch("--follow-log", log)
         self.wait_until_told("comp-slow", "start", "end")
         self.assertEqual(self.told("comp-slow")[1]["finding"]["ranks"], [3])
+
+    def test_open_alerts_of_the_first_version_are_taken_over(self):
+        log = self.write("job.log", log_of(None, None, None))
+        console = self.watch("--follow-log", log)
+        (lock,) = wait_for(lambda: [*self.folder.glob("state/ranktop/*.lock")], "its lock")
+        stop(console)
+        lock.with_suffix("").write_bytes((FIXTURES / "version-1.alerts").read_bytes())
+        self.watch("--follow-log", log)
+        self.wait_until_told("host-down", "start", "end")
+        self.assertEqual(self.told("host-down")[1]["reason"], "not-watched")
 
     def test_two_jobs_of_one_name_are_two_jobs(self):
         self.start_ranks(-1, "127.0.0.5")

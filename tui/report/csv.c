@@ -65,7 +65,8 @@ static void write_life(struct csv_line line, const struct life *life)
         write_line(&line, code_phase_name(phase), round(life->phases[phase] * 1e4) / 1e4, NULL);
     line.subject = "spent_seconds";
     for (enum spending own = 0; life_seconds(life) > 0 && own < SPENDINGS; own++)
-        write_line(&line, spending_name(own), round(life->account.spent[own] / MILLISECOND) / 1e3, NULL);
+        write_line(&line, spending_name(own), round(life->account.spent[own] / MILLISECOND) / 1e3,
+                   NULL);
 }
 
 static void write_host(struct csv_line line, const struct model *model, const struct host *host)
