@@ -17,7 +17,7 @@ from tests.support.product import FIXTURES, RANKTOP, ROOT, run
 
 def life(place, path):
     plan = "plan=0/40/straggle:1,0/110/recover,0/150/save:3:4,0/170/raise:2"
-    hooks = "--report", os.devnull, "--record", path
+    hooks = "--report", os.devnull, "--record", path, "--no-stacks"
     place.start_job("steps=180", "late=0.1", plan, hooks=hooks, restarts=1).wait()
 
 

@@ -147,7 +147,7 @@ static void follow_slowing(struct life *life, const struct finding *slowest)
         account->healthy_step = life_usual_step(life);
     if (before == account->slowed_by)
         return;
-    if (!before) {
+    if (!before && slowest) {
         account->slowed_for = 0;
         charge_past(life, slowest);
     } else if (account->slowed_by &&
@@ -226,7 +226,8 @@ static void book_stretch(struct model *model, struct life *life, const struct bu
     account->useful_in_attempt += life->source == STEPS_OPTIMIZER ? 0 : run;
     if (account->slowed_by)
         charge(account, run * (account->healthy_step && pace > 0 ? 1 - account->healthy_step / pace
-                                                                 : burden->slowest->share));
+                               : burden->slowest                 ? burden->slowest->share
+                                                                 : 0));
 }
 
 /* Where the time since the last step goes, unless what follows says otherwise. */

@@ -160,7 +160,7 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
     bool is_sampled = !is_starting && (job->sampled || !job->channel_count) &&
                       unseen_by_stacks(unseen, model, job);
     if (is_starting)
-        strings_addf(unseen, "job %s is starting, and has made no step yet", job->name);
+        strings_addf(unseen, "job %s is starting, and no step has been seen yet", job->name);
     else if (!job->channel_count && !is_sampled && !(life && life_attempt(life)->has_counters))
         strings_addf(unseen, "job %s gives no timings, only counters: start it with ranktop run",
                      job->name);

@@ -11,7 +11,7 @@
 #define SHORTEST_STRETCH (150 * MILLISECOND)
 /* A job that compiles or captures its step runs only the first few through the hook. */
 #define LONGEST_EARLY_STEP (120 * SECOND)
-enum { STEPS_LOOKED_BACK = 64, LONGEST_PATTERN = (MARKS_PER_LEVEL - 1) / 2 };
+enum { STEPS_LOOKED_BACK = 64, FIRST_PARTS = 7, LONGEST_PATTERN = (MARKS_PER_LEVEL - 1) / 2 };
 
 static void add_stretch(struct progress *progress, struct stretch stretch)
 {
@@ -136,21 +136,30 @@ static void count_collectives(const struct model *model, struct job *job)
 }
 
 /* What the last period does not explain of a standstill is a pause. */
-static struct stretch stretch_by_stacks(const struct model *model, struct progress *progress)
+static void count_by_stacks(const struct model *model, struct progress *progress)
 {
     struct stretch stretch = {.end = model->now};
-    double period = rhythm_period(progress->rhythm, model->now, &stretch.is_anew),
-           span = (double)(model->now - progress->moved_at),
-           interval = (double)model->settings.interval;
-    bool has_paused = span > period + 2.5 * interval;
+    int64_t interval = model->settings.interval;
+    double period = rhythm_period(progress->rhythm, model->now, &stretch.is_anew);
+    /* A first period holds for all the time that it took to find, which is the job's baseline. */
+    int64_t past = period > 0 && progress->source < STEPS_STACKS
+                       ? MIN(rhythm_span(progress->rhythm), model->now / 2) / FIRST_PARTS
+                       : 0;
+    for (int left = FIRST_PARTS; past && left > 0; left--)
+        add_stretch(progress, (struct stretch){model->now - (left - 1) * past, past,
+                                               .steps = (double)past / period});
+    progress->source = period > 0 ? STEPS_STACKS : progress->source;
+    if (past)
+        return;
+    double span = (double)(model->now - progress->moved_at);
+    bool has_paused = span > period + 2.5 * (double)interval;
     if (period > 0 && progress->moved_at) {
-        progress->source = STEPS_STACKS;
         stretch.span = (int64_t)span;
-        stretch.steps = has_paused ? fmax(interval / 3 / period, 1) : span / period;
+        stretch.steps = has_paused ? fmax((double)interval / 3 / period, 1) : span / period;
     }
     if (period > 0 && has_paused)
         rhythm_forget_visits(progress->rhythm);
-    return stretch;
+    add_stretch(progress, stretch);
 }
 
 static void note_movement(const struct model *model, struct job *job)
@@ -164,7 +173,7 @@ static void note_movement(const struct model *model, struct job *job)
          job->sampled && job->sampled->window.end == model->now && r < job->sampled->size; r++)
         has_moved |= job->sampled->window.waiting[r] > 0;
     if (has_moved)
-        add_stretch(progress, stretch_by_stacks(model, progress));
+        count_by_stacks(model, progress);
 }
 
 void progress_update(struct model *model)

@@ -33,6 +33,7 @@ struct rhythm {
     struct visits {
         double times[VISITS]; /* seconds, by the probe's clock */
         int count;
+        double rate; /* when the period was last confirmed */
     } visits[LANDMARKS];
 };
 
@@ -143,6 +144,24 @@ static double period_of(const struct visits *visits, double now)
     return newer > 0 && !(fabs(whole / newer - 1) < 0.1) ? newer : whole;
 }
 
+static double recent_rate(const struct visits *visits)
+{
+    int count = MIN(visits->count, FEWEST_VISITS);
+    const double *last = visits->times + MAX(visits->count - 1, 0);
+    return count > 1 ? (count - 1) / (*last - last[1 - count]) : 0;
+}
+
+/* While the pace changes, a harmonic may fit both the old and the new. But it adds no visits. */
+static double trusted_period(const struct rhythm *rhythm, enum landmark mark)
+{
+    const struct visits *visits = &rhythm->visits[mark];
+    double period = period_of(visits, rhythm->clock) * SECOND;
+    bool is_much_faster = rhythm->trusted < LANDMARKS && period < 0.75 * rhythm->period;
+    return is_much_faster && !(visits->rate > 0 && recent_rate(visits) > 1.2 * visits->rate)
+               ? 0
+               : period;
+}
+
 double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew)
 {
     if (!rhythm)
@@ -151,16 +170,32 @@ double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew)
         rhythm->trusted = LANDMARKS;
     double period = 0;
     enum landmark mark = 0;
-    while (mark < LANDMARKS && mark <= rhythm->trusted &&
-           !((period = period_of(&rhythm->visits[mark], rhythm->clock) * SECOND) > 0))
+    /* Only the optimizer's may be another period than the rest, so only it is kept to. */
+    while (mark < (rhythm->trusted == AT_OPTIMIZER ? AT_BACKWARD : LANDMARKS) &&
+           !((period = trusted_period(rhythm, mark)) > 0))
         mark++;
+    if (period > 0 && mark > rhythm->trusted && fabs(period / rhythm->period - 1) > 0.1 &&
+        now - rhythm->confirmed_at < DOUBT / 10)
+        period = 0;
     if (period > 0) {
-        *is_anew = mark != rhythm->trusted && fabs(period / rhythm->period - 1) > 0.1;
+        *is_anew = mark < rhythm->trusted && rhythm->trusted < LANDMARKS &&
+                   period > 1.5 * rhythm->period &&
+                   fabs(trusted_period(rhythm, rhythm->trusted) / rhythm->period - 1) < 0.1 &&
+                   mark == AT_OPTIMIZER;
         rhythm->trusted = mark;
         rhythm->period = period;
         rhythm->confirmed_at = now;
+        for (mark = 0; mark < LANDMARKS; mark++)
+            rhythm->visits[mark].rate = recent_rate(&rhythm->visits[mark]);
     }
     return rhythm->trusted < LANDMARKS ? rhythm->period : 0;
+}
+
+int64_t rhythm_span(const struct rhythm *rhythm)
+{
+    const struct visits *visits = &rhythm->visits[rhythm->trusted];
+    double span = rhythm->clock - visits->times[MAX(visits->count - FEWEST_VISITS, 0)];
+    return (int64_t)(fmin(span, 1e9) * SECOND);
 }
 
 void rhythm_forget_visits(struct rhythm *rhythm)

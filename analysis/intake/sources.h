@@ -49,9 +49,10 @@ void life_take_progress(struct life *life, const struct progress *progress);
 void life_settle_steps(struct life *life); /* no more will follow in this attempt */
 /* life_code.c */
 void life_take_code(struct life *life, const struct model *model, const struct job *job);
-/* rhythm.c. The period is in nanoseconds, and 0 where there is none. The last two accept NULL. */
+/* rhythm.c. The period is in nanoseconds, and 0 where there is none. */
 void rhythm_ingest(const struct model *model, const struct part *process, struct cursor *payload);
 double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew);
+int64_t rhythm_span(const struct rhythm *rhythm); /* for which a period that it gave has held */
 void rhythm_forget_visits(struct rhythm *rhythm); /* a pause breaks the beat */
 /* namesakes.c: gives other names to jobs that run side by side under one. */
 bool namesakes_part(struct model *model); /* returns whether it found any */

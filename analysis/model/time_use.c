@@ -66,7 +66,7 @@ double time_use_shares(const struct time_use *use, int64_t from, int64_t until,
         first = from && !first && use->readings[i].time >= from ? &use->readings[i] : first;
         last = use->readings[i].time <= until ? &use->readings[i] : last;
     }
-    double all = 0, lines[MOST_SITES];
+    double all = 0, lines[MOST_SITES] = {0};
     memset(shares, 0, MOST_SITES * sizeof *shares);
     for (int i = 0; i < use->site_count && (first || !from); i++) {
         double end = until == INT64_MAX ? use->sites[i].share : seconds_at(last, i);

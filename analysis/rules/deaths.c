@@ -176,7 +176,7 @@ static void judge_life(struct inquiry *inquiry, const struct life *life)
 {
     const struct model *model = inquiry->model;
     bool is_told = life->is_succeeded;
-    for (int a = life->attempt_count - 1; a >= 0 && !is_told; a--) {
+    for (int a = life->attempt_count - 1; life->attempts && a >= 0 && !is_told; a--) {
         const struct attempt *attempt = &life->attempts[a];
         struct origin origin = first_death(model, life, attempt);
         bool is_over = life->ended && attempt == life_attempt(life);

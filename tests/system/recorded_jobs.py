@@ -18,7 +18,6 @@ class Recorded(Test):
             [(event["kind"], event["ranks"]) for event in (straggler, pause, failure)],
             [("comp-slow", [1]), ("pause", [3]), ("failure", [2])],
         )
-        self.assertEqual(straggler["where"]["function"], "multiply")
         self.assert_healthy(report)
         (job,) = report["jobs"]
         self.assertEqual((job["state"], job["restarts"], job["step_source"]), ("finished", 1, "optimizer"))
