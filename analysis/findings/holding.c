@@ -44,15 +44,27 @@ static bool is_hidden(const struct model *model, const struct life *life,
            (stands_still && misses_ranks(model, life));
 }
 
-static bool stands(const struct model *model, struct finding *finding, bool is_found)
+static bool has_failure(const struct findings *now, const struct life *life)
+{
+    for (int i = 0; i < now->count; i++)
+        if (now->items[i].kind == FINDING_FAILURE && now->items[i].job_id == life->id)
+            return true;
+    return false;
+}
+
+static bool stands(const struct model *model, struct finding *finding, const struct findings *now,
+                   bool is_found)
 {
     const struct life *life = life_of(model, finding->job_id);
     if (finding->job_id && (!life || life->is_stored || life->ended ||
                             life->job_id != finding->job_id || finding->kind == FINDING_FAILURE))
         return false;
-    if (life && finding->kind == FINDING_HANG &&
-        (life_attempt(life)->progress_at > finding->until || life_attempt(life)->endings.count))
+    if (life && finding->kind == FINDING_HANG && life_attempt(life)->progress_at > finding->until)
         return false;
+    /* While a hung job is killed, those that go first would look like its culprits. */
+    if (life && finding->kind == FINDING_HANG && life_attempt(life)->was_hung &&
+        life_attempt(life)->endings.count)
+        return !has_failure(now, life);
     /* With ranks missing, the search for a hang's culprit ends at them. */
     if (is_found && !(life && finding->kind == FINDING_HANG && misses_ranks(model, life)))
         return false;
@@ -73,7 +85,7 @@ void findings_hold(struct model *model, struct findings *now)
     for (int i = 0; model->host_count && i < diagnosis->findings.count; i++) {
         struct finding *before = &diagnosis->findings.items[i],
                        *found = findings_find_cause(now, before);
-        if (!stands(model, before, found))
+        if (!stands(model, before, now, found))
             continue;
         if (found) {
             finding_free(found);

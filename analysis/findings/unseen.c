@@ -166,7 +166,7 @@ static void add_live_job(struct strings *unseen, const struct model *model, cons
                      job->name);
     else if (job->channel_count && !is_sampled && (windows < 2 || undecided))
         add_too_few(unseen, job);
-    if (life && life->pause.goes_on && !is_seen_at_work(life))
+    if (life && life->pause.goes_on && !is_seen_at_work(life) && life->account.state != JOB_HUNG)
         tell_of_pause(unseen, model, life);
     if (job->unplaced)
         strings_addf(unseen, "job %s: some NCCL communicators are not shown: watch all their hosts",

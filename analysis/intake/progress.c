@@ -152,7 +152,7 @@ static void count_by_stacks(const struct model *model, struct progress *progress
     if (past)
         return;
     double span = (double)(model->now - progress->moved_at);
-    bool has_paused = span > period + 2.5 * (double)interval;
+    bool has_paused = progress->has_stood_still && span > period + 2.5 * (double)interval;
     if (period > 0 && progress->moved_at) {
         stretch.span = (int64_t)span;
         stretch.steps = has_paused ? fmax((double)interval / 3 / period, 1) : span / period;
@@ -174,6 +174,8 @@ static void note_movement(const struct model *model, struct job *job)
         has_moved |= job->sampled->window.waiting[r] > 0;
     if (has_moved)
         count_by_stacks(model, progress);
+    progress->has_stood_still = !has_moved && (progress->has_stood_still || job->channel_count ||
+                                               job_code_stands_still(&job->code, SECOND));
 }
 
 void progress_update(struct model *model)

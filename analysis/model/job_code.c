@@ -30,6 +30,16 @@ const struct rank_code *job_code_rank(const struct job_code *code, int rank)
     return rank >= 0 && rank < code->rank_count ? &code->ranks[rank] : &none;
 }
 
+bool job_code_stands_still(const struct job_code *code, int64_t time)
+{
+    int read = 0, still = 0;
+    for (int r = 0; r < code->rank_count; r++) {
+        read += code->ranks[r].last != 0;
+        still += code->ranks[r].last && code->ranks[r].still >= time;
+    }
+    return still && 2 * still >= read;
+}
+
 void job_code_add_ranks(struct job_code *code, int count)
 {
     while (code->rank_count < count)

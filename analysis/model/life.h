@@ -30,6 +30,7 @@ struct progress {
     uint64_t pacer; /* the token of the counter file whose steps are followed */
     struct mark counted;
     int64_t moved_at;
+    bool has_stood_still; /* since then. A starved sampler also closes no windows */
     int collectives_in_step;
     struct rhythm *rhythm;
 };
