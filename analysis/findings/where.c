@@ -12,7 +12,8 @@
 enum { MOST_FINDINGS = 16, FRAMES_TOLD = 4 };
 static const double ACCOUNTS_FOR = 1.0 / 3; /* of the finding's cost, at least */
 static const double BUSY_HELPER = 0.05;     /* of its helpers' samples, beyond its peers' */
-static const double SATURATED = 0.8, FEWEST_OF_WORKERS = 10; /* of their samples; and samples */
+/* Shares of the samples in which the peers' loader workers are busy, and how many it takes. */
+static const double SATURATED = 0.8, RISEN = 0.35, FEWEST_OF_WORKERS = 5;
 static const double ERRORS = 3; /* of sampling, before code takes the blame off a host */
 
 static const char *const advice[CODE_PHASES] = {
@@ -147,36 +148,25 @@ static void place_hung(struct finding *finding, const struct stack_tree *tree,
                             : "find what that line waits for");
 }
 
-static bool is_workers(const struct stack_tree *tree, uint32_t stack)
-{
-    const struct code_stack *root = tree_at(tree, stack);
-    while (root->caller)
-        root = tree_at(tree, root->caller);
-    return tree_at(tree, stack)->phase == CODE_INPUT &&
-           strcmp(tree_text(tree, root->function), FRAME_CHILD) == 0;
-}
-
 bool where_all_loaders_lag(const struct model *model, const struct finding *finding)
 {
-    const struct job *job = finding->kind == FINDING_COMP_SLOW && finding->ranks.count
-                                ? model_job(model, finding->job_id)
-                                : NULL;
-    double own[CODE_PHASES], busy = 0, all = 0;
-    if (!job || !code_phase_shares(&job->code, finding->ranks.items[0], own) ||
-        own[CODE_INPUT] < ACCOUNTS_FOR * finding->share)
+    bool is_late = finding->kind == FINDING_COMP_SLOW && finding->ranks.count;
+    const struct job *job = is_late ? model_job(model, finding->job_id) : NULL;
+    const struct life *life = job ? life_of(model, job->id) : NULL;
+    double own[CODE_PHASES], busy[LOADER_MEMORIES] = {0}, all[LOADER_MEMORIES] = {0};
+    if (!life || !life->ranks || !code_phase_shares(&job->code, finding->ranks.items[0], own) ||
+        !(own[CODE_INPUT] > 0))
         return false;
-    const struct stack_counts *helpers = &job->code.recent.helpers,
-                              *its = &job_code_rank(&job->code, finding->ranks.items[0])
-                                          ->recent.helpers;
-    for (const struct stack_count *count = helpers->items;
-         count && count < helpers->items + helpers->count; count++) {
-        double peers = is_workers(&model->stacks, count->stack)
-                           ? count->samples - counts_of(its, count->stack)
-                           : 0;
-        busy += stack_awaits_helper(&model->stacks, count->stack) ? 0 : peers;
-        all += peers;
+    for (int r = 0; r < life->rank_count; r++) {
+        for (int m = 0; m < LOADER_MEMORIES && !ids_contain(&finding->ranks, r); m++) {
+            busy[m] += life->ranks[r].loader_busy[m];
+            all[m] += life->ranks[r].loader_seen[m];
+        }
     }
-    return all >= FEWEST_OF_WORKERS && busy > SATURATED * all;
+    double lately = busy[0] / all[0], usually = busy[1] / all[1];
+    return all[0] >= FEWEST_OF_WORKERS &&
+           ((usually > SATURATED && own[CODE_INPUT] >= ACCOUNTS_FOR * finding->share) ||
+            lately > usually + RISEN);
 }
 
 void where_explain(const struct model *model, struct findings *findings)

@@ -67,6 +67,37 @@ static void add_samples(struct life *life, const struct stack_tree *tree,
     counts_free(&helpers);
 }
 
+static bool is_workers(const struct stack_tree *tree, uint32_t stack)
+{
+    const struct code_stack *root = tree_at(tree, stack);
+    while (root->caller)
+        root = tree_at(tree, root->caller);
+    return tree_at(tree, stack)->phase == CODE_INPUT &&
+           strcmp(tree_text(tree, root->function), FRAME_CHILD) == 0;
+}
+
+static void add_loaders(struct life *life, const struct stack_tree *tree,
+                        const struct job_code *code)
+{
+    static const double half_lives[LOADER_MEMORIES] = {2, STACKS_HALF_LIFE};
+    for (int r = 0; r < MIN(code->rank_count, life->rank_count); r++) {
+        const struct rank_samples *fresh = &code->ranks[r].fresh;
+        struct life_rank *rank = &life->ranks[r];
+        float busy = 0, seen = 0;
+        for (int i = 0; i < fresh->helpers.count; i++) {
+            struct stack_count count = fresh->helpers.items[i];
+            float samples = is_workers(tree, count.stack) ? count.samples : 0;
+            seen += samples;
+            busy += samples && loads(tree, count.stack) ? samples : 0;
+        }
+        for (int m = 0; m < LOADER_MEMORIES; m++) {
+            float kept = (float)exp2(-fresh->seconds / half_lives[m]);
+            rank->loader_busy[m] = rank->loader_busy[m] * kept + busy;
+            rank->loader_seen[m] = rank->loader_seen[m] * kept + seen;
+        }
+    }
+}
+
 /* Timings tell the wait apart, and nothing else. */
 static void take_phases(struct life *life, const struct job *job)
 {
@@ -107,6 +138,7 @@ void life_take_code(struct life *life, const struct model *model, const struct j
     if (attempt->endings.count || life->account.state == JOB_STARTING)
         return;
     take_phases(life, job);
+    add_loaders(life, &model->stacks, &job->code);
     /* An interval that ends long after the last step is the start of a pause, or of the end. */
     if (!job->code.rank_count || life->pause.goes_on || !attempt->progress_at ||
         (double)(model->sampled_at - attempt->progress_at) >

@@ -158,7 +158,7 @@ static void note_ranks(struct life *life, const struct job *job)
             (own->pid == rank->pid && own->host == rank->host))
             continue;
         attempt->ranks_seen += !own->pid;
-        *own = (struct life_rank){rank->host, rank->pid, 0};
+        *own = (struct life_rank){.host = rank->host, .pid = rank->pid};
         ids_add(&life->hosts, rank->host);
     }
     attempt->rank_count = life->rank_count;

@@ -19,9 +19,15 @@ enum landmark {
     AT_WAIT,
     LANDMARKS
 };
-enum { VISITS = 32, FEWEST_VISITS = 10, SCANS_IN_PEAK = 8, RAREST_VISIT = 40 };
+enum {
+    VISITS = 32,
+    FEWEST_VISITS = 10,
+    CONFIRMING_VISITS = 6,
+    SCANS_IN_PEAK = 8,
+    RAREST_VISIT = 40
+};
 /* The chance of a false period is e to the minus this. */
-static const double SURENESS = 6;
+static const double SURENESS = 6, SURENESS_AT_FIRST = 11;
 static const double FASTEST = 40; /* steps in a second */
 #define DOUBT (30 * SECOND)       /* for so long and VISITS steps, a period stands unconfirmed */
 
@@ -32,8 +38,8 @@ struct rhythm {
     double period, clock;
     struct visits {
         double times[VISITS]; /* seconds, by the probe's clock */
-        int count;
-        double rate; /* when the period was last confirmed */
+        int count, since_candidate;
+        double period, candidate;
     } visits[LANDMARKS];
 };
 
@@ -55,6 +61,7 @@ static void add_visit(struct visits *visits, double time)
     if (visits->count == VISITS)
         memmove(visits->times, visits->times + 1, (size_t)--visits->count * sizeof time);
     visits->times[visits->count++] = time;
+    visits->since_candidate = MIN(visits->since_candidate + 1, VISITS);
 }
 
 /* The long parts are marked where they are left: their first sample may be anywhere in them. */
@@ -100,7 +107,7 @@ static double power_at(const double *times, int count, double frequency)
 }
 
 /* Gives seconds, or 0. There is at most one visit in a step. */
-static double find_period(const double *times, int count)
+static double find_period(const double *times, int count, double sureness)
 {
     double span = times[count - 1] - times[0], scan = 1 / (SCANS_IN_PEAK * span);
     double lowest = 0.85 * (count - 1) / span, highest = fmin(FASTEST, RAREST_VISIT * lowest);
@@ -116,7 +123,7 @@ static double find_period(const double *times, int count)
             hands[i] *= turns[i];
         }
         double frequency = lowest + at * scan, power = creal(sum * conj(sum)) / count;
-        if (power < SURENESS || power < SURENESS + log(1 + (double)at / SCANS_IN_PEAK))
+        if (power < sureness || power < sureness + log(1 + (double)at / SCANS_IN_PEAK))
             continue;
         /* A side lobe may have passed first, so the top is sought a little further. */
         double best = frequency;
@@ -131,7 +138,7 @@ static double find_period(const double *times, int count)
 }
 
 /* After a change of pace, the newer half shows it first. */
-static double period_of(const struct visits *visits, double now)
+static double period_of(const struct visits *visits, double now, double sureness)
 {
     int count = visits->count, half = VISITS / 2;
     if (count < FEWEST_VISITS)
@@ -139,27 +146,34 @@ static double period_of(const struct visits *visits, double now)
     const double *last = visits->times + count - 1;
     if (now - *last > 4 * (*last - visits->times[0]) / count)
         return 0;
-    double whole = find_period(visits->times, count),
-           newer = count > half ? find_period(last + 1 - half, half) : 0;
+    double whole = find_period(visits->times, count, sureness),
+           newer = count > half ? find_period(last + 1 - half, half, sureness) : 0;
     return newer > 0 && !(fabs(whole / newer - 1) < 0.1) ? newer : whole;
 }
 
-static double recent_rate(const struct visits *visits)
+static bool is_near(double a, double b)
 {
-    int count = MIN(visits->count, FEWEST_VISITS);
-    const double *last = visits->times + MAX(visits->count - 1, 0);
-    return count > 1 ? (count - 1) / (*last - last[1 - count]) : 0;
+    return fabs(a / b - 1) < 0.06;
 }
 
-/* While the pace changes, a harmonic may fit both the old and the new. But it adds no visits. */
-static double trusted_period(const struct rhythm *rhythm, enum landmark mark)
+/* So many frequencies are tried so often that some pass by chance. Those fail on the next visits.
+ */
+static bool confirm(struct visits *visits, double now)
 {
-    const struct visits *visits = &rhythm->visits[mark];
-    double period = period_of(visits, rhythm->clock) * SECOND;
-    bool is_much_faster = rhythm->trusted < LANDMARKS && period < 0.75 * rhythm->period;
-    return is_much_faster && !(visits->rate > 0 && recent_rate(visits) > 1.2 * visits->rate)
-               ? 0
-               : period;
+    double period = period_of(visits, now, SURENESS);
+    if (!(period > 0))
+        return false;
+    if (!is_near(period, visits->period) && !is_near(period, visits->candidate)) {
+        visits->candidate = period;
+        visits->since_candidate = 0;
+    }
+    if (!is_near(period, visits->period) &&
+        (visits->since_candidate < CONFIRMING_VISITS ||
+         !is_near(period_of(visits, now, SURENESS_AT_FIRST), period)))
+        return false;
+    visits->period = period;
+    visits->candidate = 0;
+    return true;
 }
 
 double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew)
@@ -168,25 +182,16 @@ double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew)
         return 0;
     if ((double)(now - rhythm->confirmed_at) > DOUBT + VISITS * rhythm->period)
         rhythm->trusted = LANDMARKS;
-    double period = 0;
-    enum landmark mark = 0;
     /* Only the optimizer's may be another period than the rest, so only it is kept to. */
-    while (mark < (rhythm->trusted == AT_OPTIMIZER ? AT_BACKWARD : LANDMARKS) &&
-           !((period = trusted_period(rhythm, mark)) > 0))
+    enum landmark mark = 0, end = rhythm->trusted == AT_OPTIMIZER ? AT_BACKWARD : LANDMARKS;
+    while (mark < end && !confirm(&rhythm->visits[mark], rhythm->clock))
         mark++;
-    if (period > 0 && mark > rhythm->trusted && fabs(period / rhythm->period - 1) > 0.1 &&
-        now - rhythm->confirmed_at < DOUBT / 10)
-        period = 0;
-    if (period > 0) {
-        *is_anew = mark < rhythm->trusted && rhythm->trusted < LANDMARKS &&
-                   period > 1.5 * rhythm->period &&
-                   fabs(trusted_period(rhythm, rhythm->trusted) / rhythm->period - 1) < 0.1 &&
-                   mark == AT_OPTIMIZER;
+    if (mark < end) {
+        double period = rhythm->visits[mark].period * SECOND;
+        *is_anew = mark == AT_OPTIMIZER && rhythm->trusted != mark && period > 1.5 * rhythm->period;
         rhythm->trusted = mark;
         rhythm->period = period;
         rhythm->confirmed_at = now;
-        for (mark = 0; mark < LANDMARKS; mark++)
-            rhythm->visits[mark].rate = recent_rate(&rhythm->visits[mark]);
     }
     return rhythm->trusted < LANDMARKS ? rhythm->period : 0;
 }
@@ -194,7 +199,8 @@ double rhythm_period(struct rhythm *rhythm, int64_t now, bool *is_anew)
 int64_t rhythm_span(const struct rhythm *rhythm)
 {
     const struct visits *visits = &rhythm->visits[rhythm->trusted];
-    double span = rhythm->clock - visits->times[MAX(visits->count - FEWEST_VISITS, 0)];
+    double span =
+        rhythm->clock - visits->times[MAX(visits->count - FEWEST_VISITS - CONFIRMING_VISITS, 0)];
     return (int64_t)(fmin(span, 1e9) * SECOND);
 }
 

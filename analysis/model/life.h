@@ -121,6 +121,7 @@ struct account {
     int64_t longest_pause;
 };
 
+enum { LOADER_MEMORIES = 2 }; /* a short one and a long one */
 enum { MOST_STEPS_KEPT = 2048, MOST_ATTEMPTS_KEPT = 8, MOST_ENDED_LIVES = 16 };
 
 struct life {
@@ -147,6 +148,7 @@ struct life {
     struct life_rank {
         int host, pid; /* a pid of 0 where it has not been seen alive */
         int ending;    /* 1 + its place among the attempt's, or 0 */
+        float loader_busy[LOADER_MEMORIES], loader_seen[LOADER_MEMORIES]; /* its workers' samples */
     } * ranks;
     struct ids hosts;
     bool is_succeeded; /* it has ended, and another job has started on its hosts */

@@ -162,6 +162,18 @@ static void find_growth(struct finding *finding, const struct time_use *use, dou
     finding->summary = buffer_release(&text);
 }
 
+/* A noisy spell does not end it: only steps that are quick again do. */
+static bool still_holds(const struct life *life, struct span all, struct change *change)
+{
+    int onset = 0;
+    while (onset < all.count && all.first[onset].time <= life->account.slowed_from)
+        onset++;
+    if (life->account.slowed_by != SPENT_SLOWDOWN || !onset || all.count - onset < RECENT)
+        return false;
+    *change = (struct change){{all.first, onset}, last_of(all, RECENT), onset, false};
+    return median_of(change->after) > (1 + LIVE_EXCESS) * median_of(change->before);
+}
+
 static void judge_span(struct inquiry *inquiry, const struct job *job, const struct life *life,
                        struct span all)
 {
@@ -171,10 +183,11 @@ static void judge_span(struct inquiry *inquiry, const struct job *job, const str
         return;
     all = last_of(all, all.count - WARM_UP);
     struct change change;
-    if (is_recovering(all) ||
-        (!find_change(all, MIN(RECENT, all.count / 2), &change) &&
-         !find_change(all, MAX(all.count / 8, LEAST_ITERATIONS), &change)) ||
-        (is_watched && !is_worth_a_page(life, all, &change)))
+    bool is_found = !is_recovering(all) &&
+                    (find_change(all, MIN(RECENT, all.count / 2), &change) ||
+                     find_change(all, MAX(all.count / 8, LEAST_ITERATIONS), &change)) &&
+                    (!is_watched || is_worth_a_page(life, all, &change));
+    if (!is_found && !(is_watched && still_holds(life, all, &change)))
         return;
     const struct iteration *onset = all.first + change.onset, *last = all.first + all.count - 1;
     double before = median_of(change.before), after = median_of(change.after);

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import pathlib
 import select
 import socket
 import sys
@@ -32,17 +31,13 @@ def connect(rank, addresses):
     return peers
 
 
-def slowness():
-    return float(pathlib.Path(os.environ["SLOWNESS"]).read_text()) if "SLOWNESS" in os.environ else 2
-
-
 def main():
     library, rank, slow_rank, addresses = ctypes.CDLL(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:]
     library.ranktop_open.restype = ctypes.c_void_p
     peers = connect(rank, addresses)
     handle = ctypes.c_void_p(library.ranktop_open(b"exchange", rank, len(addresses)))
     while True:
-        time.sleep(WORK * (slowness() if rank == slow_rank else 1))
+        time.sleep(WORK * (2 if rank == slow_rank else 1))
         for link in peers:
             link.sendall(b"x")
         awaited, started = set(peers), time.monotonic_ns()

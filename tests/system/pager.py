@@ -7,7 +7,7 @@ import sys
 from tests.support import faults
 from tests.support.living import lines_of
 from tests.support.product import BUILD, FIXTURES, RANKTOP, ROOT, Test, report_of, start, stop, wait_for
-from tests.support.samples import log_of
+from tests.support.samples import log_of, log_window, waits
 from tests.support.testbed import Testbed
 
 EXCHANGE = [sys.executable, ROOT / "tests/jobs/exchange.py", BUILD / "libranktop.so"]
@@ -26,9 +26,8 @@ class Pager(Test):
         wait_for(lambda: [alert["event"] for alert in self.told(kind)] == list(events), lambda: self.told(kind), 60)
         self.assertEqual(len({alert["id"] for alert in self.told(kind)}), 1)
 
-    def start_ranks(self, slow, address, **variables):
-        environment = {**os.environ, **variables}
-        return [start(self, [*EXCHANGE, rank, slow, *[address] * 4], env=environment) for rank in range(4)]
+    def start_ranks(self, slow, address):
+        return [start(self, [*EXCHANGE, rank, slow, *[address] * 4]) for rank in range(4)]
 
     def test_a_hang_stands_while_its_host_is_down_and_the_host_has_its_own_alert(self):
         bed = Testbed(self, 2)
@@ -53,9 +52,8 @@ class Pager(Test):
         bed.hosts[1].signal(signal.SIGCONT, "python")
         self.wait_until_told("hang", "start", "end")
 
-    def test_a_console_that_was_stopped_says_nothing_is_well_and_a_worse_fault_is_a_change(self):
-        slowness = self.write("slowness", "1.15")
-        self.start_ranks(2, "127.0.0.4", SLOWNESS=str(slowness))
+    def test_a_console_that_was_stopped_never_says_that_all_is_well(self):
+        self.start_ranks(2, "127.0.0.4")
         console = self.watch()
         self.wait_until_told("comp-slow", "start")
         seen = len(lines_of(self.reports))
@@ -65,7 +63,18 @@ class Pager(Test):
         console.send_signal(signal.SIGCONT)
         wait_for(lambda: len(lines_of(self.reports)) > seen + 10, "more reports")
         self.assertNotIn("ok", {report["status"] for report in lines_of(self.reports)[seen + 1 :]})
-        self.write("next", "3").rename(slowness)
+        self.wait_until_told("comp-slow", "start")
+
+    def test_a_warning_that_becomes_critical_is_one_change(self):
+        def windows(start, excess):
+            rows = [[wait + excess * (j == 3 != i) for j, wait in enumerate(row)] for i, row in enumerate(waits())]
+            return "".join(log_window(rows, 20 * number) for number in range(start, start + 3))
+
+        log = self.write("job.log", windows(0, 4000))
+        self.watch("--follow-log", log)
+        self.wait_until_told("comp-slow", "start")
+        with log.open("a") as file:
+            file.write(windows(3, 90000) + windows(6, 4000) + windows(9, 90000))
         self.wait_until_told("comp-slow", "start", "change")
         self.assertEqual([alert["finding"]["severity"] for alert in self.told("comp-slow")], ["warning", "critical"])
 
