@@ -318,6 +318,15 @@ void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
         session_start_task(cluster->fleet.hosts[host].session, kind, request);
 }
 
+void cluster_send(struct cluster *cluster, int host, enum record_type type, struct buffer *payload)
+{
+    struct buffer record = {0};
+    record_put(&record, type, payload);
+    if (host < session_count(cluster))
+        session_send_heartbeat(cluster->fleet.hosts[host].session, &record);
+    buffer_free(&record);
+}
+
 int cluster_tasks_running(const struct cluster *cluster)
 {
     return cluster->context.tasks_running;

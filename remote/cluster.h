@@ -46,6 +46,8 @@ const struct reach *cluster_reach(const struct cluster *cluster, int host);
 /* A host that is not connected, or has a task already, ignores it. `request` may be NULL. */
 void cluster_start_task(struct cluster *cluster, int host, enum task_kind kind,
                         const struct buffer *request);
+/* A host that is not connected misses it. Empties `payload`. */
+void cluster_send(struct cluster *cluster, int host, enum record_type type, struct buffer *payload);
 int cluster_tasks_running(const struct cluster *cluster);
 void cluster_receive_files(struct cluster *cluster, file_receiver *receive, void *context);
 void cluster_close(struct cluster *cluster);

@@ -1,4 +1,4 @@
-/* The ports that the probes list, whom each is to ping over RDMA, and what came back. */
+/* The ports that the probes list, whom each is to ping over RDMA, and what they have measured. */
 #include <string.h>
 
 #include "analysis/intake/sources.h"
@@ -7,11 +7,13 @@
 #include "probes/common/text.h"
 
 enum { HOST_TURNS = 16 }; /* bursts in a second, from all of a host's ports; and as many suspects */
+enum { ECHO_ADDRESS_BYTES = 24 };                   /* the rest is for check --links */
 enum { SILENT_BURSTS = 8, UNANSWERED_BURSTS = 48 }; /* before it gives up */
 enum { CLOSE_SECONDS = 4 };                         /* bursts further apart start a new history */
 
 void echoes_forget_host(struct model *model, int host)
 {
+    model->hosts[host].load_step = 0;
     for (int slot = 0; slot < HOST_PORTS; slot++) {
         struct port *port = model->hosts[host].ports[slot];
         if (port && port->is_listed) {
@@ -37,7 +39,7 @@ void echoes_ingest_ports(struct model *model, int host, struct cursor *payload)
         cursor_text(payload, own.name, sizeof own.name);
         own.kind = (enum port_kind)cursor_up_to(payload, PORT_IP);
         own.is_stamped = cursor_uint(payload);
-        cursor_bytes(payload, own.address, sizeof own.address);
+        cursor_bytes(payload, own.address, (size_t)cursor_up_to(payload, PORT_ADDRESS_BYTES));
         if (payload->failed)
             return;
         if (own.kind != PORT_IP && text_ends_with(own.name, ":1"))
@@ -98,7 +100,7 @@ static void plan_add(struct plan *plan, int id, bool is_in_turn)
     buffer_put_uint(plan->payload, (uint64_t)plan->port->slot);
     buffer_put_uint(plan->payload, (uint64_t)id << 1 | is_in_turn);
     buffer_put_uint(plan->payload, next_label(plan, id));
-    buffer_append(plan->payload, peer->address, sizeof peer->address);
+    buffer_append(plan->payload, peer->address, ECHO_ADDRESS_BYTES);
 }
 
 /*
@@ -215,6 +217,27 @@ void echoes_ingest_results(struct model *model, int host, struct cursor *payload
             port_is_heard(model, from) && port_is_heard(model, to) &&
             (sent == PING_ROUNDS || burst.lost < sent))
             note_burst(model, from, to, &burst);
+    }
+}
+
+void echoes_ingest_flows(struct model *model, int host, struct cursor *payload)
+{
+    model->hosts[host].load_step = cursor_uint(payload);
+    for (int left = HOST_PORTS; left > 0 && cursor_left(payload); left--) {
+        struct port *from = model->hosts[host].ports[cursor_up_to(payload, HOST_PORTS - 1)];
+        int tag = cursor_up_to(payload, INT32_MAX);
+        const struct port *to = port_find(model, tag / ROUND_KINDS);
+        double bandwidth = (double)cursor_time(payload) / 1e9;
+        if (payload->failed || !from || !to || to->host == host || !model->settings.loads_links)
+            continue;
+        struct port_path *path = port_path_for(model, from, port_id(to));
+        path->bandwidth = fmaxf(path->bandwidth, (float)bandwidth);
+        path->pinged_at = (uint32_t)(model->now / SECOND);
+        path->was_alone |= tag % ROUND_KINDS == ROUND_ALONE;
+        path->swept = tag % ROUND_KINDS == ROUND_SWEEP ? (float)bandwidth
+                      : path->bursts                   ? path->swept
+                                                       : NAN;
+        path->bursts = 1;
     }
 }
 

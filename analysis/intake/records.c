@@ -74,6 +74,11 @@ static void read_rdma_results(struct arrival *in)
     echoes_ingest_results(in->model, in->host_index, in->payload);
 }
 
+static void read_flows(struct arrival *in)
+{
+    echoes_ingest_flows(in->model, in->host_index, in->payload);
+}
+
 static void read_runs(struct arrival *in, struct member *member)
 {
     member->position = -1;
@@ -279,6 +284,7 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_NAMES] = read_names,
     [RECORD_STACKS] = read_stacks,
     [RECORD_STACK_COUNTS] = read_stack_counts,
+    [RECORD_FLOWS] = read_flows,
     [RECORD_PORTS] = read_ports,
     [RECORD_RDMA_RESULTS] = read_rdma_results,
     [RECORD_PROCESS_END] = read_process_end,

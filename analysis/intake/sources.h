@@ -69,6 +69,7 @@ void mesh_tick(struct model *model);
 /* echoes.c */
 void echoes_ingest_ports(struct model *model, int host, struct cursor *payload);
 void echoes_ingest_results(struct model *model, int host, struct cursor *payload);
+void echoes_ingest_flows(struct model *model, int host, struct cursor *payload);
 void echoes_forget_host(struct model *model, int host);
 void echoes_tick(struct model *model);
 /* networks.c: works out the networks again, where addresses have changed. */

@@ -107,6 +107,8 @@ struct phrase channel_phrase(const struct channel *channel, double value)
 {
     if (channel->unit->nanoseconds > 0)
         return phrase_time(value * channel->unit->nanoseconds);
+    if (channel->ports) /* as their nominal rates are given */
+        return phrase_bit_rate(value);
     struct phrase phrase = phrase_number(value);
     size_t used = strlen(phrase.text);
     if (channel->unit->name)

@@ -75,6 +75,7 @@ struct host {
     struct host_address *addresses;
     int address_count, ping_port;
     unsigned ping_turn;
+    uint64_t load_step;             /* the last of check --links that it has done */
     struct port *ports[HOST_PORTS]; /* with gaps */
 
     struct member **members; /* by handle, with gaps */

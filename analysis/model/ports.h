@@ -8,6 +8,7 @@ enum { LABEL_CYCLE = 4 };             /* flow labels that a suspect path goes ro
 enum { PORTS_WHOLLY_RECORDED = 128 }; /* of more, a moment has only the newest results */
 
 enum urgency { IN_TURN, SOON, AT_ONCE };
+enum round_kind { ROUND_SWEEP, ROUND_RETEST, ROUND_ALONE, ROUND_KINDS }; /* of check --links */
 
 /* From one port to one peer. */
 struct port_path {
@@ -16,12 +17,14 @@ struct port_path {
     uint32_t pinged_at, turn_at; /* seconds since the epoch; the latter without any urgency */
     float quickest[BURSTS_KEPT]; /* round trips, newest first; NaN where nothing came back */
     float tail;                  /* the newest burst's slowest */
-    float bandwidth;             /* under load: GB/s, or 0 where nothing got through */
+    float bandwidth;             /* under load: its best in GB/s, or 0 */
+    float swept;                 /* and in its turn, where it had one; otherwise NaN */
     uint8_t lost[BURSTS_KEPT];   /* of PING_ROUNDS */
-    uint8_t bursts;              /* that followed each other closely; under load, runs */
+    uint8_t bursts;              /* that followed each other closely */
     uint8_t urgency;             /* the diagnosis may want it measured out of turn */
     uint8_t window;              /* the channel's count, when it was last measured */
     bool ever_answered;
+    bool was_alone; /* under load: it has had the fabric to itself */
 };
 
 struct port {
@@ -31,10 +34,10 @@ struct port {
     enum port_kind kind;
     bool is_listed;  /* by the probe that runs now */
     bool is_stamped; /* its adapter times the packets, so that a busy host does not show */
-    uint8_t address[PORT_ADDRESS_BYTES];
-    uint32_t listed_at;    /* what was measured earlier was of another queue pair */
-    int rail;              /* ports of one name are taken to be one */
-    int position;          /* in the channel */
+    uint8_t address[PORT_ADDRESS_BYTES]; /* only probes look inside */
+    uint32_t listed_at;                  /* what was measured earlier was of another queue pair */
+    int rail;                            /* ports of one name are taken to be one */
+    int position;                        /* in the channel */
     uint32_t reaches;      /* a bit for each rail on which some peer has exchanged echoes with it */
     uint8_t silent[RAILS]; /* its bursts to each of the other rails */
     int unanswered_bursts; /* to it, while it reaches none */

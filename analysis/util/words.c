@@ -113,6 +113,16 @@ struct phrase phrase_number(double value)
     return scaled(value, suffixes, COUNT_OF(suffixes));
 }
 
+struct phrase phrase_bit_rate(double gigabytes_per_second)
+{
+    struct phrase phrase = {"-"};
+    double rate = 8 * gigabytes_per_second, shown = rate < 1 ? 1000 * rate : rate;
+    if (!isnan(rate))
+        snprintf(phrase.text, sizeof phrase.text, "%.*f %cb/s", shown < 10, fmin(shown, 1e9),
+                 rate < 1 ? 'M' : 'G');
+    return phrase;
+}
+
 struct phrase phrase_times(double ratio)
 {
     return scaled(ratio, (const char *const[]){""}, 1);

@@ -29,9 +29,10 @@ struct phrase {
     char text[48];
 };
 
-struct phrase phrase_time(double nanoseconds); /* "9.4 ms" */
-struct phrase phrase_number(double value);     /* "7.4G" */
-struct phrase phrase_times(double ratio);      /* "6.7" or "240" */
+struct phrase phrase_time(double nanoseconds);              /* "9.4 ms" */
+struct phrase phrase_number(double value);                  /* "7.4G" */
+struct phrase phrase_bit_rate(double gigabytes_per_second); /* "390 Gb/s", or "-" for NaN */
+struct phrase phrase_times(double ratio);                   /* "6.7" or "240" */
 
 /* A printf precision can cut a character in two. This makes what follows `from` whole text again.
  */

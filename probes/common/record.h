@@ -88,13 +88,14 @@ enum {
     FLOW_LABELS = 1 << 20,
     HOST_PORTS = 32,
     PORT_NAME_BYTES = 48,
-    PORT_ADDRESS_BYTES = 24,
+    PORT_ADDRESS_BYTES = 40, /* at most */
     HOST_ADDRESSES = 64,
     FOLLOWED_LOGS = 64,
     FACT_BYTES = 4096,
 };
 
 enum port_kind { PORT_ROCE, PORT_INFINIBAND, PORT_IP };
+enum load_step { LOAD_OPEN, LOAD_CONNECT, LOAD_RUN };
 
 struct record {
     uint64_t type;

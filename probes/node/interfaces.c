@@ -46,9 +46,11 @@ int interfaces_list(struct interface_address out[HOST_ADDRESSES], const struct s
             continue;
         PUSH(own, own_count, address);
         if (entry->ifa_flags & IFF_UP && count < HOST_ADDRESSES && address_is_routable(&address) &&
-            subnet_contains(allowed, &address))
-            out[count++] =
-                (struct interface_address){address, prefix_of(entry), is_login_address(&address)};
+            subnet_contains(allowed, &address)) {
+            out[count] = (struct interface_address){address, prefix_of(entry),
+                                                    is_login_address(&address), ""};
+            snprintf(out[count++].name, sizeof out->name, "%.15s", entry->ifa_name);
+        }
     }
     freeifaddrs(list);
     return count;

@@ -8,6 +8,7 @@ struct interface_address {
     struct address address;
     int prefix;
     bool login; /* the SSH connection arrived on it */
+    char name[16];
 };
 
 /* Lists the routable addresses inside `allowed` of the interfaces that are up. */

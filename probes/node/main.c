@@ -18,6 +18,7 @@
 #include "probes/common/clock.h"
 #include "probes/common/process.h"
 #include "probes/common/text.h"
+#include "probes/node/load/load.h"
 #include "probes/node/logs.h"
 #include "probes/node/ping/ping.h"
 #include "probes/node/rdma/echo.h"
@@ -31,7 +32,7 @@ static const struct collector *const collectors[] = {&host_collector, &rank_coll
                                                      &log_collector};
 
 static struct worker *const workers[] = {&device_worker, &process_worker, &stack_worker,
-                                         &echo_worker};
+                                         &echo_worker, &load_worker};
 
 /* The first sample's end waits a little for the workers, so that a short snapshot is whole. */
 #define FIRST_SAMPLE_PATIENCE (2 * SECOND)
@@ -134,6 +135,9 @@ static void obey(struct probe *probe, struct record *record)
         break;
     case RECORD_RDMA_TARGETS:
         worker_pass(&echo_worker, &record->payload);
+        break;
+    case RECORD_LOAD:
+        load_request(&record->payload);
         break;
     case RECORD_FOLLOW_LOG:
         logs_follow(&record->payload);

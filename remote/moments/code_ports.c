@@ -23,8 +23,12 @@ static void code_path(struct codec *codec, struct port_path *path)
     code_int(codec, &path->peer, 0, codec->model->host_count * HOST_PORTS - 1);
     code_seconds(codec, &path->pinged_at);
     code_flag(codec, &path->ever_answered);
+    if (codec->model->settings.loads_links) {
+        code_flag(codec, &path->was_alone);
+        code_measure(codec, &path->bandwidth);
+        code_measure(codec, &path->swept);
+    }
     code_measure(codec, &path->tail);
-    code_measure(codec, &path->bandwidth);
     path->bursts = (uint8_t)code_number(codec, path->bursts, 1, BURSTS_KEPT);
     for (int i = 0; i < path->bursts; i++) {
         path->lost[i] = (uint8_t)code_number(codec, path->lost[i], 0, PING_ROUNDS);
@@ -40,8 +44,9 @@ static void code_path(struct codec *codec, struct port_path *path)
 /* Of a large mesh only the newest results are kept. */
 static bool is_kept(const struct port_mesh *mesh, const struct port_path *path)
 {
-    return path->bursts && (mesh->all.count <= PORTS_WHOLLY_RECORDED ||
-                            (uint8_t)(mesh->channel->window_count - path->window) <= 1);
+    return path->bursts &&
+           (mesh->all.count <= PORTS_WHOLLY_RECORDED || mesh->channel->unit->is_bandwidth ||
+            (uint8_t)(mesh->channel->window_count - path->window) <= 1);
 }
 
 static void code_port(struct codec *codec, struct port *port)

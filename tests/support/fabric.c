@@ -7,19 +7,36 @@
 
 enum { LEAF_HOSTS = 32 };
 
+void fabric_feed_part(struct model *model, int host, struct sample *sample)
+{
+    struct buffer record = {0};
+    sample_write(sample, model->now, &record);
+    feed_bytes(model, host, record.data, record.length);
+    buffer_free(&record);
+}
+
 void fabric_start(struct fabric *fabric)
 {
     feed_start(&fabric->model, fabric->hosts);
+    fabric->model.settings.loads_links = fabric->model.settings.ignores_jobs = fabric->is_loaded;
     for (int host = 0; host < fabric->hosts; host++) {
         struct buffer payload = {0};
         for (int rail = 0; rail < fabric->rails; rail++) {
             char name[32];
             snprintf(name, sizeof name, "mlx5_%d:1", rail);
+            struct sample port = sample_new(PART_RDMA_PORT, rail, SOURCE_COSTLY);
+            sample_label(&port, LABEL_NAME, "%s", name);
+            port.values[METRIC_RATE] = fabric->nominal;
+            if (fabric->nominal > 0)
+                fabric_feed_part(&fabric->model, host, &port);
+            else
+                sample_free(&port);
             buffer_put_uint(&payload, (uint64_t)rail);
             buffer_put_string(&payload, name);
             buffer_put_uint(&payload, PORT_ROCE);
             buffer_put_uint(&payload, !fabric->is_unstamped);
-            buffer_append(&payload, (int[PORT_ADDRESS_BYTES / 4]){host, rail}, PORT_ADDRESS_BYTES);
+            buffer_put_uint(&payload, 2 * sizeof(int));
+            buffer_append(&payload, (int[]){host, rail}, 2 * sizeof(int));
         }
         feed_record(&fabric->model, host, RECORD_PORTS, &payload);
     }
@@ -37,7 +54,7 @@ static double round_trip(const struct port *from, const struct port *to)
 static void answer(struct fabric *fabric, int host, struct cursor *targets, struct buffer *results)
 {
     uint64_t slot = cursor_uint(targets), tag = cursor_uint(targets), label = cursor_uint(targets);
-    int address[PORT_ADDRESS_BYTES / 4], answered = 0;
+    int address[6], answered = 0;
     cursor_bytes(targets, address, sizeof address);
     const struct port *from = fabric->model.hosts[host].ports[slot],
                       *to = fabric->model.hosts[address[0]].ports[address[1]];

@@ -8,7 +8,7 @@ import pathlib
 import select
 import unittest
 
-from tests.support.product import ROOT, need
+from tests.support.product import ROOT, need, run
 from tests.support.testbed import SSHD_CONFIG, Testbed, address_of
 
 KERNEL = pathlib.Path(os.environ.get("GUEST_KERNEL", ROOT / "build/guest"))
@@ -78,6 +78,16 @@ class Guest:
             f" && tc qdisc add {device} parent 1:2 netem {netem}"
             f" && tc filter add {device} parent 1: protocol ip u32 {ROCE} {only} flowid 1:2"
         )
+
+    def shape(self, sends, receives, rail=0):
+        """Holds a port to these rates, in Mb/s, with queues that drop nothing."""
+        self.do(f"tc qdisc replace dev eth{rail} root tbf rate {sends}mbit burst 32k limit 4m")
+        tbf = f"qdisc replace dev {self.tap(rail)} root tbf rate {receives}mbit burst 32k limit 4m"
+        run([*self.bed.prefix, "tc", *tbf.split()], check=True)
+
+    def unshape(self, rail=0):
+        self.mend(rail)
+        run([*self.bed.prefix, "tc", "qdisc", "del", "dev", self.tap(rail), "root"], check=True)
 
     def mend(self, rail=0):
         self.do(f"tc qdisc del dev eth{rail} root")

@@ -99,6 +99,16 @@ class Host:
         rules = f"table inet test {{\n chain input {{\n type filter hook input priority 0\n {match} {action}\n }}\n}}\n"
         run([*self.admin, "nft", "-f", "-"], input=rules, check=True)
 
+    def shape(self, rate, peers=None):
+        """Holds what it sends to a rate in Mb/s, and what it sends to some peers to theirs."""
+        lines = ["qdisc add dev eth0 root handle 1: htb default 1"]
+        for number, (peer, own) in enumerate({None: rate, **(peers or {})}.items(), 1):
+            lines.append(f"class add dev eth0 parent 1: classid 1:{number} htb rate {own}mbit burst 64k cburst 64k")
+            if peer:
+                lines.append(f"filter add dev eth0 parent 1: u32 match ip dst {peer.address} flowid 1:{number}")
+        run([*self.admin, "tc", "qdisc", "del", "dev", "eth0", "root"])
+        run([*self.admin, "tc", "-batch", "-"], input="\n".join(lines) + "\n", check=True)
+
     def unblock(self):
         run([*self.admin, "nft", "flush", "ruleset"], check=True)
 

@@ -116,3 +116,14 @@ class SoftRoce(Test):
         for option in "--no-rdma", "--no-ping":
             done = run([*self.bed.prefix, RANKTOP, "snapshot", *self.where, "--duration", "1", option])
             self.assertNotRegex(done.stdout, "(?m)^rdma |RDMA is not")
+
+    def test_check_links_names_the_ports_that_send_or_receive_at_a_third(self):
+        narrow = {(2, 0): (6, 18), (1, 1): (18, 6)}
+        for (number, host), rail in itertools.product(enumerate(self.hosts), (0, 1)):
+            host.shape(*narrow.get((number, rail), (18, 18)), rail)
+            self.addCleanup(host.unshape, rail)
+        report = report_of("check", "--links", *self.where, prefix=self.bed.prefix)
+        summaries = sorted(finding["summary"] for finding in report["findings"])
+        self.assertRegex("\n".join(summaries), r"^port node2/rxe1 receives at .*\nport node3/rxe0 sends at .*$")
+        channel = channel_of(report, "links")
+        self.assertAlmostEqual(channel["sends"][channel["ports"].index("node3/rxe0")] * 8000, 6, delta=1)

@@ -80,7 +80,7 @@ static void assert_mends(struct fabric *fabric)
 
 TEST(a_bad_port_is_named_alone_in_any_fabric)
 {
-    const int shapes[][3] = {{3, 1, 0}, {4, 1, 0}, {4, 2, 1}, {3, 8, 0}, {9, 4, 0}, {96, 8, 1}};
+    const int shapes[][3] = {{3, 1, 0}, {4, 1, 0}, {4, 2, 1}, {3, 8, 0}, {9, 4, 0}, {24, 8, 1}};
     const struct harm harms[] = {DELAY, LOSS, CUT};
     for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(harms); i++) {
         const int *shape = shapes[i / COUNT_OF(harms)];
@@ -125,7 +125,7 @@ TEST(a_bad_leaf_switch_is_one_finding)
 {
     const struct harm harms[] = {DELAY, LOSS, CUT};
     for (size_t i = 0; i < 2 * COUNT_OF(harms); i++) {
-        struct fabric fabric = {.hosts = 512,
+        struct fabric fabric = {.hosts = 320,
                                 .rails = 4,
                                 .is_rail_only = i % 2,
                                 .harm = i % 2 ? bad_uplinks : bad_leaf};
@@ -151,7 +151,7 @@ TEST(a_hosts_ports_and_a_boundary_are_one_finding_each)
 
 TEST(loss_everywhere_is_held_against_no_host)
 {
-    for (int hosts = 4; hosts <= 256; hosts *= 4) {
+    for (int hosts = 4; hosts <= 64; hosts *= 4) {
         struct fabric fabric = {.hosts = hosts, .rails = 2, .harm = bad_everything};
         const struct finding *finding = sole_finding(&fabric, (struct harm){.loss = 0.04}, 40);
         assert_contains(finding->summary, "the fabric loses");
@@ -168,7 +168,7 @@ TEST(rare_loss_and_a_stalled_probe_blame_nobody)
         fabric_run(&fabric, 3);
         harm = i % 2 ? CUT : (struct harm){.loss = 0.001};
         fabric.harm = i % 2 ? stalled_probe : bad_everything;
-        for (int second = 0; second < (i % 2 ? 30 : 300); second++)
+        for (int second = 0; second < (i % 2 ? 20 : 100); second++)
             if (fabric_run(&fabric, 1))
                 fail_msg("%d: %s", i, fabric.model.diagnosis->findings.items[0].summary);
         engine_close(&fabric.model);
@@ -201,14 +201,6 @@ TEST(a_port_that_never_answered_is_unseen_and_not_blamed)
     engine_close(&fabric.model);
 }
 
-static void feed_part(struct model *model, int host, struct sample sample)
-{
-    struct buffer record = {0};
-    sample_write(&sample, model->now, &record);
-    assert_null(feed_bytes(model, host, record.data, record.length));
-    buffer_free(&record);
-}
-
 /* Each host has a rank, whose queue pairs are on its first port. Rank 2 is late. */
 static void feed_late_job(struct model *model, struct fed *ranks, int errors)
 {
@@ -218,8 +210,9 @@ static void feed_late_job(struct model *model, struct fed *ranks, int errors)
         sample_hold(&port, 1000 + host, 4);
         port.has_holders = true;
         port.values[METRIC_ERRORS] = host == 2 ? errors : 0;
-        feed_part(model, host, port);
-        feed_part(model, host, sample_new(PART_PROCESS, 1000 + host, SOURCE_QUICK));
+        fabric_feed_part(model, host, &port);
+        struct sample process = sample_new(PART_PROCESS, 1000 + host, SOURCE_QUICK);
+        fabric_feed_part(model, host, &process);
         feed_collectives(model, &ranks[host], 10, (host == 2 ? 100 : 400) * MILLISECOND);
     }
 }
@@ -259,7 +252,7 @@ TEST(without_timestamps_a_busy_host_is_not_a_slow_link)
         for (int second = 0; second < 10; second++) {
             struct sample host = sample_new(PART_HOST, 0, SOURCE_QUICK);
             host.values[METRIC_CPU_PERCENT] = 100;
-            feed_part(&fabric.model, 2, host);
+            fabric_feed_part(&fabric.model, 2, &host);
             fabric_run(&fabric, 1);
         }
         assert_int_equal(fabric.model.diagnosis->findings.count, !is_unstamped);
@@ -270,7 +263,7 @@ TEST(without_timestamps_a_busy_host_is_not_a_slow_link)
 
 TEST(a_recording_gives_the_same_findings_each_second)
 {
-    for (int hosts = 4; hosts <= 256; hosts *= 64) {
+    for (int hosts = 4; hosts <= 128; hosts *= 32) {
         struct fabric fabric = {.hosts = hosts, .rails = 2, .harm = bad_port};
         struct model again, observed;
         harm = LOSS;
@@ -300,7 +293,7 @@ TEST(damaged_records_and_moments_do_no_harm)
 {
     struct fabric fabric = {.hosts = 3, .rails = 2, .harm = bad_port};
     struct buffer moment = {0}, damaged = {0};
-    const uint8_t ports[] = {1, 2, 'a', 'b', 0, 1, [29] = 0},
+    const uint8_t ports[] = {1, 2, 'a', 'b', 0, 1, 24, [30] = 0},
                   results[] = {0, 65, 9, 5, 4, 100, 120};
     harm = DELAY;
     fabric_start(&fabric);

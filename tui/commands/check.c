@@ -7,6 +7,7 @@
 #include "probes/common/settings.h"
 #include "remote/readers/input/json_text.h"
 #include "remote/readers/plans/plan_files.h"
+#include "tui/commands/check_links.h"
 #include "tui/commands/commands.h"
 #include "tui/commands/monitor.h"
 #include "tui/report/output.h"
@@ -93,6 +94,19 @@ static bool has_judged(const struct verdicts *verdicts)
     return false;
 }
 
+static void check_rules_on(struct monitor *monitor, struct plan *plan, const struct strings *unread)
+{
+    fetch_tables(monitor, &plan->layouts);
+    if (plan->pings_fabric)
+        ping_fabric(monitor);
+    for (int i = 0; i < unread->count; i++)
+        strings_add(&monitor->model.gaps, unread->items[i]);
+    checks_run(&monitor->model, plan);
+    if (!has_judged(&monitor->model.verdicts))
+        strings_add(&monitor->model.gaps, "no rule applies: name several hosts, or give --devices, "
+                                          "--env-file or --ranktable");
+}
+
 static int check_hosts(struct options *options, struct plan *plan, const struct strings *unread)
 {
     struct monitor monitor;
@@ -101,15 +115,12 @@ static int check_hosts(struct options *options, struct plan *plan, const struct 
         output_close(&output);
         return EXIT_BAD_INPUT;
     }
-    fetch_tables(&monitor, &plan->layouts);
-    if (plan->pings_fabric)
-        ping_fabric(&monitor);
-    for (int i = 0; i < unread->count; i++)
-        strings_add(&monitor.model.gaps, unread->items[i]);
-    checks_run(&monitor.model, plan);
-    if (!has_judged(&monitor.model.verdicts))
-        strings_add(&monitor.model.gaps, "no rule applies: name several hosts, or give --devices, "
-                                         "--env-file or --ranktable");
+    if (!options->check.links) {
+        check_rules_on(&monitor, plan, unread);
+    } else if (!check_links(&monitor, options)) {
+        output_close(&output);
+        return monitor_close(&monitor, EXIT_BAD_INPUT);
+    }
     engine_finish(&monitor.model);
     int code = output_report(&output, &monitor.model, NULL);
     output_close(&output);
@@ -134,6 +145,11 @@ static int run_check(struct options *options)
 {
     if (options->list)
         return list_rules();
+    if (!options->check.links && (options->check.all_pairs || options->check.force))
+        return complain("--all-pairs and --force are for the test of links: add --links");
+    if (options->check.links &&
+        (options->check.fabric || options->check.variables_file || options->check.rank_table))
+        return complain("--links only loads the links: run check again without it for the rest");
     struct facts variables = {0}, shell = read_shell();
     struct strings unread = {0};
     struct buffer error = {0};

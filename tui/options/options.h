@@ -53,7 +53,7 @@ struct options {
     bool whole_matrices, help, version, completion, list, list_metrics, list_causes;
     struct {
         const char *variables_file, *rank_table;
-        bool fabric;
+        bool fabric, links, all_pairs, force;
         int devices, ports; /* NOT_ASKED where they are not given */
     } check;
     struct {

@@ -137,6 +137,8 @@ static void add_channel(cJSON *channels, const struct report *report, const stru
         json_add_strings(object, "names", &channel->topology.names);
     if (channel->ports)
         add_ports(object, model, channel);
+    if (channel->ports && channel->unit->is_bandwidth)
+        json_add_port_rates(object, model);
     cJSON_AddNumberToObject(object, "windows", (double)channel->window_count);
     json_add_time(object, "time", window->end);
     if (channel->network)

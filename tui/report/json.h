@@ -26,3 +26,4 @@ void json_add_triage(cJSON *root, const struct triage *triage); /* triage.c */
 /* json_parts.c */
 void json_add_hosts(cJSON *root, const struct model *model);
 void json_add_ranks(cJSON *root, const struct model *model);
+void json_add_port_rates(cJSON *channel, const struct model *model); /* port_rates.c */

@@ -44,6 +44,7 @@ void report_list(struct buffer *out, const char *title, const struct strings *li
 /* Those with findings first. Returns how many there are that have a window. */
 int report_choose_channels(const struct report *report, const struct channel **chosen, int most);
 /* text_heatmap.c */
+void report_port_rates(struct buffer *out, const struct model *model); /* of check --links */
 void report_heatmap(struct buffer *out, const struct model *model, const struct channel *channel);
 void report_verdicts(struct buffer *out, const struct model *model); /* verdicts.c */
 void report_measures(struct buffer *out, const struct model *model); /* measures.c */

@@ -149,6 +149,7 @@ static void write_report(struct buffer *out, const struct report *report)
         if (model->lives[i]->ended)
             report_goodput(out, model->lives[i]);
     report_measures(out, model);
+    report_port_rates(out, model);
     write_heatmaps(out, report);
     if (model->settings.ignores_jobs)
         return;

@@ -220,9 +220,11 @@ void write_verdict(struct buffer *out, const struct model *model, const struct s
         buffer_printf(out, "CONNECTING %d/%d", model_count_hosts(model) - connecting,
                       model_count_hosts(model));
     if (!out->length)
-        buffer_printf(out, unseen->count                                           ? "INCOMPLETE"
-                           : model->verdicts.count && model->settings.ignores_jobs ? "PASSED"
-                           : !model->job_count && model->life_count                ? "FINISHED"
+        buffer_printf(out, unseen->count ? "INCOMPLETE"
+                           : (model->verdicts.count || model->settings.loads_links) &&
+                                   model->settings.ignores_jobs
+                               ? "PASSED"
+                           : !model->job_count && model->life_count ? "FINISHED"
                            : model->job_count + model->network_count + model->metric_set_count ||
                                    model_has_devices(model)
                                ? "HEALTHY"

@@ -112,11 +112,14 @@ static void announce_ports(struct probe *probe, bool costly_too)
         return;
     verbs_update(&echo.allowed, &problem);
     open_stations();
-    for (int port = 0; port < verbs_port_count; port++)
-        if (verbs_ports[port].is_chosen && station_of(port))
-            verbs_put_port(&probe->payload, &verbs_ports[port],
-                           station_of(port)->datagrams.queue_pair->qp_num,
-                           station_of(port)->datagrams.stamped);
+    for (int port = 0; port < verbs_port_count; port++) {
+        if (!verbs_ports[port].is_chosen || !station_of(port))
+            continue;
+        const struct datagrams *own = &station_of(port)->datagrams;
+        struct port_address address = verbs_ports[port].address;
+        address.queue_pair = own->queue_pair->qp_num;
+        verbs_put_port(&probe->payload, own->port, own->stamped, &address, sizeof address);
+    }
     uint64_t ports = hash_bytes(HASH_START, probe->payload.data, probe->payload.length);
     if (ports != announced)
         probe_send(probe, RECORD_PORTS);

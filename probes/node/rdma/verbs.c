@@ -198,14 +198,20 @@ bool verbs_route(const struct verbs_port *port, const struct port_address *to, u
            subnet_contains(&allowed_network, &to->gid);
 }
 
-void verbs_put_port(struct buffer *payload, const struct verbs_port *port, uint32_t queue_pair,
-                    bool is_stamped)
+void ports_put_entry(struct buffer *payload, int slot, const char *name, enum port_kind kind,
+                     bool is_stamped, const void *address, size_t length)
 {
-    struct port_address address = port->address;
-    address.queue_pair = queue_pair;
-    buffer_put_uint(payload, (uint64_t)(port - verbs_ports));
-    buffer_put_string(payload, port->name);
-    buffer_put_uint(payload, address.lid ? PORT_INFINIBAND : PORT_ROCE);
+    buffer_put_uint(payload, (uint64_t)slot);
+    buffer_put_string(payload, name);
+    buffer_put_uint(payload, kind);
     buffer_put_uint(payload, is_stamped);
-    buffer_append(payload, &address, sizeof address);
+    buffer_put_uint(payload, length);
+    buffer_append(payload, address, length);
+}
+
+void verbs_put_port(struct buffer *payload, const struct verbs_port *port, bool is_stamped,
+                    const void *address, size_t length)
+{
+    ports_put_entry(payload, (int)(port - verbs_ports), port->name,
+                    port->address.lid ? PORT_INFINIBAND : PORT_ROCE, is_stamped, address, length);
 }

@@ -6,25 +6,21 @@
 #include "probes/common/address.h"
 #include "probes/node/probe.h"
 
-#define VERBS_FUNCTIONS(EACH)   \
-    EACH(get_device_list);      \
-    EACH(open_device);          \
-    EACH(query_device);         \
-    EACH(query_port);           \
-    EACH(query_gid);            \
-    EACH(alloc_pd);             \
-    EACH(reg_mr);               \
-    EACH(dereg_mr);             \
-    EACH(create_comp_channel);  \
-    EACH(destroy_comp_channel); \
-    EACH(create_cq);            \
-    EACH(destroy_cq);           \
-    EACH(get_cq_event);         \
-    EACH(ack_cq_events);        \
-    EACH(create_qp);            \
-    EACH(modify_qp);            \
-    EACH(destroy_qp);           \
-    EACH(create_ah);            \
+#define VERBS_FUNCTIONS(EACH)  \
+    EACH(get_device_list);     \
+    EACH(open_device);         \
+    EACH(query_device);        \
+    EACH(query_port);          \
+    EACH(query_gid);           \
+    EACH(alloc_pd);            \
+    EACH(reg_mr);              \
+    EACH(create_comp_channel); \
+    EACH(create_cq);           \
+    EACH(get_cq_event);        \
+    EACH(ack_cq_events);       \
+    EACH(create_qp);           \
+    EACH(modify_qp);           \
+    EACH(create_ah);           \
     EACH(destroy_ah)
 
 /* The header's other functions are inline, and call the provider through its objects. */
@@ -41,7 +37,6 @@ struct port_address {
     uint16_t lid; /* 0 on RoCE */
     uint16_t mtu; /* an ibv_mtu */
 };
-_Static_assert(sizeof(struct port_address) == PORT_ADDRESS_BYTES, "it goes over the wire");
 
 struct verbs_port {
     char name[PORT_NAME_BYTES]; /* as its counters have it: "mlx5_0:1" */
@@ -64,6 +59,8 @@ bool verbs_route(const struct verbs_port *port, const struct port_address *to, u
                  struct ibv_ah_attr *route);
 /* The first of these is kept. It tells what errno means, and what would help. */
 void verbs_explain(struct buffer *problem, const char *name, const char *action);
-/* A port's entry in a RECORD_PORTS. */
-void verbs_put_port(struct buffer *payload, const struct verbs_port *port, uint32_t queue_pair,
-                    bool is_stamped);
+/* A port's entry in a RECORD_PORTS, with what its peers need to reach it. */
+void ports_put_entry(struct buffer *payload, int slot, const char *name, enum port_kind kind,
+                     bool is_stamped, const void *address, size_t length);
+void verbs_put_port(struct buffer *payload, const struct verbs_port *port, bool is_stamped,
+                    const void *address, size_t length);
