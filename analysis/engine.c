@@ -50,6 +50,9 @@ static struct channel *next_due(const struct model *model)
     for (int j = 0; j < model->job_count; j++)
         if (model->jobs[j]->sampled && model->jobs[j]->sampled->due)
             return model->jobs[j]->sampled;
+    for (int j = 0; j < model->job_count; j++)
+        if (model->jobs[j]->sockets && model->jobs[j]->sockets->due)
+            return model->jobs[j]->sockets;
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->due)
             return model->networks[n]->channel;

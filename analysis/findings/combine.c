@@ -54,6 +54,10 @@ static void move_job(struct model *model, struct job *job, const int *places, in
         job->channels[c]->id = shifted(job->channels[c]->id, model->last_id);
         job->channels[c]->stored = true; /* so it does not grow old */
     }
+    if (job->sockets) {
+        job->sockets->id = shifted(job->sockets->id, model->last_id);
+        job->sockets->stored = true;
+    }
     if (job->sampled) {
         job->sampled->id = shifted(job->sampled->id, model->last_id);
         job->sampled->stored = true;

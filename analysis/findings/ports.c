@@ -84,6 +84,21 @@ static void tell_whom_it_serves(const struct model *model, struct finding *link,
     }
 }
 
+/* Ping sees a slow IP path that the job's own sockets show too. */
+static bool is_its_echo(const struct model *model, const struct finding *link,
+                        const struct finding *ping)
+{
+    const struct job *job = model_job(model, link->job_id);
+    if (!job || !job->sockets || link->channel_id != job->sockets->id ||
+        link->kind != FINDING_COMM_SLOW || ping->kind != FINDING_COMM_SLOW || ping->job_id ||
+        ping->ports.count || !ping->hosts.count)
+        return false;
+    for (int i = 0; i < ping->hosts.count; i++)
+        if (strings_find(&link->hosts, ping->hosts.items[i]) < 0)
+            return false;
+    return ping->hosts.count == link->hosts.count;
+}
+
 void ports_explain(const struct model *model, struct findings *findings)
 {
     bool *is_taken = NEW(bool, (size_t)findings->count);
@@ -91,8 +106,10 @@ void ports_explain(const struct model *model, struct findings *findings)
         struct finding *link = &findings->items[i];
         struct ids ports = ports_named(model, link);
         tell_whom_it_serves(model, link, &ports);
-        for (int k = 0; ports.count && k < findings->count; k++) {
-            if (!is_taken[k] && explains(model, link, &ports, &findings->items[k])) {
+        for (int k = 0; link->kind == FINDING_COMM_SLOW && !is_taken[i] && k < findings->count;
+             k++) {
+            if (!is_taken[k] && (ports.count ? explains(model, link, &ports, &findings->items[k])
+                                             : is_its_echo(model, link, &findings->items[k]))) {
                 take_over(link, &findings->items[k]);
                 is_taken[k] = true;
             }

@@ -53,6 +53,7 @@ void intake_sample(struct model *model)
     for (int j = 0; j < model->job_count; j++) {
         if (!model->jobs[j]->stored) {
             windows_close(model, model->jobs[j]);
+            sockets_close(model, model->jobs[j]);
             standings_from_counters(model, model->jobs[j]);
         }
     }

@@ -79,6 +79,11 @@ static void read_flows(struct arrival *in)
     echoes_ingest_flows(in->model, in->host_index, in->payload);
 }
 
+static void read_connections(struct arrival *in)
+{
+    sockets_ingest(in->model, in->host_index, in->payload);
+}
+
 static void read_runs(struct arrival *in, struct member *member)
 {
     member->position = -1;
@@ -284,6 +289,7 @@ static void (*const readers[])(struct arrival *) = {
     [RECORD_NAMES] = read_names,
     [RECORD_STACKS] = read_stacks,
     [RECORD_STACK_COUNTS] = read_stack_counts,
+    [RECORD_CONNECTIONS] = read_connections,
     [RECORD_FLOWS] = read_flows,
     [RECORD_PORTS] = read_ports,
     [RECORD_RDMA_RESULTS] = read_rdma_results,

@@ -66,6 +66,9 @@ struct ping_result {
 void mesh_note_new_port(struct model *model, int host);
 void mesh_note_result(struct model *model, int host, const struct ping_result *result);
 void mesh_tick(struct model *model);
+/* sockets.c */
+void sockets_ingest(struct model *model, int host, struct cursor *payload);
+void sockets_close(struct model *model, struct job *job); /* a window, where there is traffic */
 /* echoes.c */
 void echoes_ingest_ports(struct model *model, int host, struct cursor *payload);
 void echoes_ingest_results(struct model *model, int host, struct cursor *payload);

@@ -64,6 +64,29 @@ static void read_ports(struct cell *cell, const struct model *model, const struc
         read_port_path(cell, model, channel, path);
 }
 
+/* How long in each second its data waited to be acknowledged. */
+static void read_flow(struct cell *cell, const struct model *model, const struct channel *channel)
+{
+    const struct window *window = &channel->window;
+    int low = 0;
+    for (int high = window->flow_count, middle; (middle = (low + high) / 2) < high;)
+        if (flow_order(&window->flows[middle], cell->row, cell->column) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    if (low == window->flow_count ||
+        flow_order(&window->flows[low], cell->row, cell->column) != 0) {
+        bool are_watched =
+            channel->job->ranks[cell->row].host >= 0 && channel->job->ranks[cell->column].host >= 0;
+        cell->state =
+            are_watched && !is_unheard(model, channel, cell->column) ? CELL_IDLE : CELL_MISSING;
+        return;
+    }
+    cell->state = CELL_READ;
+    cell->value = window->flows[low].busy * (double)SECOND;
+    cell->heat = fmax(0, (cell->value - cell->usual) / channel->noticeable);
+}
+
 static void read_window(struct cell *cell, const struct channel *channel)
 {
     const struct window *window = &channel->window;
@@ -103,6 +126,8 @@ struct cell cell_at(const struct model *model, const struct channel *channel, in
         cell.state = CELL_STALE;
     else if (channel->ports)
         read_ports(&cell, model, channel);
+    else if (channel->window.flow_count)
+        read_flow(&cell, model, channel);
     else if (channel->network)
         read_ping(&cell, model, channel);
     else if (channel->window.durations || channel->window.matrix.size)
@@ -242,6 +267,9 @@ void grid_fill(struct grid *grid, const struct model *model, const struct channe
     }
     if (grid->block == 1)
         return;
+    for (int i = 0; i < channel->window.flow_count; i++)
+        grid_offer(grid, cell_at(model, channel, channel->window.flows[i].from,
+                                 channel->window.flows[i].to));
     if (channel->ports)
         fill_ports(grid, model, channel);
     else if (channel->network)

@@ -36,6 +36,7 @@ static void window_free(struct window *window)
     free(window->durations);
     free(window->waiting);
     free(window->verdicts);
+    free(window->flows);
     *window = (struct window){0};
 }
 

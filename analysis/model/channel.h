@@ -1,6 +1,7 @@
 /* A channel: one series of square matrices. */
 #pragma once
 
+#include "analysis/model/flows.h"
 #include "analysis/model/topology.h"
 #include "probes/common/counters.h"
 
@@ -38,6 +39,8 @@ struct window {
     double rate;          /* of steps or collectives, in a second; 0 where unknown */
     struct logged_verdict *verdicts; /* of a log that has no matrix */
     int verdict_count;
+    struct flow *flows; /* the tcp channel has these, in order, and no matrix */
+    int flow_count;
 };
 
 struct channel {

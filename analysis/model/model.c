@@ -44,6 +44,7 @@ static void host_free(struct host *host)
     free(host->code.names);
     free(host->code.stacks);
     free(host->addresses);
+    free(host->connections.items);
     free(host->error);
     free(host->node);
     free(host->address);
@@ -148,6 +149,9 @@ struct channel *model_channel(const struct model *model, int id)
     for (int j = 0; j < model->job_count; j++)
         if (model->jobs[j]->sampled && model->jobs[j]->sampled->id == id)
             return model->jobs[j]->sampled;
+    for (int j = 0; j < model->job_count; j++)
+        if (model->jobs[j]->sockets && model->jobs[j]->sockets->id == id)
+            return model->jobs[j]->sockets;
     for (int n = 0; n < model->network_count; n++)
         if (model->networks[n]->channel->id == id)
             return model->networks[n]->channel;
@@ -177,6 +181,8 @@ void model_remove_job(struct model *model, int index)
     job_code_free(&job->code);
     if (job->sampled)
         channel_free(job->sampled);
+    if (job->sockets)
+        channel_free(job->sockets);
     progress_free(&job->progress);
     time_use_free(&job->operators);
     free(job->channels);
@@ -242,6 +248,8 @@ struct channel **model_channels(const struct model *model, int *count)
                   sizeof(struct channel *), widest_first);
         if (job->sampled)
             PUSH(channels, *count, job->sampled);
+        if (job->sockets)
+            PUSH(channels, *count, job->sockets);
     }
     if (ports_channel(model))
         PUSH(channels, *count, ports_channel(model));

@@ -75,6 +75,7 @@ struct host {
     struct host_address *addresses;
     int address_count, ping_port;
     unsigned ping_turn;
+    struct connections connections; /* of its ranks, as last reported */
     uint64_t load_step;             /* the last of check --links that it has done */
     struct port *ports[HOST_PORTS]; /* with gaps */
 
@@ -139,6 +140,7 @@ struct job {
     struct job_log log;
     struct job_code code;
     struct channel *sampled; /* made of `code` where it has no timings; not among `channels` */
+    struct channel *sockets; /* the tcp channel, likewise apart from `channels`; may be NULL */
     struct progress progress;
     struct time_use operators; /* of traces: an average rank's seconds in one step */
 };

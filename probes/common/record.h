@@ -87,6 +87,7 @@ enum {
     RDMA_TARGETS = 64,
     FLOW_LABELS = 1 << 20,
     HOST_PORTS = 32,
+    HOST_CONNECTIONS = 1024,
     PORT_NAME_BYTES = 48,
     PORT_ADDRESS_BYTES = 40, /* at most */
     HOST_ADDRESSES = 64,

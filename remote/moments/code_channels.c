@@ -85,6 +85,43 @@ static void code_channel(struct codec *codec, struct channel *channel, int end)
         code_observed_channel(codec, channel);
 }
 
+static void code_flow(struct codec *codec, struct flow *flow, int ranks)
+{
+    code_int(codec, &flow->from, 0, ranks - 1);
+    code_int(codec, &flow->to, 0, ranks - 1);
+    double busy = flow->busy;
+    code_float(codec, &busy);
+    flow->busy = (float)fmin(fmax(busy, 0), 1);
+    if (!codec->has_observations)
+        return;
+    code_int(codec, &flow->route, 0, INT32_MAX);
+    code_int(codec, &flow->timeouts, 0, UINT8_MAX);
+    float *figures[] = {&flow->bytes,      &flow->segments,  &flow->retransmits,
+                        &flow->round_trip, &flow->variation, &flow->least_round_trip};
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        double wide = *figures[i];
+        code_real(codec, &wide);
+        *figures[i] = (float)fmin(fmax(wide, 0), 1e30);
+    }
+}
+
+static void code_sockets(struct codec *codec, struct job *job)
+{
+    if (codec->version < 2 || !code_number(codec, job->sockets != NULL, 0, 1))
+        return;
+    job->sockets = job->sockets ? job->sockets : channel_new(0, "", BASIS_TCP, NULL, 0);
+    job->sockets->job = job;
+    code_channel(codec, job->sockets, job->rank_count);
+    struct window *window = &job->sockets->window;
+    for (int i = 0, count = code_count(codec, window->flow_count, INT32_MAX);
+         i < count && !codec->in.failed; i++) {
+        if (codec_reads(codec))
+            PUSH(window->flows, window->flow_count, (struct flow){0});
+        code_flow(codec, &window->flows[i], job->sockets->size);
+    }
+    codec->in.failed |= job->sockets->size != job->rank_count;
+}
+
 static void code_job(struct codec *codec, struct job *job)
 {
     code_int(codec, &job->id, 0, INT32_MAX);
@@ -115,6 +152,7 @@ static void code_job(struct codec *codec, struct job *job)
         job->sampled->job = job;
         code_channel(codec, job->sampled, job->rank_count);
     }
+    code_sockets(codec, job);
     if (!codec->has_observations)
         return;
     code_int(codec, &job->unplaced, 0, INT32_MAX);

@@ -78,6 +78,8 @@ static void code_part(struct codec *codec, struct part *part)
         code_text(codec, &part->labels[i]);
     code_readings(codec, part);
     code_symptoms(codec, part);
+    if (codec->has_observations)
+        code_flag(codec, &part->has_holders);
     int holders = code_count(codec, part->holder_count, MOST_HOLDERS);
     for (int i = 0; i < holders; i++) {
         if (codec_reads(codec))

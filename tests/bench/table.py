@@ -10,6 +10,7 @@ import unittest
 from tests.bench.appetite import analyze, exporter, probes_of, traffic
 from tests.bench.connections import connections
 from tests.bench.leavings import output, traces
+from tests.bench.links import echoes, fabric, streams, writes
 from tests.bench.lives import comparing, goodput
 from tests.bench.pods import pods
 from tests.bench.rows import cpu_seconds, figures, heading, mebibytes, row
@@ -131,6 +132,10 @@ def main(names):
         connections,
         pods,
         diagnosis,
+        fabric,
+        streams,
+        writes,
+        echoes,
         screen,
         scale,
         limit,

@@ -234,6 +234,7 @@ static void read_processes(struct probe *probe, bool costly_too)
         else if (table.items[i].was_reported)
             report_gone(probe, &table.items[i]);
     }
+    connections_report(probe, costly_too);
 }
 
 struct worker process_worker = {.read = read_processes,

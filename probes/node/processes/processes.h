@@ -54,3 +54,6 @@ double cgroup_throttled_percent(struct process *process); /* since the last call
 void endings_follow(pid_t pid);
 void endings_note_kills(void);  /* for each costly round */
 void endings_await(int socket); /* reports those that end, until the socket can be read */
+
+/* connections.c */
+void connections_report(struct probe *probe, bool costly_too);
