@@ -384,7 +384,10 @@ static const struct leg *leg_back(const struct mesh *mesh, const struct leg *leg
 static bool is_bad_pair(const struct mesh *mesh, const struct leg *leg, const struct leg *back)
 {
     const struct end *ends[] = {&mesh->ends[leg->ends[0]], &mesh->ends[leg->ends[1]]};
-    int run = PAIR_RUN;
+    /* Without timestamps, scheduling has held one pair at 4 times the usual for 6 s. */
+    bool may_be_noise = fmax(ends[0]->allowance, ends[1]->allowance) > LEAST_DELAY &&
+                        leg->path->quickest[0] < 8 * mesh->usual;
+    int run = may_be_noise ? LONG_RUN : PAIR_RUN;
     /* An end that looks bad itself gets the time that it takes to blame a port. */
     for (int role = 0; role < 2; role++)
         if (ends[role]->bad_runs > 2 &&
@@ -442,7 +445,7 @@ static void judge_pair(struct mesh *mesh, const struct leg *leg, const struct le
         port_fault_add(&mesh->faults, ports[leg->ends[0]], ports[leg->ends[1]]);
     if (is_bad)
         describe_delay(mesh, fault,
-                       fmin(leg->path->quickest[0], back ? back->path->quickest[0] : NAN));
+                       fminf(leg->path->quickest[0], back ? back->path->quickest[0] : NAN));
     else if (is_lossy)
         describe_loss(fault, &own);
     else

@@ -42,13 +42,13 @@ def writes(place):
     need("ib_write_bw")
     bed = Guests(place, 2)
     sender, receiver = bed.hosts
-    sender.shape(40, 40)
-    receiver.begin("ib_write_bw -x 1 -F -n 300")
-    client = f"ib_write_bw -x 1 -F -n 300 {receiver.address}"
+    sender.shape(16, 16)
+    receiver.begin("ib_write_bw -x 1 -F -n 200")
+    client = f"ib_write_bw -x 1 -F -n 200 {receiver.address}"
     table = sender.do(f"for try in 1 2 3 4 5 6; do sleep 2; {client} && break; done")
     receiver.finish()
     mebibytes = next(float(line.split()[3]) for line in table.splitlines() if line.split()[:1] == ["65536"])
-    compare("check --links, Soft-RoCE held to 40 Mb/s (peer: ib_write_bw)", first_rate(bed), mebibytes * 8.3886, 15)
+    compare("check --links, Soft-RoCE held to 16 Mb/s (peer: ib_write_bw)", first_rate(bed), mebibytes * 8.3886, 15)
 
 
 def echoes(place):

@@ -25,6 +25,7 @@
 
 /* The header's other functions are inline, and call the provider through its objects. */
 extern struct verbs {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define DECLARE(name) __typeof__(ibv_##name) *(name)
     VERBS_FUNCTIONS(DECLARE);
 #undef DECLARE
