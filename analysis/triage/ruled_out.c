@@ -92,8 +92,8 @@ void triage_rule_out(struct triage *triage, const struct model *model)
         strings_addf(out, "a host that is down: all %d answer", hosts);
     rule_out_channels(out, model);
     if (tally.devices + tally.ports)
-        strings_addf(out, "faults in the counters of %d devices and %d ports", tally.devices,
-                     tally.ports);
+        strings_addf(out, "faults in the counters of %d device%s and %d port%s", tally.devices,
+                     tally.devices == 1 ? "" : "s", tally.ports, tally.ports == 1 ? "" : "s");
     if (passed && !has_finding(model, FINDING_CONFIG, FINDING_CONFIG, 0))
         strings_addf(out, "a wrong setting, by the %d checks that pass", passed);
     if (tally.logs)

@@ -58,6 +58,8 @@ void sampled_job_feed_process(const struct sampled_job *job, int rank)
     sample_hold(&device, process.index, 50e9);
     if (job->has_devices)
         sample_write(&device, job->model->now, &out);
+    else
+        sample_free(&device);
     if (feed_bytes(job->model, rank / job->per_host, out.data, out.length))
         abort();
     buffer_free(&out);

@@ -37,6 +37,10 @@ class Pages(Test):
             ):
                 terminal.shows(pattern, timeout=10)
 
+    def test_a_marked_block_is_labelled_with_the_rank_that_is_named(self):
+        terminal = self.open(record_synthetic(self.folder / "run.rkt", 64, 20, 1, "r"), (80, 24))
+        terminal.shows(r"(?s) 17▼.* 17▶.*worst of")
+
     def test_enter_leads_down_to_a_rank_or_a_port_and_escape_back(self):
         self.walk(
             self.open(RECORDING),
@@ -59,6 +63,15 @@ class Pages(Test):
             ("2", r"(?s)where.*\n> +12 +h3 .*Net.forward \(net.py:12\)"),
             ("Enter", r"(?s)rank 12 › \[code\].*stack of rank 12"),
             ("Enter", r"(?s)\[7 Code\].*rank 12 against"),
+        )
+
+    def test_in_a_hang_the_ranks_are_grouped_by_stack_and_the_odd_one_comes_first(self):
+        groups = r"(?s)where the ranks stand.*rank 5 .*take_lock \(store.py:19\).*ranks 0-4, 6-15 .*all_reduce"
+        self.walk(
+            self.open(record_scene(self.folder / "run.rkt", 16, 120, "hang")),
+            ("0", groups + ".*HANG"),
+            ("7", r"(?s)\[7 Code\]" + groups.replace("(?s)", ".*")),
+            ("2", r"(?s) 5 +h1 [^\n]*take_lock \(store.py:19\).* 0 +h0 [^\n]*main \(train.py:40\)"),
         )
 
     def test_a_bad_port_is_marked_listed_and_leads_to_its_path(self):

@@ -163,7 +163,7 @@ static void draw_figures(const struct model *model, const struct tile *tile, str
     for (enum gauge g = GAUGE_CPU;
          g <= GAUGE_HOST_MEMORY && own && each >= FIGURE && left + each <= area.width; g++) {
         draw_text(area, 0, left, ROLE_DIM, g == GAUGE_CPU ? " cpu" : " mem");
-        draw_meter(area, 0, left + 5, each - FIGURE, ROLE_GRAPH, gauge_of(own, g) / 100);
+        draw_meter(area, 0, left + 5, each - FIGURE - 1, ROLE_GRAPH, gauge_of(own, g) / 100);
         draw_text(area, 0, left + each - 4, ROLE_TEXT, "%4s",
                   phrase_or_dash(gauge_of(own, g), "%.0f%%").text);
         left += each;

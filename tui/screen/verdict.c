@@ -4,7 +4,7 @@
 #include "tui/widgets/widgets.h"
 #include "tui/words/life_words.h"
 
-enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200 };
+enum { TEXT_COLUMN = 12, MOST_ENTRIES = 200, MOST_NOTES = 2 };
 
 /* Where room is short, the later ones are left out first. */
 enum weight { ESSENTIAL, NEXT_STEP, COST, ENDED, COMMAND, EVIDENCE, WEIGHTS };
@@ -66,6 +66,35 @@ static void add_finding(struct entries *entries, const struct frame *frame,
             EVIDENCE);
 }
 
+/* It clears only what is measured, and the notes say how small a fault would have shown. */
+static void add_health(struct entries *entries, const struct model *model)
+{
+    int count;
+    struct channel **channels = model_channels(model, &count);
+    bool sees_links = false;
+    for (int c = 0; c < count; c++)
+        sees_links |= channel_basis(channels[c])->times_pairs;
+    free(channels);
+    if (!model->job_count && !sees_links)
+        return;
+    add(entries, "HEALTHY", ROLE_GOOD,
+        !model->job_count ? "no link is slow"
+        : sees_links      ? "no rank or link is slow"
+                          : "no rank is slow",
+        ESSENTIAL);
+    for (int i = 0; i < MIN(model->diagnosis->notes.count, MOST_NOTES); i++)
+        add(entries, "", ROLE_DIM, model->diagnosis->notes.items[i], EVIDENCE);
+}
+
+static void add_last_job(struct entries *entries, const struct life *life)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "job %s: ", life->name);
+    write_life(&text, life);
+    add(entries, "", ROLE_TEXT, text.data, entries->count ? ENDED : ESSENTIAL);
+    buffer_free(&text);
+}
+
 static struct entries list_entries(const struct frame *frame)
 {
     const struct model *model = frame->model;
@@ -74,10 +103,11 @@ static struct entries list_entries(const struct frame *frame)
         add_finding(&entries, frame, &model->diagnosis->findings.items[i], i == 0);
     for (int i = 0; i < frame->unseen.count; i++)
         add(&entries, "UNSEEN", ROLE_WARNING, frame->unseen.items[i], ESSENTIAL);
-    if (!entries.count && (model->job_count || model->network_count))
-        add(&entries, "HEALTHY", ROLE_GOOD,
-            model->job_count ? "no rank or link is slow" : "no link is slow", ESSENTIAL);
-    if (!model->job_count && model->host_count)
+    if (!entries.count)
+        add_health(&entries, model);
+    if (!model->job_count && model->life_count)
+        add_last_job(&entries, model->lives[model->life_count - 1]);
+    else if (!model->job_count && model->host_count)
         add(&entries, "", ROLE_DIM, NO_JOB_HINT, entries.count > 1 ? NEXT_STEP : ESSENTIAL);
     if (model->diagnosis->events.count) {
         const struct finding *last =

@@ -13,6 +13,21 @@ static int number_of(const struct map *map, int member)
     return channel_joins_hosts(map->channel) ? member : map->channel->ranks[member];
 }
 
+/* A marked block has the number of the rank that a finding names in it, never an innocent one's. */
+static int marked_number(const struct map *map, int first)
+{
+    const struct channel *channel = map->channel;
+    const struct findings *findings = &map->frame->model->diagnosis->findings;
+    for (int member = first; member < MIN(first + map->grid.block, channel->size); member++)
+        for (const struct finding *finding = findings->items;
+             finding < findings->items + findings->count; finding++)
+            if (channel->ports ? finding_names_member(finding, channel, member)
+                               : finding->job_id == (channel->job ? channel->job->id : 0) &&
+                                     ids_contain(&finding->ranks, channel->ranks[member]))
+                return number_of(map, member);
+    return number_of(map, first);
+}
+
 /* The host's name where it differs from that of the member `step` before, and otherwise "". */
 static const char *host_starting_at(const struct map *map, int member, int step)
 {
@@ -140,7 +155,7 @@ static void draw_column_labels(const struct map *map)
     margin += MAX(filled_part(width) - map->number_width, 0) / 2;
     for (int j = 0; j < grid->size; j += every) {
         bool is_crowded = margin + j * width + map->number_width > area.width;
-        for (int k = j; k < MIN(j + every, grid->size) && every > 1; k++)
+        for (int k = j; k < MIN(j + every, grid->size) && (every > 1 || grid->block > 1); k++)
             is_crowded |= map->marks.columns[k];
         if (!is_crowded)
             draw_text(area, 1, margin + j * width, j == map->cursor_column ? ROLE_CURSOR : ROLE_DIM,
@@ -151,7 +166,7 @@ static void draw_column_labels(const struct map *map)
             area_column(area, margin + j * width, MIN(width, map->number_width + 1));
         int end = map->marks.columns[j] && width > map->number_width
                       ? draw_text(label, 1, 0, ROLE_CRITICAL, "%d",
-                                  number_of(map, grid->first_column + j * grid->block))
+                                  marked_number(map, grid->first_column + j * grid->block))
                       : 0;
         if (map->marks.columns[j])
             draw_text(label, 1, end, ROLE_CRITICAL, "%s", symbols_for_locale()->column_mark);
@@ -174,7 +189,8 @@ static void draw_row_labels(const struct map *map)
         draw_text(area_column(area, 1, map->host_width), row, 0, ROLE_DIM, "%s",
                   row_label(map, grid->first_row + i * grid->block, (i - before) * grid->block));
         draw_text(area, row, margin - map->number_width - 1, role, "%*d%s", map->number_width,
-                  number_of(map, grid->first_row + own * grid->block),
+                  (map->marks.rows[own] ? marked_number
+                                        : number_of)(map, grid->first_row + own * grid->block),
                   map->marks.rows[own] ? symbols_for_locale()->row_mark : "");
     }
 }

@@ -289,11 +289,12 @@ struct phrase finding_label(const struct finding *finding)
 {
     struct phrase label;
     snprintf(label.text, sizeof label.text, "%s",
-             finding->kind <= FINDING_MIXED_SLOW  ? "slow rank"
-             : finding->kind == FINDING_COMM_SLOW ? "slow link"
-             : finding->kind == FINDING_DEVICE    ? "fault"
-             : finding->kind == FINDING_CONFIG    ? "set-up"
-             : finding->kind == FINDING_HOST_DOWN ? "host down"
+             finding->kind == FINDING_COMP_SLOW && finding->where.phase == CODE_INPUT ? "slow input"
+             : finding->kind <= FINDING_MIXED_SLOW                                    ? "slow rank"
+             : finding->kind == FINDING_COMM_SLOW                                     ? "slow link"
+             : finding->kind == FINDING_DEVICE                                        ? "fault"
+             : finding->kind == FINDING_CONFIG                                        ? "set-up"
+             : finding->kind == FINDING_HOST_DOWN                                     ? "host down"
                                                   : finding_kind_name(finding->kind));
     for (char *at = label.text; *at; at++)
         *at = (char)toupper((unsigned char)*at);
