@@ -6,7 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 
-GOALS = all demo test test-gpu bench soak fuzz manual picture install uninstall dist deb portable test-portable
+GOALS = all demo test test-gpu bench soak fuzz manual picture tutorial install uninstall dist deb portable test-portable
 
 ifneq ($(filter deps deps-cross,$(MAKECMDGOALS)),)
 # What is installed decides what is built, so the other goals run in a second make.

@@ -1,7 +1,9 @@
-"""The manual's lists come from the program's tables. `make manual` rewrites them."""
+"""The manual's lists come from the program's tables. `make manual` rewrites them, and the Markdown copies."""
 
 import re
+import shutil
 
+from tests.manual_markdown import FOLDER, copies
 from tests.support.product import RANKTOP, ROOT, run
 
 GENERATED = re.compile(r'^(\.\\" From ranktop (.*)\n)(?s:.*?)(?=^\.El$)', re.MULTILINE)
@@ -23,3 +25,7 @@ def refreshed(text):
 if __name__ == "__main__":
     for page in (ROOT / "man").glob("*.[1-9]"):
         page.write_text(refreshed(page.read_text()))
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    FOLDER.mkdir()
+    for path, text in copies().items():
+        path.write_text(text)

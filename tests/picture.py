@@ -1,4 +1,4 @@
-"""Draws the README's picture: the demo's real screen in tmux, as SVG."""
+"""Draws the README's picture: the real screen on the tutorial's job, in tmux, as SVG."""
 
 import html
 import itertools
@@ -7,8 +7,9 @@ import sys
 
 from tests.support.product import RANKTOP, Test
 from tests.support.terminal import Terminal
+from tests.tutorial import Cluster
 
-COLUMNS, ROWS, WIDTH, HEIGHT = 120, 34, 8, 16
+COLUMNS, ROWS, WIDTH, HEIGHT = 124, 36, 8, 16
 DARK, LIGHT = ("#dcdcdc", "#101216"), ("#1c1c1c", "#ffffff")
 SHADES = {"░": 0.25, "▒": 0.5, "▓": 0.75, "█": 1}
 BARS = "▁▂▃▄▅▆▇"
@@ -99,11 +100,12 @@ def main(path):
     place = Test()
     place.setUp()
     try:
-        command = ["env", "TERM=tmux-256color", "COLORTERM=truecolor", RANKTOP, "demo", "--ranks=16", "--slow-rank=5"]
-        terminal = Terminal(
-            place, ["unshare", "-Uru", "sh", "-c", 'hostname node1; exec "$@"', "-", *command], COLUMNS, ROWS
-        )
-        terminal.shows(r"(?s)-[12]\d s.*SLOW RANK")
+        cluster = Cluster(place, ranks_per_host=4)
+        command = [*cluster.prefix, "TERM=tmux-256color", "COLORTERM=truecolor", RANKTOP, "node[1-2]"]
+        terminal = Terminal(place, command, COLUMNS, ROWS)
+        terminal.shows(r"-[3-9]\d s", timeout=120)
+        (place.folder / "slow").touch()
+        terminal.shows(r"(?s)step time.*-[6-9]\d s.*SLOW .*each step.*decode_images", timeout=120)
         with open(path, "w") as picture:
             picture.write(svg_of(terminal.do("capture-pane", "-peN"), COLUMNS))
     finally:

@@ -30,8 +30,8 @@ $(STANDINS): tests/standins/faults.h
 
 test-programs: all $(STANDINS) $(UNIT_TESTS) $(BENCHMARKS)
 
-test test-gpu bench soak manual picture: export RANKTOP_BUILD = $(abspath $(BUILD))
-test test-gpu bench soak manual picture: export PYTHONDONTWRITEBYTECODE = 1
+test test-gpu bench soak manual picture tutorial: export RANKTOP_BUILD = $(abspath $(BUILD))
+test test-gpu bench soak manual picture tutorial: export PYTHONDONTWRITEBYTECODE = 1
 
 test: test-programs
 	@$(PYTHON) -m tests.run $(ONLY)
@@ -62,6 +62,10 @@ fuzz-%: $(BUILD)/fuzzer
 	@PARSER=$* $< -max_total_time=$(SECONDS_EACH) -timeout=20 -max_len=8192 -artifact_prefix=$(BUILD)/$*- \
 		$(BUILD)/inputs/$* tests/fixtures/fuzz/$* 2> $(BUILD)/$*.log; \
 		status=$$?; echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"; exit $$status
+
+tutorial: all
+	@$(PYTHON) -m tests.tutorial
+	@$(PYTHON) -m tests.manual_lists
 
 picture: all
 	@$(PYTHON) -m tests.picture man/screen.svg

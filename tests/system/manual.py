@@ -4,7 +4,8 @@ import re
 import shlex
 
 from tests.manual_lists import refreshed
-from tests.support.product import RANKTOP, ROOT, Test, report_of, run
+from tests.manual_markdown import FOLDER, copies
+from tests.support.product import RANKTOP, ROOT, Test, need, report_of, run
 
 MANUAL = (ROOT / "man/ranktop.1").read_text()
 
@@ -35,6 +36,16 @@ class Manual(Test):
     def test_its_lists_are_those_of_the_programs_tables(self):
         for page in (ROOT / "man").glob("*.[1-9]"):
             self.assertEqual(page.read_text(), refreshed(page.read_text()), "run make manual")
+
+    def test_its_markdown_copies_are_current_and_the_readme_links_to_each(self):
+        need("mandoc")
+        wanted, readme = copies(), (ROOT / "README.md").read_text()
+        self.assertEqual(set(FOLDER.iterdir()), set(wanted), "run make manual")
+        for path, text in wanted.items():
+            self.assertEqual(path.read_text(), text, "run make manual")
+            self.assertIn(f"]({path.relative_to(ROOT)})", readme)
+            for link in re.findall(r"\]\((ranktop\S*\.md)\)", text):
+                self.assertIn(FOLDER / link, wanted, path)
 
 
 class CommandLine(Test):

@@ -47,6 +47,6 @@ const struct command watch_command = {
     .operands = "[HOST...]",
     .summary = "the live screen; a snapshot without a terminal",
     .example = "--slurm 81234",
-    .page = "ranktop-screen",
+    .page = "ranktop-tutorial",
     .run = run_watch,
 };
