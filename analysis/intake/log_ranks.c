@@ -257,9 +257,9 @@ static void add_standings(struct job_log *log, struct message **all, int count)
                                                 : NULL;
             if (is_standing(own) && (own->group || !partner))
                 add_standing(log, own, partner, usual_size);
-            else if (own->age == MESSAGE_LAST && own->meaning->role == SAYS_FOLLOWS)
-                ids_add(&log->timeouts.heard, own->rank);
-            else if (own->meaning->role == SAYS_EXIT && own->code == -6) /* as its watchdog would */
+            else if ((own->age == MESSAGE_LAST && own->meaning->role == SAYS_FOLLOWS) ||
+                     (own->meaning->role == SAYS_EXIT &&
+                      own->code == -6)) /* as its watchdog would */
                 ids_add(&log->timeouts.heard, own->rank);
         }
     }

@@ -67,9 +67,10 @@ static void fill_in(struct message *kept, struct message *more)
 void intake_message(struct job_log *log, struct message message)
 {
     message.key = key_of(&message);
-    if (message.meaning == &meaning_unknown)
-        message.key = hash_number(HASH_START, (uint64_t)MIN(log->unknown_count++, MOST_UNKNOWN));
-    log->unknown_count = MIN(log->unknown_count, INT32_MAX / 2);
+    if (message.meaning == &meaning_unknown) {
+        message.key = hash_number(HASH_START, (uint64_t)log->unknown_count);
+        log->unknown_count += log->unknown_count < MOST_UNKNOWN;
+    }
     make_index(log);
     int *slot = slot_for(log, message.key);
     struct message *kept = *slot ? &log->messages[*slot - 1] : NULL;
@@ -81,7 +82,7 @@ void intake_message(struct job_log *log, struct message message)
         *kept = message;
     } else if (log->message_count < MOST_MESSAGES) {
         /* A thousand followers say the same. */
-        if (log->message_count > MOST_TEXTS &&
+        if (log->messages && log->message_count > MOST_TEXTS &&
             message.meaning == log->messages[log->message_count - MOST_TEXTS].meaning &&
             message.meaning->role >= SAYS_WAIT) {
             free(message.text);

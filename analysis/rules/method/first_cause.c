@@ -196,17 +196,18 @@ static bool is_alike(const struct search *search, const struct message *own,
 
 /* A cause without a rank is that of the only rank that failed by itself, if nobody else could be.
  */
-static const struct message *find_exit(const struct search *search, const struct first_cause *cause)
+static const struct message *find_exit(const struct search *search, const struct message *message,
+                                       const struct ids *ranks)
 {
     const struct job_log *log = search->log;
-    const struct message *message = cause->message, *only = NULL;
+    const struct message *only = NULL;
     bool is_signal = message->meaning == &meaning_oom_kill || message->meaning == &meaning_crash;
     EACH_MESSAGE (own, log) {
         if (own->meaning->role != SAYS_EXIT || !counts(search, own) || own->rank < 0)
             continue;
-        if (cause->ranks.count && own->rank == cause->ranks.items[0])
+        if (ranks->count && own->rank == ranks->items[0])
             return own;
-        if (cause->ranks.count || was_stopped(search, own) || search->followed[own->rank] ||
+        if (ranks->count || was_stopped(search, own) || search->followed[own->rank] ||
             (is_signal && !is_crash(own)))
             continue;
         if (only && only->rank != own->rank)
@@ -226,9 +227,9 @@ struct first_cause first_cause_find(const struct job_log *log, enum message_age 
     if (!log->message_count)
         return cause;
     survey(&search);
-    cause.message = choose(&search);
+    const struct message *chosen = cause.message = choose(&search);
     enum message_role role = cause.message ? cause.message->meaning->role : SAYS_VAGUE;
-    bool names_origin = role <= SAYS_PEER_LOST && role != SAYS_NOTICED;
+    bool names_origin = chosen && role <= SAYS_PEER_LOST && role != SAYS_NOTICED;
     for (const struct message *own = log->messages;
          cause.message && own < log->messages + log->message_count; own++) {
         if (!is_alike(&search, own, cause.message))
@@ -239,7 +240,7 @@ struct first_cause first_cause_find(const struct job_log *log, enum message_age 
             ids_add(&cause.ranks, own->rank);
     }
     if (names_origin && (cause.ranks.count || role == SAYS_ORIGIN || role == SAYS_EXCEPTION))
-        cause.exit = find_exit(&search, &cause);
+        cause.exit = find_exit(&search, chosen, &cause.ranks);
     if (cause.exit)
         ids_add(&cause.ranks, cause.exit->rank);
     free(search.followed);

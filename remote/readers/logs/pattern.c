@@ -164,7 +164,7 @@ void pattern_set_add(struct pattern_set *set, const char *pattern)
         if (strcspn(at, "{$") > sought.length)
             sought = (struct sought){.pattern = pattern, .mark = at, .length = strcspn(at, "{$")};
     }
-    if (sought.length < least)
+    if (!sought.mark || sought.length < least)
         abort();
     /* Many marks begin alike, and as ordinary lines do. The seam of their last words is rarer. */
     const char *space = memrchr(sought.mark, ' ', sought.length - 2);

@@ -191,7 +191,7 @@ static const char *read_late_prefix(const char *at, struct writer *writer)
     size_t length = strnlen(at, SEARCHED_BYTES);
     for (const char *colon = at; (colon = memchr(colon, ':', length - (size_t)(colon - at)));
          colon++) {
-        const char *start = colon, *end;
+        const char *start, *end;
         if (colon > at && colon[-1] == ']' && (start = memrchr(at, '[', (size_t)(colon - at))) &&
             (after(start, "[rank") || after(start, "[default")) &&
             (end = read_torch(start, writer)))

@@ -116,7 +116,7 @@ static bool read_bar(struct step_times *times, const char *line, struct step *st
     bool is_epoch = memmem(line, (size_t)(percent - line), "Epoch ", 6);
     if (count < times->bar.count && (is_epoch || times->bar.count == total) &&
         elapsed < times->bar.elapsed) {
-        times->bar.offset = (times->bar.offset + (int64_t)total) % (INT32_MAX / 2);
+        times->bar.offset = (int)((times->bar.offset + (int64_t)total) % (INT32_MAX / 2));
         times->bar.since_count = times->bar.since_elapsed = 0;
     }
     times->bar.count = count;
