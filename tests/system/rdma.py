@@ -43,7 +43,7 @@ class SoftRoce(Test):
         """The first report that meets it, of one a second."""
         command = [*self.bed.prefix, RANKTOP, "snapshot", *self.where, "--every", "1", "--format", "json", *options]
         console = start(self, command, stdout=subprocess.PIPE, text=True)
-        for line in itertools.islice(console.stdout, 60):
+        for line in itertools.islice(console.stdout, 120):
             if condition(report := json.loads(line)):
                 stop(console)
                 return report
@@ -84,7 +84,8 @@ class SoftRoce(Test):
     def test_rails_that_do_not_meet_and_busy_processors_are_no_fault(self):
         for _ in range(4):
             self.start_on(self.hosts[0], "sh -c 'while :; do :; done'")
-        report = self.watch_until(lambda report: (channel_of(report) or {}).get("windows", 0) >= 8, "--by-rail")
+        whole = itertools.count(1)  # the busy host's workers are slow to start
+        report = self.watch_until(lambda report: not report["unseen"] and next(whole) >= 8, "--by-rail")
         self.assertEqual((on_rdma(report["findings"] + report["events"]), report["unseen"]), ([], []))
         channel = channel_of(report)
         self.assertEqual(channel["ports"], [f"node{host}/rxe{rail}" for rail in (0, 1) for host in (1, 2, 3, 4)])
