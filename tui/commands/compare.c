@@ -11,14 +11,18 @@ enum { USUAL_SLOWDOWN = 5 };
 static bool open_runs(struct comparison *comparison, struct model *models, char **paths,
                       struct buffer *error)
 {
-    for (int side = 0; side < SIDES && !error->length; side++)
-        if (open_as_model(&models[side], &(struct strings){paths + side, 1}, error) &&
-            !run_measure(&comparison->runs[side], &models[side]))
+    for (int side = 0; side < SIDES; side++) {
+        if (!open_as_model(&models[side], &(struct strings){paths + side, 1}, error))
+            return false;
+        if (!run_measure(&comparison->runs[side], &models[side])) {
             buffer_printf(error, "%s has fewer than 3 step times. %s", paths[side],
                           is_recording(paths[side])
                               ? "Record for longer; a recording of version 1 has none"
                               : "If it is a log that prints them, say how with --step-pattern");
-    if (!error->length && strcmp(comparison->runs[BEFORE].unit, comparison->runs[AFTER].unit) != 0)
+            return false;
+        }
+    }
+    if (strcmp(comparison->runs[BEFORE].unit, comparison->runs[AFTER].unit) != 0)
         buffer_printf(error, "%s times a %s and %s a %s, so they do not compare", paths[BEFORE],
                       comparison->runs[BEFORE].unit, paths[AFTER], comparison->runs[AFTER].unit);
     return !error->length;
