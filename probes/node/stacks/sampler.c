@@ -17,7 +17,7 @@
 
 enum { MOST_CHILDREN = 128, GENERATIONS = 3, HELPERS_WHILE_AWAITED = 2, TURNS_PER_HELPER = 16 };
 
-enum { MOST_CHANGE_BYTES = 2048 };
+enum { MOST_CHANGE_BYTES = 2048, PACER_SAMPLES = 3, FASTEST_PACED_RATE = 50 };
 
 struct counts {
     struct count {
@@ -44,6 +44,7 @@ struct rank {
     int64_t still_since, last_seen_at;
     struct buffer changes; /* when its stack changed, and to which */
     int64_t changed_at;
+    uint16_t changed_to;
 };
 
 static struct rank *ranks;
@@ -51,12 +52,18 @@ static int rank_count;
 static struct walk walk;
 
 /* Returns the walk's stack, or 0. */
-static uint16_t count_walk(struct counts *counts)
+static uint16_t name_walk(void)
 {
     uint16_t stack = 0;
     for (int i = walk.depth - 1; i >= 0; i--)
         if (!walk.frames[i].function || !(stack = names_add_stack(stack, walk.frames[i])))
             return 0;
+    return stack;
+}
+
+static uint16_t count_walk(struct counts *counts)
+{
+    uint16_t stack = name_walk();
     int at = 0;
     while (at < counts->count && counts->items[at].stack != stack)
         at++;
@@ -87,6 +94,26 @@ static void sample_helper(struct rank *rank, int64_t now)
     count_walk(&rank->helpers);
 }
 
+static void note_change(struct rank *rank, uint16_t stack, int64_t now)
+{
+    if (!stack || stack == rank->changed_to || rank->changes.length >= MOST_CHANGE_BYTES)
+        return;
+    buffer_put_uint(&rank->changes, (uint64_t)(now / 1000 - rank->changed_at));
+    buffer_put_uint(&rank->changes, stack);
+    rank->changed_at = now / 1000;
+    rank->changed_to = stack;
+}
+
+/* Its stacks tell the step time of a job with no hooks, and that takes more samples than shares. */
+static struct rank *pacer(void)
+{
+    return rank_count && ranks->inferior.attachment == ATTACHED &&
+                   board->stack_rate <= FASTEST_PACED_RATE &&
+                   !pid_list_has(&board->counting, ranks->inferior.pid)
+               ? ranks
+               : NULL;
+}
+
 /* Returns whether it waits for a helper. */
 static bool sample_rank(struct rank *rank, int64_t now)
 {
@@ -96,11 +123,7 @@ static bool sample_rank(struct rank *rank, int64_t now)
         return false;
     if (stack != rank->last_stack)
         rank->still_since = now;
-    if (stack != rank->last_stack && rank->changes.length < MOST_CHANGE_BYTES) {
-        buffer_put_uint(&rank->changes, (uint64_t)(now / 1000 - rank->changed_at));
-        buffer_put_uint(&rank->changes, stack);
-        rank->changed_at = now / 1000;
-    }
+    note_change(rank, stack, now);
     rank->last_stack = stack;
     rank->last_seen_at = now;
     return stack_file_blocks(names_text(walk.frames[walk.depth > 1 && !walk.frames[0].file].file));
@@ -196,7 +219,7 @@ static void follow_the_board(void)
 /* Samples until the console asks for the counts. */
 static void sample_meanwhile(int socket)
 {
-    static int64_t due;
+    static int64_t due, pacer_due;
     static uint64_t chance;
     for (struct pollfd asked = {.fd = socket, .events = POLLIN};;) {
         int64_t now = clock_now(), period = SECOND / MAX(board->stack_rate, 1);
@@ -208,8 +231,13 @@ static void sample_meanwhile(int socket)
             due = MAX(due, now - period / 2) + period / 5 * 4 +
                   (int64_t)((chance >> 16) % (uint64_t)(period / 5 * 2));
             now = clock_now();
+            pacer_due = now + period / PACER_SAMPLES;
+        } else if (now >= pacer_due && pacer()) {
+            if (inferior_walk_main(&pacer()->inferior, now, &walk))
+                note_change(pacer(), name_walk(), now);
+            pacer_due = now + period / PACER_SAMPLES;
         }
-        int64_t left = MAX(due - now, 0);
+        int64_t left = MAX((pacer() && pacer_due < due - period / 8 ? pacer_due : due) - now, 0);
         struct timespec timeout = {left / SECOND, left % SECOND};
         /* With no ranks it sleeps, once it has waited for the first scan of the processes. */
         bool is_needed = rank_count || !board->has_scanned || board->ranks.count;
