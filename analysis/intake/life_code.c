@@ -36,9 +36,35 @@ static bool add_workers(struct life *life, const struct stack_tree *tree,
     return all > 0;
 }
 
-static void add_samples(struct life *life, const struct stack_tree *tree,
-                        const struct job_code *code)
+static double timed_waiting(const struct job *job)
 {
+    double sum = 0;
+    int count = 0;
+    for (int r = 0; r < job->rank_count; r++) {
+        sum += fmax(job->ranks[r].waiting, 0);
+        count += !isnan(job->ranks[r].waiting);
+    }
+    return count ? fmin(sum / count, 1) : NAN;
+}
+
+/* The backward pass and a device both compute and wait. Timings tell how much, else the peers. */
+static double waiting_part(const struct job *job, const struct stack_tree *tree,
+                           const struct stack_counts *counts)
+{
+    double all = counts_total(counts), plain = 0, unclear = 0;
+    for (int i = 0; i < counts->count; i++) {
+        enum awaited awaited = tree_at(tree, counts->items[i].stack)->awaited;
+        plain += awaited >= AWAITS_SENDER ? counts->items[i].samples / all : 0;
+        unclear += awaited && awaited < AWAITS_SENDER ? counts->items[i].samples / all : 0;
+    }
+    double timed = job->channel_count ? timed_waiting(job) : NAN;
+    double waiting = isnan(timed) ? unclear - job->code.least_unclear : timed - plain;
+    return unclear > 0 ? fmin(fmax(waiting / unclear, 0), 1) : 0;
+}
+
+static void add_samples(struct life *life, const struct stack_tree *tree, const struct job *job)
+{
+    const struct job_code *code = &job->code;
     struct stack_tally own = {.tree = tree}, workers = {.tree = tree};
     double seconds = 0;
     for (const struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count;
@@ -51,7 +77,7 @@ static void add_samples(struct life *life, const struct stack_tree *tree,
                       rank->fresh.helpers.items[i].samples);
     }
     struct stack_counts counts = tally_finish(&own), helpers = tally_finish(&workers);
-    double all = counts_total(&counts);
+    double all = counts_total(&counts), waiting = waiting_part(job, tree, &counts);
     for (int i = 0; i < counts.count; i++) {
         uint32_t id = counts.items[i].stack;
         const struct code_stack *stack = tree_at(tree, id);
@@ -60,6 +86,10 @@ static void add_samples(struct life *life, const struct stack_tree *tree,
                                 : stack->awaited >= AWAITS_SENDER ? CODE_WAIT
                                 : stack->awaited                  ? CODE_COMPUTE
                                                                   : stack->phase;
+        if (phase == CODE_COMPUTE && stack->awaited && waiting > 0) {
+            add_stack(life, tree, id, CODE_WAIT, time * waiting);
+            time *= 1 - waiting;
+        }
         if (phase != CODE_INPUT || loads(tree, id) || !add_workers(life, tree, &helpers, time))
             add_stack(life, tree, id, phase, time);
     }
@@ -101,16 +131,11 @@ static void add_loaders(struct life *life, const struct stack_tree *tree,
 /* Timings tell the wait apart, and nothing else. */
 static void take_phases(struct life *life, const struct job *job)
 {
-    double shares[CODE_PHASES], sum = 0;
-    int count = 0;
-    for (int r = 0; r < job->rank_count; r++) {
-        sum += fmax(job->ranks[r].waiting, 0);
-        count += !isnan(job->ranks[r].waiting);
-    }
+    double shares[CODE_PHASES];
     if (code_phase_shares(&job->code, -1, shares))
         memcpy(life->phases, shares, sizeof shares);
-    else if (count)
-        life->phases[CODE_WAIT] = fmin(sum / count, 1);
+    else if (!isnan(timed_waiting(job)))
+        life->phases[CODE_WAIT] = timed_waiting(job);
 }
 
 static void take_set_up(struct life *life, const struct model *model)
@@ -144,7 +169,7 @@ void life_take_code(struct life *life, const struct model *model, const struct j
         (double)(model->sampled_at - attempt->progress_at) >
             fmax(1.5 * life_usual_step(life), 0) + (double)model->settings.interval / 4)
         return;
-    add_samples(life, &model->stacks, &job->code);
+    add_samples(life, &model->stacks, job);
     if (!use->reading_count ||
         model->sampled_at - use->readings[use->reading_count - 1].time >= READING_PERIOD)
         time_use_take_reading(use, model->sampled_at);
