@@ -99,8 +99,8 @@ enum { LINES = 8, FIRST_LEAF = 2, STACK_RATE = 20 };
 /* Each leaf is seen at several lines, so that a rank's samples spread as a real one's do. */
 static uint64_t stack_id(int frame, int line)
 {
-    return (uint64_t)(1 + (frame < FIRST_LEAF ? frame
-                                              : FIRST_LEAF + (frame - FIRST_LEAF) * LINES + line));
+    int place = frame < FIRST_LEAF ? frame : FIRST_LEAF + (frame - FIRST_LEAF) * LINES + line;
+    return 1 + (uint64_t)place;
 }
 
 static void write_code(struct buffer *out)

@@ -46,7 +46,7 @@ VECTORISED static void take_row(const double *restrict row, float *restrict usua
                                 const struct treatment *treatment)
 {
     const float *restrict levels = treatment->levels, *restrict weights = treatment->weights;
-    float own_weight = treatment->own_weight, may_learn = own_weight > 0;
+    float own_weight = treatment->own_weight, may_learn = own_weight > 0 ? 1.0F : 0;
     double inverse_scale = treatment->inverse_scale;
     for (int j = 0, size = treatment->size; j < size; j++) {
         float old = half_value(oldest[j]), level = usual[j], shared = MAX(own_weight, weights[j]);

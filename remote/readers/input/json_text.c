@@ -113,7 +113,7 @@ const char *json_text(const cJSON *object, const char *name)
 const cJSON *json_at(const cJSON *object, const char *path)
 {
     size_t length = strcspn(path, ".");
-    const cJSON *item = cJSON_IsObject(object) ? object->child : NULL;
+    const cJSON *item = object && cJSON_IsObject(object) ? object->child : NULL;
     while (item && (strncmp(item->string, path, length) != 0 || item->string[length]))
         item = item->next;
     return path[length] ? json_at(item, path + length + 1) : cJSON_IsNull(item) ? NULL : item;
