@@ -1,6 +1,9 @@
 /* `make portable` includes this first. It declares what glibc 2.17 lacks, and portable.c has. */
 #pragma once
 
+/* Its strcspn and others would be macros, which take no compound literal. */
+#define __NO_STRING_INLINES
+
 #include <sys/types.h>
 
 #define GRND_NONBLOCK 1
