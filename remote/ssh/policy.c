@@ -71,6 +71,10 @@ static void find_shared(const struct route *route, LIBSSH2_SESSION *session,
             (!known.length || lists(known.data, name)) &&
             (!strstr(name, "rsa") || may_use_rsa(route)))
             buffer_printf(shared, "%s%s", shared->length ? "," : "", name);
+    /* Before 1.11.1 libssh2 drops these if not named, and garbles a list with one it lacks. */
+    for (int i = 0; shared->length && !libssh2_version(0x010b01) && i < count; i++)
+        if (lists("ext-info-c,kex-strict-c-v00@openssh.com", supported[i]))
+            buffer_printf(shared, ",%s", supported[i]);
     if (count > 0)
         libssh2_free(session, (void *)supported);
     buffer_free(&allowed);
@@ -101,9 +105,6 @@ int ssh_policy_apply(const struct route *route, LIBSSH2_SESSION *session)
     for (size_t i = 0; !result && i < COUNT_OF(methods); i++) {
         struct buffer shared = {0};
         find_shared(route, session, &methods[i], &shared);
-        /* libssh2 1.11.0 would drop these extensions along with the other names. */
-        if (methods[i].type == LIBSSH2_METHOD_KEX && !libssh2_version(0x010b01))
-            buffer_printf(&shared, ",ext-info-c,kex-strict-c-v00@openssh.com");
         result = libssh2_session_method_pref(session, methods[i].type, buffer_text(&shared));
         buffer_free(&shared);
     }
