@@ -97,10 +97,12 @@ bool monitor_open(struct monitor *monitor, struct options *options, int64_t dura
     if (monitor->cluster && options->recording.path)
         monitor->recorder.recording = recording_open(&options->recording, &error);
     if (error.length) {
-        if (monitor->cluster)
+        if (monitor->cluster) {
             monitor_close(monitor, 0);
-        else
+        } else {
             alerts_close(&monitor->alerts, &monitor->model, 0);
+            engine_close(&monitor->model);
+        }
         complain("%s", error.data);
         buffer_free(&error);
         return false;
