@@ -45,11 +45,16 @@ void sampled_update(struct model *model, struct job *job)
     }
 }
 
-/* Returns whether the window is whole: most ranks have moved on, and have enough samples. */
+/*
+ * Returns whether the window is whole: most ranks have enough samples and do not stand at a wait.
+ * One that is seen to move is enough, since a healthy rank may spend nearly all its time in one
+ * line.
+ */
 static bool add_fresh(struct job_code *code, const struct stack_tree *tree, bool has_begun)
 {
     int read = 0, whole = 0;
     double seconds = 0;
+    bool has_moved = false;
     for (struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count; rank++) {
         for (int i = 0; i < rank->fresh.own.count; i++) {
             struct stack_count count = rank->fresh.own.items[i];
@@ -60,11 +65,13 @@ static bool add_fresh(struct job_code *code, const struct stack_tree *tree, bool
         }
         seconds = fmax(seconds, rank->fresh.seconds);
         read += rank->last != 0;
+        bool moves = (double)rank->still / SECOND < 0.75 * rank->fresh.seconds;
+        has_moved |= moves && rank->fresh.own.count;
         whole += rank->sampled >= FEWEST_SAMPLES && rank->fresh.own.count &&
-                 (double)rank->still / SECOND < 0.75 * rank->fresh.seconds;
+                 (moves || !job_code_may_wait_at(code, tree, rank->last));
     }
     code->open_seconds += seconds;
-    return 2 * whole > read;
+    return has_moved && 2 * whole > read;
 }
 
 void sampled_close(const struct model *model, struct job *job)

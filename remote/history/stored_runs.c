@@ -75,6 +75,7 @@ static void load_as_concluded(struct model *model, struct history *history, cons
     history->policy = &given.policy;
     if (!history_load(history, history_end(history) - 1, model))
         buffer_printf(error, "%s is damaged at its end: ranktop replay shows the rest", path);
+    history->policy = NULL;
     if (given.method == METHOD_DEEPXTRACE ? model->settings.method != given.method
                                           : given.hang_after || given.ranks_per_host)
         strings_add(&model->remarks, "a recording of version 1 has the findings of its own run: "
@@ -130,10 +131,10 @@ static void add_diagnosed(struct history *history, const struct model_settings *
     struct model model;
     engine_open(&model, settings);
     recorder_follow(&recorder, &model);
-    if (files)
-        read_files(&model, files, error);
-    else
+    if (pieces)
         diagnose_recording(&model, pieces, count, error);
+    else
+        read_files(&model, files, error);
     engine_close(&model);
     recorder_close(&recorder, error);
     history_open_descriptor(history, fd, "", error);

@@ -31,7 +31,7 @@ static void code_stack(struct stack_codec *own, uint32_t *stack)
 static void code_samples(struct codec *codec, float *samples, int parts)
 {
     int whole =
-        code_number(codec, (int)fminf(roundf(*samples * (float)parts), 1 << 30), 0, 1 << 30);
+        code_number(codec, (int)fminf(roundf(*samples * (float)parts), 0x1p30f), 0, 1 << 30);
     if (codec_reads(codec))
         *samples = (float)whole / (float)parts;
 }
@@ -39,9 +39,9 @@ static void code_samples(struct codec *codec, float *samples, int parts)
 static void code_counts(struct stack_codec *own, struct stack_counts *counts, int parts)
 {
     int count = code_count(own->codec, counts->count, MOST_STACKS);
-    for (int i = 0; i < count; i++) {
-        if (codec_reads(own->codec))
-            PUSH(counts->items, counts->count, (struct stack_count){0});
+    while (codec_reads(own->codec) && counts->count < count)
+        PUSH(counts->items, counts->count, (struct stack_count){0});
+    for (int i = 0; i < counts->count; i++) {
         code_stack(own, &counts->items[i].stack);
         code_samples(own->codec, &counts->items[i].samples, parts);
     }
@@ -150,12 +150,14 @@ static void code_tree(struct codec *codec, struct stack_tree *tree)
     int names = code_count(codec, MAX((int)tree->name_count - 1, 0), MOST_STACK_NAMES - 1);
     for (int id = 1; id <= names && !codec->in.failed; id++) {
         char text[STACK_NAME_BYTES];
-        code_chars(codec, codec_reads(codec) ? text : tree->names[id], sizeof text);
+        code_chars(codec, codec_reads(codec) ? text : (char *)tree_text(tree, (uint32_t)id),
+                   sizeof text);
         codec->in.failed |= codec_reads(codec) && tree_name(tree, text) != (uint32_t)id;
     }
     int stacks = code_count(codec, MAX((int)tree->stack_count - 1, 0), MOST_STACKS - 1);
     for (int id = 1; id <= stacks && !codec->in.failed; id++) {
-        struct code_stack frame = codec_reads(codec) ? (struct code_stack){0} : tree->stacks[id];
+        struct code_stack frame =
+            codec_reads(codec) ? (struct code_stack){0} : *tree_at(tree, (uint32_t)id);
         frame.caller = (uint32_t)(id - code_number(codec, id - (int)frame.caller, 1, id));
         frame.function = (uint32_t)code_number(codec, (int)frame.function, 0, names);
         frame.file = (uint32_t)code_number(codec, (int)frame.file, 0, names);

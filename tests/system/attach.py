@@ -5,7 +5,7 @@ import subprocess
 
 from tests.support.jobs import JobTest
 from tests.support.planted import Case, PlantedJob, judge
-from tests.support.product import RANKTOP, report_of, run, start
+from tests.support.product import RANKTOP, report_of, run, start, wait_for
 
 RUNS_ALONE = True
 
@@ -25,7 +25,7 @@ class Attached(JobTest):
 
     def test_slow_code_and_a_hang_are_named_and_no_host_is_drained_for_them(self):
         job = PlantedJob(self, "jobs/layouts.py", "ddp", 4)
-        report = self.snapshot()
+        report = wait_for(lambda: (report := self.snapshot())["status"] != "incomplete" and report, "a verdict")
         self.assertEqual((report["status"], [c["basis"] for c in report["channels"]]), ("ok", ["sampled"]), report)
         self.assertRegex(str(report["notes"]), r"a rank that adds \d+% to the step would have been found")
         self.assertIn("no timings", str(self.snapshot("--duration", "1", "--no-stacks")["unseen"]))

@@ -88,7 +88,8 @@ class Scenes(JobTest):
             channels = self.scene(f"broken {call}", warnings)
             self.assert_says(channels["world"], f"{call} failed")
             self.assert_says(channels["point-to-point of rank 0"], f"{call} failed")
-            self.assertEqual((channels["world"]["entered"], len(channels)), (4, 2))
+            self.assertEqual(channels["world"]["entered"], 4)
+            self.assertCountEqual(channels, ["world", "point-to-point of rank 0", "life"])
 
     def test_mc2_by_product_and_version(self):
         for product in "Ascend910_9392", "Ascend950DT_9582":

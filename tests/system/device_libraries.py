@@ -79,7 +79,8 @@ class OverSsh:
         terminal.shows(f"{self.kind} 1 is not read: a call for it hung", timeout=60)
         terminal.shows(f"node2 +{self.kind} 3 +7 .* {self.product}")
         self.assertRegex(terminal.text(), f"node2 +{self.kind} 1 .* stale")
-        self.assertEqual(len(self.bed.hosts[1].processes("ranktop-probe+")), 2)
+        workers = self.bed.hosts[1].processes("ranktop-probe+")
+        self.assertEqual(len(workers), 3, "one each for devices, processes and stacks")
         terminal.quit()
         wait_for(lambda: not self.bed.hosts[1].processes("ranktop-probe+"), "the workers to end")
 

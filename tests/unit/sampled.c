@@ -176,6 +176,25 @@ TEST(one_long_pause_is_no_slow_rank)
     sampled_job_free(&job);
 }
 
+TEST(a_job_that_is_nearly_always_in_one_line_is_judged_only_while_a_rank_moves)
+{
+    struct sampled_job job = start(4, false);
+    job.is_exact = true;
+    for (int second = 0; second < 8; second++) {
+        for (int rank = 0; rank < job.ranks; rank++)
+            sampled_job_feed(&job, rank,
+                             rank == second % job.ranks
+                                 ? STACKS({IN_ALL_REDUCE, 0.05}, {IN_FORWARD, 0})
+                                 : STACKS({IN_FORWARD, 0}),
+                             NULL);
+        feed_tick(&model);
+    }
+    assert_quiet(STATUS_OK, NULL);
+    stand(&job, IN_FORWARD, 0, IN_FORWARD, 10);
+    assert_quiet(STATUS_INCOMPLETE, "have not moved");
+    sampled_job_free(&job);
+}
+
 TEST(a_hang_is_named_from_stacks_and_an_idle_job_is_none)
 {
     static const struct {
@@ -209,4 +228,5 @@ RUN_TESTS(CASE(the_noise_of_sampling_blames_nobody_in_a_job_of_any_size),
           CASE(beside_a_device_only_the_hosts_own_work_is_blamed_and_the_report_says_so),
           CASE(a_late_stage_is_imbalance_and_the_same_ranks_of_no_pipeline_are_a_slow_host),
           CASE(one_long_pause_is_no_slow_rank),
+          CASE(a_job_that_is_nearly_always_in_one_line_is_judged_only_while_a_rank_moves),
           CASE(a_hang_is_named_from_stacks_and_an_idle_job_is_none))

@@ -1,5 +1,7 @@
 #include "analysis/rules/method/job_waits.h"
 
+#include <string.h>
+
 #include "probes/common/memory.h"
 
 static bool gives_totals(const struct channel *channel)
@@ -46,8 +48,11 @@ static void start_anew(struct job_waits *waits, int size)
     if (waits->size != size) {
         job_waits_free(waits);
         size_t count = (size_t)size;
-        *waits = (struct job_waits){size, NEW(double, count), NEW(double, count),
-                                    NEW(double, count), .channel_ids = NEW(int, count)};
+        waits->size = size;
+        waits->waited = NEW(double, count);
+        waits->waited_for = NEW(double, count);
+        waits->most = NEW(double, count);
+        waits->channel_ids = NEW(int, count);
     }
     for (int r = 0; r < size; r++) {
         waits->waited[r] = NAN;
@@ -109,5 +114,5 @@ void job_waits_free(struct job_waits *waits)
     free(waits->waited_for);
     free(waits->most);
     free(waits->channel_ids);
-    *waits = (struct job_waits){0};
+    memset(waits, 0, sizeof *waits);
 }

@@ -19,7 +19,7 @@ void racks_free(struct racks *racks)
 {
     free(racks->of_host);
     free(racks->boundaries);
-    *racks = (struct racks){0};
+    memset(racks, 0, sizeof *racks);
 }
 
 static struct boundary boundary_of(const struct racks *racks, int host, int other)

@@ -94,9 +94,15 @@ static void sample_helper(struct rank *rank, int64_t now)
     count_walk(&rank->helpers);
 }
 
-static void note_change(struct rank *rank, uint16_t stack, int64_t now)
+static void note_stack(struct rank *rank, uint16_t stack, int64_t now)
 {
-    if (!stack || stack == rank->changed_to || rank->changes.length >= MOST_CHANGE_BYTES)
+    if (!stack)
+        return;
+    if (stack != rank->last_stack)
+        rank->still_since = now;
+    rank->last_stack = stack;
+    rank->last_seen_at = now;
+    if (stack == rank->changed_to || rank->changes.length >= MOST_CHANGE_BYTES)
         return;
     buffer_put_uint(&rank->changes, (uint64_t)(now / 1000 - rank->changed_at));
     buffer_put_uint(&rank->changes, stack);
@@ -107,7 +113,7 @@ static void note_change(struct rank *rank, uint16_t stack, int64_t now)
 /* Its stacks tell the step time of a job with no hooks, and that takes more samples than shares. */
 static struct rank *pacer(void)
 {
-    return rank_count && ranks->inferior.attachment == ATTACHED &&
+    return ranks && rank_count && ranks->inferior.attachment == ATTACHED &&
                    board->stack_rate <= FASTEST_PACED_RATE &&
                    !pid_list_has(&board->counting, ranks->inferior.pid)
                ? ranks
@@ -119,14 +125,9 @@ static bool sample_rank(struct rank *rank, int64_t now)
 {
     uint16_t stack = inferior_walk_main(&rank->inferior, now, &walk) ? count_walk(&rank->own) : 0;
     rank->unread += !stack;
-    if (!stack)
-        return false;
-    if (stack != rank->last_stack)
-        rank->still_since = now;
-    note_change(rank, stack, now);
-    rank->last_stack = stack;
-    rank->last_seen_at = now;
-    return stack_file_blocks(names_text(walk.frames[walk.depth > 1 && !walk.frames[0].file].file));
+    note_stack(rank, stack, now);
+    return stack &&
+           stack_file_blocks(names_text(walk.frames[walk.depth > 1 && !walk.frames[0].file].file));
 }
 
 static void sample_all(void)
@@ -234,7 +235,7 @@ static void sample_meanwhile(int socket)
             pacer_due = now + period / PACER_SAMPLES;
         } else if (now >= pacer_due && pacer()) {
             if (inferior_walk_main(&pacer()->inferior, now, &walk))
-                note_change(pacer(), name_walk(), now);
+                note_stack(pacer(), name_walk(), now);
             pacer_due = now + period / PACER_SAMPLES;
         }
         int64_t left = MAX((pacer() && pacer_due < due - period / 8 ? pacer_due : due) - now, 0);
