@@ -1,12 +1,17 @@
 /* The verdict on jobs that have ended. */
 #include "analysis/findings/diagnosis.h"
 
-/* A finding is last seen some windows before the last step. */
-static bool held_to_the_end(const struct model *model, const struct finding *event)
+/* A crash that a restart got over, or what held to the end, less the windows that it takes to see.
+ */
+static bool is_part_of_verdict(const struct model *model, const struct finding *event)
 {
     const struct life *life = life_of(model, event->job_id);
-    return life && life->ended && event->kind != FINDING_PAUSE && event->kind != FINDING_FAILURE &&
-           event->job_id == life->job_id && life->account.state == JOB_FINISHED &&
+    if (!life || !life->ended || life->account.state != JOB_FINISHED ||
+        event->kind == FINDING_PAUSE)
+        return false;
+    if (event->kind == FINDING_FAILURE)
+        return true;
+    return event->job_id == life->job_id &&
            (double)(life_attempt(life)->progress_at - event->until) <
                3 * fmax(life_usual_step(life), (double)model->settings.interval);
 }
@@ -17,7 +22,7 @@ void diagnosis_sum_up(struct model *model)
     struct findings *events = &diagnosis->events;
     int kept = 0;
     for (int i = 0; i < events->count; i++) {
-        if (held_to_the_end(model, &events->items[i]))
+        if (is_part_of_verdict(model, &events->items[i]))
             findings_add(&diagnosis->findings, events->items[i]);
         else
             events->items[kept++] = events->items[i];

@@ -136,7 +136,8 @@ void stack_classify(const struct stack_tree *tree, struct code_stack *stack, uin
     bool is_library = (*file == '<' && caller->depth) || text_starts_with(file, "<frozen") ||
                       has_any(file, LIBRARY_PATHS);
     function = strrchr(function, '.') ? strrchr(function, '.') + 1 : function;
-    stack->phase = (uint8_t)phase_of(stack->phase, function, is_library ? file : NULL);
+    if (strcmp(function, "<module>") != 0) /* to import a compiler is not to compile */
+        stack->phase = (uint8_t)phase_of(stack->phase, function, is_library ? file : NULL);
     if (is_library) {
         classify_library(stack, function, file);
     } else {

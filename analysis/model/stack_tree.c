@@ -91,9 +91,14 @@ uint32_t tree_stack(struct stack_tree *tree, struct code_stack frame)
 
 void tree_describe(struct buffer *out, const struct stack_tree *tree, uint32_t stack, int frames)
 {
+    const uint32_t user = tree_at(tree, stack)->user;
     for (int i = 0; stack && i < frames; i++, stack = tree->stacks[stack].caller) {
+        bool skips =
+            i && i == frames - 1 && user && tree->stacks[stack].depth > tree->stacks[user].depth;
+        stack = skips ? user : stack;
         const struct code_stack *frame = &tree->stacks[stack];
-        buffer_printf(out, "%s%s", i ? " < " : "", tree_text(tree, frame->function));
+        buffer_printf(out, "%s%s%s", i ? " < " : "", skips ? "... < " : "",
+                      tree_text(tree, frame->function));
         if (frame->file)
             buffer_printf(out, " (%s:%u)", file_base_name(tree_text(tree, frame->file)),
                           frame->line);

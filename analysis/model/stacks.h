@@ -59,7 +59,10 @@ uint32_t tree_name(struct stack_tree *tree, const char *text);
 uint32_t tree_stack(struct stack_tree *tree, struct code_stack frame);
 const struct code_stack *tree_at(const struct stack_tree *tree, uint32_t stack);
 const char *tree_text(const struct stack_tree *tree, uint32_t name);
-/* "load (data.py:88) < main (train.py:12)": that many frames, the innermost first. */
+/*
+ * "load (data.py:88) < main (train.py:12)": that many frames, the innermost first. Where all are a
+ * library's, the last gives way to the user's own.
+ */
 void tree_describe(struct buffer *out, const struct stack_tree *tree, uint32_t stack, int frames);
 const char *file_base_name(const char *path);
 void tree_free(struct stack_tree *tree);

@@ -1,9 +1,8 @@
 /*
  * Who is waiting for whom? Counters, timeouts and dumps, and triage's look at the ranks' threads
  * are each searched as a wait-for graph, the surest witness first. Counters must have stood still
- * for
- * --hang-after. Threads tell no numbers, only who is somewhere else than most, so they cannot tell
- * a hang from one rank's long checkpoint or from an idle server.
+ * for --hang-after. Threads tell no numbers, only who is somewhere else than most, so they cannot
+ * tell a hang from one rank's long checkpoint or from an idle server.
  */
 #include <string.h>
 

@@ -66,6 +66,12 @@ static bool is_slower(struct span before, struct span after, double noise)
                STANDARD_ERRORS * 1.25 * noise * sqrt(1.0 / before.count + 1.0 / after.count);
 }
 
+static bool has_lasted(struct span before, struct span after, double noise)
+{
+    return median_of(last_of(after, MIN(RECENT, after.count))) >
+           (median_of(before) + median_of(after)) / 2 - noise;
+}
+
 /* The start of the run at the end that is most clearly above `threshold`. */
 static int find_onset(struct span all, double threshold)
 {
@@ -112,14 +118,13 @@ static bool find_change(struct span all, int recent, struct change *change)
                 end = last_of(all, MAX(third.count, LEAST_ITERATIONS));
     double growth = median_of(end) - median_of(third);
     if (third.count >= LEAST_ITERATIONS && growth > 0.2 * (median_of(end) - median_of(start)) &&
-        growth > 3 * noise / sqrt(third.count) && is_slower(start, end, noise)) {
+        growth > 3 * noise / sqrt(third.count) && is_slower(start, end, noise) &&
+        has_lasted(start, end, noise)) {
         double left = median_of(start) + fmax(noise, 0.05 * (median_of(end) - median_of(start)));
         *change = (struct change){start, end, MIN(find_onset(all, left), onset), true};
         return true;
     }
-    return is_slower(change->before, after, noise) &&
-           median_of(last_of(all, MIN(RECENT, after.count))) >
-               (median_of(change->before) + median_of(after)) / 2 - noise;
+    return is_slower(change->before, after, noise) && has_lasted(change->before, after, noise);
 }
 
 static bool is_worth_a_page(const struct life *life, struct span all, const struct change *change)
@@ -219,6 +224,13 @@ static void judge_span(struct inquiry *inquiry, const struct job *job, const str
     inquiry_suspect(inquiry, finding);
 }
 
+/* Its newest steps would still be those of the attempt before. */
+static bool has_just_restarted(const struct life *life, struct span all)
+{
+    return life->attempt_count > 1 &&
+           last_of(all, MIN(all.count, RECENT)).first->time < life_attempt(life)->began;
+}
+
 static void judge_steps(struct inquiry *inquiry, const struct job *job)
 {
     const struct life *life = life_of(inquiry->model, job->id);
@@ -233,7 +245,8 @@ static void judge_steps(struct inquiry *inquiry, const struct job *job)
         if (!life->steps[i].is_explained)
             steps[count++] = life->steps[i];
     /* The last few before a slow rank's may be slow too, and never get a successor. */
-    if (count && !life->steps[life->step_count - 1].is_explained)
+    if (count && !life->steps[life->step_count - 1].is_explained &&
+        !has_just_restarted(life, (struct span){steps, count}))
         judge_span(inquiry, job, life, (struct span){steps, count});
     free(steps);
 }

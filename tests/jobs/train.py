@@ -59,6 +59,8 @@ def stages():
         for direction in 1, -1:
             for operator, peer in (operators.irecv, rank - direction), (operators.isend, rank + direction):
                 if 0 <= peer < size:
+                    # A copy, as Gloo hangs on a second wait for a send, which stays tied to its tensor.
+                    value = value.clone()
                     operators.wait_tensor(operator(value, peer, 0, name))
         yield value.sum().item()
 

@@ -60,7 +60,9 @@ class Installed(Test):
 class Examples(Test):
     """An example that names a cluster, a launcher or a file that it does not make is only parsed."""
 
-    ELSEWHERE = r"node\[|@|--slurm|--kube|--exec|run .*--|replay|profile|check|\$\(|\.(log|out)$|/$|/opt/|compare|flamegraph"
+    ELSEWHERE = (
+        r"node\[|@|--slurm|--kube|--exec|run .*--|replay|profile|check|\$\(|\.(log|out)$|/$|/opt/|compare|flamegraph"
+    )
 
     def test_the_examples_of_the_readme_and_the_manual(self):
         shutil.copy(RANKTOP, self.folder)

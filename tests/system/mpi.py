@@ -68,7 +68,7 @@ class OpenMpi(BothLibraries, JobTest):
         self.launch(self.command("idle"))
         self.launch(self.command("deadlock"))
         self.wait_for_counters(9)
-        self.assertRegex(self.wait_for_hang()["summary"], "^deadlock")
+        self.assertRegex(self.wait_for_hang()["summary"], r"^rank 1 \(\S+\) went to wait in another group")
         report = self.snapshot("--duration", "2", "--hang-after", "1")
         self.assertEqual((len(report["findings"]), len({rank["job"] for rank in report["ranks"]})), (1, 2))
 

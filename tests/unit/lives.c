@@ -190,6 +190,27 @@ TEST(a_job_that_slows_as_a_whole_has_a_slowdown_until_it_recovers)
     engine_close(&model);
 }
 
+TEST(a_slowdown_that_a_restart_has_cured_does_not_come_back)
+{
+    struct model model;
+    start(&model);
+    for (int second = 0; second < 12; second++)
+        run_second(&model, 2, 0);
+    assert_int_equal(model.diagnosis->findings.items[0].kind, FINDING_SLOWDOWN);
+    for (int rank = 0; rank < RANKS; rank++)
+        end_rank(&model, rank, rank ? SIGTERM : SIGKILL, NULL);
+    for (int second = 0; second < 10; second++)
+        feed_tick(&model);
+    announce(&model, 1);
+    for (int second = 0; second < 10; second++) {
+        run_second(&model, second < 3 ? second % 2 : 5, 0);
+        for (int i = 0; i < model.diagnosis->findings.count; i++)
+            assert_int_not_equal(model.diagnosis->findings.items[i].kind, FINDING_SLOWDOWN);
+    }
+    assert_int_equal(model.lives[0]->restarts, 1);
+    engine_close(&model);
+}
+
 TEST(a_slow_rank_stands_while_its_host_is_down)
 {
     struct model model;
@@ -211,4 +232,5 @@ RUN_TESTS(CASE(the_origin_is_named_however_and_whenever_the_others_follow),
           CASE(a_host_that_takes_its_ranks_with_it_is_named),
           CASE(a_straggler_costs_what_its_steps_took_beyond_the_others),
           CASE(a_job_that_slows_as_a_whole_has_a_slowdown_until_it_recovers),
+          CASE(a_slowdown_that_a_restart_has_cured_does_not_come_back),
           CASE(a_slow_rank_stands_while_its_host_is_down))
