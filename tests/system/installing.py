@@ -80,6 +80,6 @@ class Examples(Test):
         for example in examples:
             with self.subTest(example):
                 if re.search(self.ELSEWHERE, example):
-                    example = re.sub(r"^ranktop( [a-z]+\b(?!\[))?", r"\g<0> --help", example)
+                    example = re.sub(r"^ranktop( [a-z]+\b(?!\[))?", r"\g<0> --help", example).partition(" | ")[0]
                 done = run(["sh", "-c", example], cwd=self.folder, env=environment)
                 self.assertIn(done.returncode, (0, 1), done.stdout + done.stderr)
