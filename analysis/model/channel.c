@@ -74,8 +74,8 @@ const struct basis_traits *channel_basis(const struct channel *channel)
 {
     static const struct basis_traits bases[] = {
         [BASIS_MEASURED] = {"measured", "timed for each peer", .times_pairs = true},
-        [BASIS_DERIVED] = {"derived", "from the time in collectives"},
-        [BASIS_SAMPLED] = {"sampled", "from stack samples"},
+        [BASIS_DERIVED] = {"derived", "from the time in collectives", .times_pairs = false},
+        [BASIS_SAMPLED] = {"sampled", "from stack samples", .times_pairs = false},
         [BASIS_PING] = {"ping", "round trips", .joins_hosts = true, .times_pairs = true,
                         .is_echo = true},
         [BASIS_RDMA] = {"rdma", "round trips between ports", .joins_hosts = true,

@@ -45,14 +45,11 @@ static uint64_t announce(const struct sampled_job *job, int host, const char *fr
 void sampled_job_feed_process(const struct sampled_job *job, int rank)
 {
     struct buffer out = {0};
-    char number[16];
     struct sample process = sample_new(PART_PROCESS, 1000 + rank, SOURCE_QUICK);
     struct sample device = sample_new(PART_GPU, rank % job->per_host, SOURCE_QUICK);
     sample_label(&process, LABEL_JOB, "job");
-    snprintf(number, sizeof number, "%d", rank);
-    sample_label(&process, LABEL_RANK, number);
-    snprintf(number, sizeof number, "%d", job->ranks);
-    sample_label(&process, LABEL_JOB_SIZE, number);
+    sample_label(&process, LABEL_RANK, "%d", rank);
+    sample_label(&process, LABEL_JOB_SIZE, "%d", job->ranks);
     sample_write(&process, job->model->now, &out);
     device.has_holders = true;
     sample_hold(&device, process.index, 50e9);

@@ -23,14 +23,14 @@ static const struct column {
     int width;
     bool is_left;
 } columns[FIELDS] = {
-    [RANK] = {"rank", 6},
+    [RANK] = {"rank", 6, false},
     [HOST] = {"host", 5, true},
     [DEVICE] = {"device", 6, true},
-    [USE] = {"use", 5},
-    [CPU] = {"cpu", 5},
-    [WAITED] = {"waited", 8},
-    [CAUSED] = {"held up", 8},
-    [RATE] = {"calls/s", 8},
+    [USE] = {"use", 5, false},
+    [CPU] = {"cpu", 5, false},
+    [WAITED] = {"waited", 8, false},
+    [CAUSED] = {"held up", 8, false},
+    [RATE] = {"calls/s", 8, false},
     [STATE] = {"state", 9, true},
     [WHERE] = {"where", 20, true},
     [HISTORY] = {"held up, of late", 16, true},

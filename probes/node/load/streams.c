@@ -54,7 +54,8 @@ static void open_listener(struct buffer *ports, const struct subnet *allowed, in
         return;
     }
     struct load_address address = {
-        .port = {own.address, ntohs(((struct sockaddr_in *)&local)->sin_port)}};
+        .port = {.gid = own.address,
+                 .queue_pair = ntohs(((struct sockaddr_in *)&local)->sin_port)}};
     ports_put_entry(ports, 0, own.name, PORT_IP, false, &address, sizeof address);
 }
 

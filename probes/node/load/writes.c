@@ -58,7 +58,7 @@ static bool open_writer(struct writer *own, const struct verbs_port *port)
     return (own->queue_pair = verbs.create_qp(
                 port->domain, &(struct ibv_qp_init_attr){.send_cq = own->completions,
                                                          .recv_cq = own->completions,
-                                                         .cap = {DEPTH, 1, 1, 1},
+                                                         .cap = {DEPTH, 1, 1, 1, 0},
                                                          .qp_type = IBV_QPT_RC,
                                                          .sq_sig_all = true}));
 }

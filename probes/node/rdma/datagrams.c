@@ -62,7 +62,7 @@ bool datagrams_open(struct datagrams *own, const struct verbs_port *port, uint32
     }
     struct ibv_qp_init_attr wishes = {.send_cq = own->completions,
                                       .recv_cq = own->completions,
-                                      .cap = {DATAGRAM_DEPTH, DATAGRAM_DEPTH, 1, 1},
+                                      .cap = {DATAGRAM_DEPTH, DATAGRAM_DEPTH, 1, 1, 0},
                                       .qp_type = IBV_QPT_UD,
                                       .sq_sig_all = true};
     if (own->completions &&
