@@ -65,6 +65,29 @@ TEST(only_the_slow_rank_is_blamed_wherever_it_is)
     }
 }
 
+TEST(a_slow_rank_is_found_where_the_other_groups_do_not_wait_for_it)
+{
+    for (int round = 0; round < 2 * RANKS; round++) {
+        int slow = round % RANKS, kind = round < RANKS ? ROW : COLUMN;
+        struct model model;
+        start(&model, 0);
+        for (int second = 0; second < 40; second++) {
+            for (int rank = 0; rank < RANKS; rank++) {
+                int group = files[rank][kind].members.first;
+                bool waits =
+                    second >= 30 && rank != slow && group == files[slow][kind].members.first;
+                /* Some groups wait more than others, with no fault. */
+                double usual = 2e7 * chance_factor(0.2) + 5e7 * group;
+                feed_collectives(&model, &files[rank][kind], 8, (int64_t)(usual + 2e8 * waits));
+            }
+            feed_tick(&model);
+            assert_true(second >= 30 || !model.diagnosis->findings.count);
+        }
+        assert_finding(&model, FINDING_COMP_SLOW, slow);
+        engine_close(&model);
+    }
+}
+
 TEST(one_checkpoint_is_no_finding)
 {
     struct model model;
@@ -210,7 +233,9 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
     }
 }
 
-RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is), CASE(one_checkpoint_is_no_finding),
+RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is),
+          CASE(a_slow_rank_is_found_where_the_other_groups_do_not_wait_for_it),
+          CASE(one_checkpoint_is_no_finding),
           CASE(stalls_are_found_by_what_they_cost_and_end_when_they_stop),
           CASE(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never),
           CASE(a_hang_names_the_absent_rank_and_its_state),

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/rules/method/ledger.h"
+#include "analysis/util/stats.h"
 #include "probes/common/memory.h"
 
 static bool gives_totals(const struct channel *channel)
@@ -72,6 +74,62 @@ static bool is_due(const struct job_waits *waits, const struct model *model,
            (model->sampled_at - window->end) / 3 < window->span;
 }
 
+static int island_of(int *leaders, int rank)
+{
+    while (leaders[rank] != rank)
+        rank = leaders[rank] = leaders[leaders[rank]];
+    return rank;
+}
+
+/* Links each island's ranks in a ring. A group that the ledger no longer remembers joins none. */
+static int *find_islands(const struct model *model, const struct job *job, double seconds)
+{
+    int *leaders = NEW(int, (size_t)job->rank_count), *next = NEW(int, (size_t)job->rank_count);
+    for (int r = 0; r < job->rank_count; r++)
+        leaders[r] = next[r] = r;
+    for (int c = 0; c < job->channel_count; c++) {
+        const struct channel *channel = job->channels[c];
+        if (channel->overview || !channel->window.end ||
+            (double)(model->sampled_at - channel->window.end) / SECOND > LEDGER_WINDOWS * seconds)
+            continue;
+        for (int i = 1; i < channel->size; i++) {
+            int a = island_of(leaders, channel->ranks[0]),
+                b = island_of(leaders, channel->ranks[i]);
+            int after_a = next[a];
+            leaders[b] = a;
+            next[a] = next[b];
+            next[b] = after_a;
+        }
+    }
+    free(leaders);
+    return next;
+}
+
+/*
+ * Ranks that no timed group joins, such as a server's replicas, do not wait for each other's slow
+ * rank. So each such island's waits are counted from its own median.
+ */
+static void level_islands(struct job_waits *waits, const struct model *model, const struct job *job,
+                          double seconds)
+{
+    int *next = find_islands(model, job, seconds);
+    double *known = NEW(double, (size_t)waits->size);
+    for (int first = 0; first < waits->size; first++) {
+        int members = 0;
+        for (int r = first; next[r] >= 0 && (!members || r != first); r = next[r])
+            known[members++] = waits->waited[r];
+        if (members == waits->size)
+            break;
+        double level = stats_upper_median(known, stats_known(known, known, (size_t)members));
+        for (int r = first, after; (after = next[r]) >= 0; r = after) {
+            waits->waited[r] -= level;
+            next[r] = -1;
+        }
+    }
+    free(known);
+    free(next);
+}
+
 double job_waits_gather(struct job_waits *waits, const struct model *model, const struct job *job)
 {
     if (waits->size != job->rank_count || waits->is_whole)
@@ -105,6 +163,7 @@ double job_waits_gather(struct job_waits *waits, const struct model *model, cons
         waits->waited[r] /= seconds;
         waits->waited_for[r] /= seconds;
     }
+    level_islands(waits, model, job, seconds);
     return seconds;
 }
 

@@ -9,7 +9,7 @@
 /* By global rank. Channels end their windows at different samples, so they are gathered here. */
 struct job_waits {
     int size;
-    double *waited;     /* NaN where a rank was not seen */
+    double *waited;     /* only differences count; NaN where a rank was not seen */
     double *waited_for; /* the most that others can have waited for it */
     double *most;       /* of that in one channel */
     int *channel_ids;   /* where that was, the last time that there was any */
