@@ -172,7 +172,12 @@ static void judge_pairs(struct mesh *mesh)
     for (int i = 0; i < mesh->channel->size; i++) {
         int host = mesh->channel->ranks[i];
         struct path *paths = network->endpoints[host]->paths;
-        for (struct path *path = paths; path < paths + network->path_count; path++) {
+        for (int k = 0; k < network->path_count; k++) {
+            /* Each way back lies in another host's table, and so is a miss in the cache. */
+            const struct path *ahead = &paths[MIN(k + 8, network->path_count - 1)];
+            if (ahead->bursts && network->endpoints[ahead->peer])
+                __builtin_prefetch(network_path_slot(network, ahead->peer, host));
+            struct path *path = &paths[k];
             if (!path->bursts || evidence(mesh, host, path->peer) != path)
                 continue;
             struct path *back = evidence(mesh, path->peer, host);

@@ -110,13 +110,16 @@ size_t cursor_left(const struct cursor *cursor)
 uint64_t cursor_uint(struct cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && cursor_left(cursor); shift += 7) {
-        uint8_t byte = *cursor->at++;
-        if (shift == 63 && byte > 1)
+    size_t most = MIN(cursor_left(cursor), 10);
+    for (size_t i = 0; i < most; i++) {
+        uint8_t byte = cursor->at[i];
+        if (i == 9 && byte > 1)
             break;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+        value |= (uint64_t)(byte & 0x7f) << 7 * i;
+        if (byte < 0x80) {
+            cursor->at += i + 1;
             return value;
+        }
     }
     cursor->failed = true;
     return 0;
