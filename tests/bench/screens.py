@@ -59,12 +59,14 @@ def screen(place):
     row("  written by a steady 200x50 screen", written, "kB/s", most=20)
     row("  a key is answered", live.slowest_key(), "ms", most=50, holds=live.has_named_both())
     replay = Watched(place, [RANKTOP, "replay", record_synthetic(place.folder / "hour.rkt", 64, 3600, 2, "rle")])
+    # Until the screen is up, the terminal's own echo would answer.
+    row("an hour's recording of 64 ranks: diagnosed and open", replay.milliseconds_for(b"", b"quit") / 1000, "s")
     replay.drain(1)
     seeks = []
     for key in b"{>>]]}<<[[{}":
         seeks.append(replay.milliseconds_for(bytes([key])))
         replay.drain(0.1)
-    row("slowest seek in an hour's recording of 64 ranks", max(seeks), "ms", most=200)
+    row("  slowest seek", max(seeks), "ms", most=200)
 
 
 def scale(place):
