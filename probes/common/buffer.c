@@ -121,6 +121,7 @@ uint64_t cursor_uint(struct cursor *cursor)
             return value;
         }
     }
+    cursor->at += most; /* record_next tells a number that was cut short by where this stops */
     cursor->failed = true;
     return 0;
 }
