@@ -1,8 +1,7 @@
 /* The verdict on jobs that have ended. */
 #include "analysis/findings/diagnosis.h"
 
-/* A crash that a restart got over, or what held to the end, less the windows that it takes to see.
- */
+/* A crash that a restart got over, or what was last seen within a few windows of the last step. */
 static bool is_part_of_verdict(const struct model *model, const struct finding *event)
 {
     const struct life *life = life_of(model, event->job_id);

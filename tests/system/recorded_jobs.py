@@ -13,12 +13,9 @@ class Recorded(Test):
 
     def test_a_straggler_a_checkpoint_and_a_restart(self):
         report = self.analyze("life")
-        straggler, pause, failure = sorted(report["events"], key=lambda event: event["since"])
-        self.assertEqual(
-            [(event["kind"], event["ranks"]) for event in (straggler, pause, failure)],
-            [("comp-slow", [1]), ("pause", [3]), ("failure", [2])],
-        )
-        self.assert_healthy(report)
+        events = sorted(report["events"], key=lambda event: event["since"])
+        self.assertEqual([(event["kind"], event["ranks"]) for event in events], [("comp-slow", [1]), ("pause", [3])])
+        self.assert_blames(report, ("failure", [2]))
         (job,) = report["jobs"]
         self.assertEqual((job["state"], job["restarts"], job["step_source"]), ("finished", 1, "optimizer"))
         for line, planted in ("stragglers", 7), ("checkpoints", 4), ("slowdown", 0), ("hangs", 0):
