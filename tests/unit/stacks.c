@@ -19,7 +19,7 @@ static void feed_second(struct sampled_job *job)
 static void assert_sums(const struct model *model)
 {
     const struct job_code *code = &model->jobs[0]->code;
-    double slow[CODE_PHASES], average[CODE_PHASES];
+    double slow[CODE_PHASES] = {0}, average[CODE_PHASES] = {0};
     assert_true(code_phase_shares(code, 5, slow) && code_phase_shares(code, -1, average));
     assert_float_equal(slow[CODE_INPUT], 0.5, 0.02);
     assert_float_equal(slow[CODE_COMPUTE], 0.25, 0.02);
