@@ -11,6 +11,7 @@ import torch
 import torch.distributed as dist
 from ranktop import _c10d, _kernels
 
+LOWER, MEDIAN = 0, 1
 OPERATOR = torch.ops.c10d.allreduce_.default
 redispatch, ON_HOST = _kernels.redispatch_of(OPERATOR), torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 KERNELS = None, lambda _, *args: redispatch(ON_HOST, *args), _c10d._Operator("allreduce_", OPERATOR).kernel()
@@ -29,14 +30,14 @@ def time_of(action):
     return time.perf_counter() - began[0], time.process_time() - began[1]
 
 
-def medians(action, rounds, count):
+def quartiles(action, rounds, count, which):
     times = [[] for _ in KERNELS]
     for _ in range(rounds):
         for own, kernel in zip(times, KERNELS):
             use(kernel)
             action()
             own += [time_of(action) for _ in range(count)]
-    return [statistics.median(column) * 1e6 for own in times for column in zip(*own)]
+    return [statistics.quantiles(column)[which] * 1e6 for own in times for column in zip(*own)]
 
 
 def step():
@@ -46,7 +47,8 @@ def step():
 
 dist.init_process_group("gloo")
 value, model = torch.zeros(4), torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 64))
-figures = medians(lambda: dist.all_reduce(value), 30, 100) + medians(step, 40, 5)
+# With any kernel, up to half of the steps spin for some milliseconds more, and a median falls on either side.
+figures = quartiles(lambda: dist.all_reduce(value), 30, 100, MEDIAN) + quartiles(step, 80, 5, LOWER)
 if dist.get_rank() == 0:
     print(*figures)
 dist.destroy_process_group()
