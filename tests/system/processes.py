@@ -43,6 +43,16 @@ class Finding(DeviceTest):
         self.assertGreater(report["ranks"][0]["metrics"]["memory_used_bytes"], 20e6)
         self.assertNotIn("hush", str(report))
 
+    def test_data_loaders_that_outlive_their_ranks_are_not_ranks(self):
+        command = [sys.executable, self.write("rank.py", WITH_LOADERS)]
+        ranks = [self.start_tree(["env", f"RANK={rank}", "WORLD_SIZE=2", *command]) for rank in range(2)]
+        wait_for(lambda: all(len(list(descendants(rank.pid))) == 2 for rank in ranks), "the loaders")
+        for loader in descendants(ranks[1].pid):
+            self.addCleanup(os.kill, loader, signal.SIGKILL)
+        ranks[1].kill()
+        ranks[1].wait()
+        self.assertEqual([rank["pid"] for rank in self.snapshot(duration=0.5)["ranks"] if rank["pid"]], [ranks[0].pid])
+
     def test_a_stopped_rank_of_an_mpi_job_is_found_with_no_instrumentation(self):
         program = build_mpi_program(ROOT / "tests/jobs/ranks.c", "openmpi", self.folder)
         self.start_tree(["mpirun.openmpi", "-n", 4, program, "grid", ENDLESS, "none"])

@@ -97,11 +97,15 @@ void claims_choose_ranks(struct process_table *table)
     struct process *end = table->items + table->count;
     for (struct process *process = table->items; process < end; process++) {
         const struct process *parent = process_table_find(table, process->stat.parent);
-        process->has_served = (process->is_helper || process->stat.is_fork) &&
-                              (process->has_served || (parent && parent->was_reported &&
-                                                       claim_the_same(process, parent))) &&
-                              !pid_list_has(&board->counting, process->pid) &&
-                              !pid_list_has(&board->holding, process->pid);
+        bool shares_claim = parent && claim_the_same(process, parent);
+        /* A fork has its parent's variables, so this parent is not the one that it came from. */
+        bool is_orphan =
+            process->stat.is_fork && process->claim && !process->claim->title && !shares_claim;
+        process->has_served =
+            (process->is_helper || process->stat.is_fork) &&
+            (process->has_served || is_orphan || (shares_claim && parent->was_reported)) &&
+            !pid_list_has(&board->counting, process->pid) &&
+            !pid_list_has(&board->holding, process->pid);
         process->is_rank = process->claim && process->stat.state != 'Z' && !process->has_served;
     }
     for (const struct process *process = table->items; process < end; process++)
