@@ -9,7 +9,7 @@ import tempfile
 
 from tests.support.accelerator import STANDINS, accelerator_environment
 from tests.support.jobs import ENDLESS, TORCH_PYTHON, JobTest
-from tests.support.product import BUILD, RANKTOP, ROOT, run
+from tests.support.product import BUILD, RANKTOP, ROOT, run, wait_for
 
 RUNS_ALONE = True
 LATE = 0.2
@@ -151,9 +151,16 @@ class NcclPlugin(JobTest):
             self.launch([sys.executable, STANDINS / "nccl.py"], "--nccl", RANK=rank, WORLD_SIZE=4) for rank in range(4)
         ]
         self.wait_for_counters(12)
-        report = self.snapshot()
-        self.assert_blames(report, ("comp-slow", [2]))
-        self.assertAlmostEqual(report["findings"][0]["step_share"], 0.4, delta=0.01)
+        shares = []
+
+        def with_every_step():
+            """A stand-in that is held up drops a step, and the share of real time is then truly less."""
+            report = self.snapshot()
+            self.assert_blames(report, ("comp-slow", [2]))
+            shares.append(report["findings"][0]["step_share"])
+            return abs(shares[-1] - 0.4) <= 0.01 and report
+
+        report = wait_for(with_every_step, lambda: f"a share of 0.4, not {shares}")
         channels = {channel["name"]: channel for channel in report["channels"]}
         self.assertEqual([channels[f"nccl {name}"]["members"] for name in "abc"], [[0, 1, 2, 3], [0, 1], [2, 3]])
         self.assertEqual([bool(cell) for cell in channels["nccl a network"]["matrix"][1]], [False, False, False, True])
