@@ -174,8 +174,9 @@ static void note_movement(const struct model *model, struct job *job)
         has_moved |= job->sampled->window.waiting[r] > 0;
     if (has_moved)
         count_by_stacks(model, progress);
-    progress->has_stood_still = !has_moved && (progress->has_stood_still || job->channel_count ||
-                                               job_code_stands_still(&job->code, SECOND));
+    progress->has_stood_still =
+        !has_moved && (progress->has_stood_still ||
+                       job_shows_standstill(model, job, model->now - progress->moved_at));
 }
 
 void progress_update(struct model *model)

@@ -1,5 +1,10 @@
 #include "analysis/model/stacks.h"
+#include "probes/common/clock.h"
 #include "probes/common/memory.h"
+
+/* The chance that so many samples which should have met a wait all missed is e to the minus it. */
+static const double MISSED_WAITS = 12;
+#define LONGEST_UNSEEN (15 * SECOND) /* since the rate of waits fades in a standstill */
 
 void rank_samples_free(struct rank_samples *samples)
 {
@@ -38,6 +43,25 @@ bool job_code_stands_still(const struct job_code *code, int64_t time)
         still += code->ranks[r].last && code->ranks[r].still >= time;
     }
     return still && 2 * still >= read;
+}
+
+/* Ranks wait together, so all their samples prove no more than one rank's. */
+bool job_code_may_step_unseen(const struct job_code *code, const struct stack_tree *tree,
+                              int64_t time)
+{
+    double waits = 0, seconds = 0;
+    for (const struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count;
+         rank++) {
+        if (rank->last && (tree_at(tree, rank->last)->phase >= CODE_CHECKPOINT ||
+                           (job_code_may_wait_at(code, tree, rank->last) &&
+                            (double)rank->still / SECOND >= 0.75 * rank->fresh.seconds)))
+            return false;
+        seconds += rank->recent.seconds;
+    }
+    for (int i = 0; i < code->recent.own.count; i++)
+        if (job_code_may_wait_at(code, tree, code->recent.own.items[i].stack))
+            waits += code->recent.own.items[i].samples;
+    return time < LONGEST_UNSEEN && waits * (double)time / SECOND < MISSED_WAITS * seconds;
 }
 
 void job_code_add_ranks(struct job_code *code, int count)

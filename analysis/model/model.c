@@ -212,6 +212,12 @@ void job_add_ranks(struct job *job, int count)
         PUSH(job->ranks, job->rank_count, (struct rank){.host = -1, .waiting = NAN});
 }
 
+bool job_shows_standstill(const struct model *model, const struct job *job, int64_t time)
+{
+    return (job->channel_count || job_code_stands_still(&job->code, SECOND)) &&
+           (job->counters.count || !job_code_may_step_unseen(&job->code, &model->stacks, time));
+}
+
 void job_remove_channel(struct job *job, int index)
 {
     struct channel *channel = job->channels[index];

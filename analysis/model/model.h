@@ -197,6 +197,8 @@ struct channel *job_add_channel(struct model *model, struct job *job, const char
                                 enum basis basis, const int *ranks, int size);
 void job_add_ranks(struct job *job, int count); /* so that it has at least that many */
 void job_remove_channel(struct job *job, int index);
+/* Whether it would have been seen to step in so long a time. */
+bool job_shows_standstill(const struct model *model, const struct job *job, int64_t time);
 /* Every channel, the widest of each job first and those between hosts last. The caller frees the
  * array. */
 struct channel **model_channels(const struct model *model, int *count);

@@ -155,6 +155,9 @@ bool job_code_may_wait_at(const struct job_code *code, const struct stack_tree *
 const struct rank_code *job_code_rank(const struct job_code *code, int rank); /* never NULL */
 /* Whether half of the ranks that are read, or more, have been seen in one stack for so long. */
 bool job_code_stands_still(const struct job_code *code, int64_t time);
+/* Whether the job waits so little that the samples of so long a time may have missed it. */
+bool job_code_may_step_unseen(const struct job_code *code, const struct stack_tree *tree,
+                              int64_t time);
 void job_code_add_ranks(struct job_code *code, int count); /* so that it has at least that many */
 void job_code_copy_stacks(struct job_code *code, struct tree_copy *copy); /* renumbers them */
 void job_code_free(struct job_code *code);

@@ -157,10 +157,8 @@ static void judge_life(struct model *model, struct life *life)
     const struct job *job = life->attempt_count ? model_job(model, life->job_id) : NULL;
     struct pause *pause = &life->pause;
     int64_t since = job && !life->ended ? last_progress(model, life, job) : 0;
-    bool is_starved =
-        job && !job->channel_count && !pause->goes_on && !job_code_stands_still(&job->code, SECOND);
-    if (!job || is_starved || !is_overdue(model, life, since) ||
-        life_attempt(life)->endings.count) {
+    if (!job || !is_overdue(model, life, since) || life_attempt(life)->endings.count ||
+        !(pause->goes_on || job_shows_standstill(model, job, model->sampled_at - since))) {
         pause->goes_on = pause->is_working = false;
         return;
     }

@@ -223,10 +223,40 @@ TEST(a_hang_is_named_from_stacks_and_an_idle_job_is_none)
     sampled_job_free(&job);
 }
 
+TEST(seconds_with_no_wait_are_a_pause_only_where_samples_should_have_met_one)
+{
+    static const struct {
+        double waiting;
+        const char *others, *first;
+        int seconds;
+        bool is_pause;
+    } cases[] = {
+        {0.05, IN_FORWARD, IN_FORWARD, 7, false},
+        {0.05, IN_FORWARD, IN_FORWARD, 20, true},
+        {0.3, IN_FORWARD, IN_FORWARD, 7, true},
+        {0.05, IN_ALL_REDUCE, IN_FLUSH, 7, true},
+        {0.05, IN_FORWARD, IN_FLUSH ";save" TORCH "serialization.py 9", 7, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct sampled_job job = start(8, false);
+        job.is_exact = true;
+        for (int second = 0; second < 40; second++) {
+            for (int rank = 0; rank < job.ranks; rank++)
+                sampled_job_feed(&job, rank,
+                                 STACKS({IN_ALL_REDUCE, cases[i].waiting}, {IN_FORWARD, 0}), NULL);
+            feed_tick(&model);
+        }
+        stand(&job, cases[i].others, 0, cases[i].first, cases[i].seconds);
+        assert_int_equal(model.lives[0]->pause.goes_on, cases[i].is_pause);
+        sampled_job_free(&job);
+    }
+}
+
 RUN_TESTS(CASE(the_noise_of_sampling_blames_nobody_in_a_job_of_any_size),
           CASE(a_slow_rank_has_its_function_its_phase_and_advice_that_follows),
           CASE(beside_a_device_only_the_hosts_own_work_is_blamed_and_the_report_says_so),
           CASE(a_late_stage_is_imbalance_and_the_same_ranks_of_no_pipeline_are_a_slow_host),
           CASE(one_long_pause_is_no_slow_rank),
           CASE(a_job_that_is_nearly_always_in_one_line_is_judged_only_while_a_rank_moves),
+          CASE(seconds_with_no_wait_are_a_pause_only_where_samples_should_have_met_one),
           CASE(a_hang_is_named_from_stacks_and_an_idle_job_is_none))
