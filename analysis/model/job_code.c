@@ -1,5 +1,4 @@
 #include "analysis/model/stacks.h"
-#include "probes/common/clock.h"
 #include "probes/common/memory.h"
 
 /* The chance that so many samples which should have met a wait all missed is e to the minus it. */
