@@ -100,3 +100,4 @@ def train():
 
 train()
 dist.destroy_process_group()
+time.sleep(0.2)  # or gloo may free its last tensor while Python shuts down, and abort

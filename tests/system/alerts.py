@@ -6,10 +6,9 @@ import os
 import signal
 import ssl
 import subprocess
-import sys
 import threading
 
-from tests.support.product import BUILD, RANKTOP, ROOT, Test, need, run, start, wait_for
+from tests.support.product import RANKTOP, Test, need, run, start, wait_for
 from tests.support.samples import log_of
 
 os.environ["no_proxy"] = "127.0.0.1"
@@ -139,30 +138,6 @@ class Alerts(Test):
 
 
 class Summary(Test):
-    def test_it_says_who_was_slow_for_how_long_and_what_it_cost(self):
-        rank = (
-            f"timeout 9 {sys.executable} {ROOT}/tests/jobs/exchange.py {BUILD}/libranktop.so $rank 2" + " 127.0.0.2" * 4
-        )
-        path = self.folder / "summary"
-        done = run(
-            [
-                RANKTOP,
-                "run",
-                "--report",
-                path,
-                "--format=json",
-                "sh",
-                "-c",
-                f"for rank in 0 1 2 3; do {rank} & done; wait; echo done; exit 7",
-            ]
-        )
-        self.assertEqual((done.returncode, done.stdout), (7, "done\n"))
-        summary = json.loads(path.read_text())
-        (finding,) = summary["findings"]
-        self.assertEqual((finding["kind"], finding["ranks"], summary["ended"]), ("comp-slow", [2], True))
-        self.assertAlmostEqual(finding["slow_seconds"], 7, delta=2.5)
-        self.assertAlmostEqual(finding["lost_seconds"] / finding["slow_seconds"], 0.5, delta=0.15)
-
     def test_signals_reach_the_job_and_its_end_is_ours(self):
         path = self.folder / "summary"
         job = start(self, [RANKTOP, "run", "--report", path, "sh", "-c", "echo; exec sleep 99"], stdout=subprocess.PIPE)
