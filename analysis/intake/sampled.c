@@ -65,7 +65,7 @@ static bool add_fresh(struct job_code *code, const struct stack_tree *tree, bool
         }
         seconds = fmax(seconds, rank->fresh.seconds);
         read += rank->last != 0;
-        bool moves = (double)rank->still / SECOND < 0.75 * rank->fresh.seconds;
+        bool moves = rank_code_moves(rank);
         has_moved |= moves && rank->fresh.own.count;
         whole += rank->sampled >= FEWEST_SAMPLES && rank->fresh.own.count &&
                  (moves || !job_code_may_wait_at(code, tree, rank->last));

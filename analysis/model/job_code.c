@@ -34,6 +34,11 @@ const struct rank_code *job_code_rank(const struct job_code *code, int rank)
     return rank >= 0 && rank < code->rank_count ? &code->ranks[rank] : &none;
 }
 
+bool rank_code_moves(const struct rank_code *rank)
+{
+    return (double)rank->still / SECOND < 0.75 * rank->fresh.seconds;
+}
+
 bool job_code_stands_still(const struct job_code *code, int64_t time)
 {
     int read = 0, still = 0;
@@ -51,9 +56,9 @@ bool job_code_may_step_unseen(const struct job_code *code, const struct stack_tr
     double waits = 0, seconds = 0;
     for (const struct rank_code *rank = code->ranks; rank < code->ranks + code->rank_count;
          rank++) {
-        if (rank->last && (tree_at(tree, rank->last)->phase >= CODE_CHECKPOINT ||
-                           (job_code_may_wait_at(code, tree, rank->last) &&
-                            (double)rank->still / SECOND >= 0.75 * rank->fresh.seconds)))
+        if (rank->last &&
+            (tree_at(tree, rank->last)->phase >= CODE_CHECKPOINT ||
+             (job_code_may_wait_at(code, tree, rank->last) && !rank_code_moves(rank))))
             return false;
         seconds += rank->recent.seconds;
     }

@@ -153,6 +153,7 @@ bool job_code_waits_at(const struct job_code *code, const struct stack_tree *tre
 bool job_code_may_wait_at(const struct job_code *code, const struct stack_tree *tree,
                           uint32_t stack);
 const struct rank_code *job_code_rank(const struct job_code *code, int rank); /* never NULL */
+bool rank_code_moves(const struct rank_code *rank); /* its stack changed in the last interval */
 /* Whether half of the ranks that are read, or more, have been seen in one stack for so long. */
 bool job_code_stands_still(const struct job_code *code, int64_t time);
 /* Whether the job waits so little that the samples of so long a time may have missed it. */
