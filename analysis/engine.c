@@ -133,6 +133,7 @@ static void carry_channel(struct channel *channel, const struct dossier *dossier
     }
     memcpy(channel->usual, before->usual, sizeof channel->usual);
     channel->noticeable = before->noticeable;
+    channel->delay = before->delay;
     if (channel->network && before->network)
         carry_paths(channel->network, before->network);
 }

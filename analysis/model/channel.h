@@ -77,6 +77,7 @@ struct channel {
     /* The heatmap's scale, which the channel's rule sets. */
     double usual[PATH_CLASSES]; /* what each kind of path takes when it is healthy */
     double noticeable;          /* an excess over that which would be a finding */
+    double delay; /* by its latest member, in its unit for each nanosecond; set by the rule too */
 };
 
 /* `ranks` is copied, and may be NULL for 0 to size - 1. */

@@ -266,10 +266,13 @@ struct channel **model_channels(const struct model *model, int *count)
     return channels;
 }
 
+bool channel_is_recent(const struct model *model, const struct channel *channel)
+{
+    int64_t age = model->sampled_at - channel->window.end;
+    return age / 2 <= MAX(channel->window.span, model->settings.interval);
+}
+
 const double *channel_recent_waiting(const struct model *model, const struct channel *channel)
 {
-    const struct window *window = &channel->window;
-    int64_t age = model->sampled_at - window->end;
-    bool fresh = age / 2 <= MAX(window->span, model->settings.interval);
-    return fresh && !channel->overview ? window->waiting : NULL;
+    return channel_is_recent(model, channel) && !channel->overview ? channel->window.waiting : NULL;
 }

@@ -202,6 +202,7 @@ bool job_shows_standstill(const struct model *model, const struct job *job, int6
 /* Every channel, the widest of each job first and those between hosts last. The caller frees the
  * array. */
 struct channel **model_channels(const struct model *model, int *count);
+bool channel_is_recent(const struct model *model, const struct channel *channel);
 /* The newest window's `waiting`, where it is recent enough to count in the ranks' totals. */
 const double *channel_recent_waiting(const struct model *model, const struct channel *channel);
 void member_free(struct member *member); /* accepts NULL */

@@ -15,6 +15,10 @@
 static const struct thresholds PLAIN = {.rank = 0.75, .host_pair = 1.2, .link = 1.7};
 static const struct thresholds CHANGE = {.rank = 0.11, .host_pair = 0.16, .link = 0.16};
 
+/* Of a late rank's delay. Those that it releases wake at different times: on busy processors up to
+ * a quarter of it apart, which costs nothing while they go on to wait for it again. */
+static const double SMALL_ELSEWHERE = 0.1, SMALL_HEAD_START = 0.5;
+
 struct memory {
     struct baseline baseline;
     struct racks racks;
@@ -122,6 +126,40 @@ static void add_boundaries(struct patterns *patterns, struct patterns *boundarie
     free(boundaries->items);
 }
 
+/* The longest delay in the other channels of this member. */
+static double delay_elsewhere(const struct model *model, const struct channel *channel, int member)
+{
+    double longest = 0;
+    for (int c = 0; c < channel->job->channel_count; c++) {
+        const struct channel *other = channel->job->channels[c];
+        if (other != channel && other->delay > longest && other->unit == channel->unit &&
+            channel_is_recent(model, other) && channel_position(other, channel->ranks[member]) >= 0)
+            longest = other->delay;
+    }
+    return longest;
+}
+
+static void drop_overshadowed(const struct model *model, struct channel *channel,
+                              struct patterns *patterns)
+{
+    double span = (double)channel->window.span;
+    channel->delay = 0;
+    if (channel->stored || !(span > 0))
+        return;
+    for (int i = 0; i < patterns->count; i++)
+        if (patterns->items[i].shape == PATTERN_LATE)
+            channel->delay = fmax(channel->delay, patterns->items[i].excess / span);
+    for (int i = patterns->count - 1; i >= 0; i--) {
+        const struct pattern *pattern = &patterns->items[i];
+        const struct ids *members = pattern->members.count ? &pattern->members : &pattern->to;
+        double least =
+            fmax(SMALL_ELSEWHERE * delay_elsewhere(model, channel, members->items[0]),
+                 pattern->shape == PATTERN_EARLY ? SMALL_HEAD_START * channel->delay : 0);
+        if (pattern->excess / span < least)
+            patterns_remove(patterns, i);
+    }
+}
+
 static void judge_matrix(struct inquiry *inquiry, struct channel *channel)
 {
     struct memory *memory = inquiry->memory;
@@ -156,6 +194,7 @@ static void judge_matrix(struct inquiry *inquiry, struct channel *channel)
         find_late_ranks(channel, &memory->habits, &late);
         add_unexplained(&patterns, &late);
     }
+    drop_overshadowed(inquiry->model, channel, &patterns);
     report_patterns(inquiry, channel, &patterns);
     if (baseline->rows && baseline->scale > 0)
         baseline_learn(baseline, &patterns);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/engine.h"
+#include "remote/moments/moment.h"
 
 void feed_start(struct model *model, int hosts)
 {
@@ -53,7 +54,7 @@ void feed_member(struct model *model, const struct fed *fed)
     struct buffer payload = {0};
     int pid = fed->pid ? fed->pid : 1000 + fed->rank;
     PUT(&payload, fed->handle, (int64_t)pid << 16 | fed->handle, 0, fed->rank, pid, 1, 0, 0,
-        fed->basis, WAIT_NANOSECONDS, fed->traits);
+        fed->basis, fed->counts_cycles ? WAIT_CYCLES : WAIT_NANOSECONDS, fed->traits);
     buffer_put_string(&payload, fed->job ? fed->job : "job");
     buffer_put_string(&payload, fed->name);
     PUT(&payload, 1, fed->members.first);
@@ -100,6 +101,18 @@ void feed_tick(struct model *model)
     engine_tick(model);
     while (engine_step(model))
         continue;
+}
+
+void feed_moment(struct model *again, const struct model *model)
+{
+    struct buffer moment = {0};
+    struct model observed;
+    moment_write(&moment, model, MOMENT_HAS_OBSERVATIONS);
+    if (!moment_read(&observed, cursor_over(moment.data, moment.length), MOMENT_VERSION))
+        abort();
+    engine_take_moment(again, &observed);
+    engine_close(&observed);
+    buffer_free(&moment);
 }
 
 bool feed_next_sample(struct model *model, struct cursor *stream)

@@ -11,6 +11,7 @@ struct fed {
     enum basis basis;
     unsigned traits;
     int pid; /* 0 for one that follows from the rank */
+    bool counts_cycles;
     struct mark mark;
 };
 
@@ -32,5 +33,6 @@ void feed_waits(struct model *model, const struct fed *fed, const double *row); 
 /* Collectives that took a second in all, of which the rank spent `inside` in them. */
 void feed_collectives(struct model *model, struct fed *fed, int count, int64_t inside);
 void feed_tick(struct model *model); /* ends the second, and diagnoses it */
+void feed_moment(struct model *again, const struct model *model); /* as a recording would */
 /* Gives host 0 a real probe's records up to a sample's end, and ticks. False at their end. */
 bool feed_next_sample(struct model *model, struct cursor *stream);

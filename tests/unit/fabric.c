@@ -265,19 +265,13 @@ TEST(a_recording_gives_the_same_findings_each_second)
 {
     for (int hosts = 4; hosts <= 128; hosts *= 32) {
         struct fabric fabric = {.hosts = hosts, .rails = 2, .harm = bad_port};
-        struct model again, observed;
+        struct model again;
         harm = LOSS;
         fabric_start(&fabric);
         engine_open(&again, &fabric.model.settings);
         for (int second = 0; second < 20; second++) {
-            struct buffer moment = {0};
             fabric_run(&fabric, 1);
-            moment_write(&moment, &fabric.model, MOMENT_HAS_OBSERVATIONS);
-            assert_true(
-                moment_read(&observed, cursor_over(moment.data, moment.length), MOMENT_VERSION));
-            engine_take_moment(&again, &observed);
-            engine_close(&observed);
-            buffer_free(&moment);
+            feed_moment(&again, &fabric.model);
             assert_int_equal(again.diagnosis->findings.count,
                              fabric.model.diagnosis->findings.count);
         }

@@ -1,7 +1,6 @@
 /* The tcp channel's rule, on figures like those of a Gloo ring with a rank on each host. */
 #include "tests/support/check.h"
 
-#include "remote/moments/moment.h"
 #include "tests/support/fabric.h"
 
 enum { HOSTS = 5 };
@@ -56,20 +55,14 @@ static void feed_host(struct model *model, int host, condition *of, int queue_pa
 /* Live, and from a recording. */
 static void assert_finds(condition *of, int queue_pairs, const char *words)
 {
-    struct model model, again, observed;
+    struct model model, again;
     feed_start(&model, HOSTS);
     engine_open(&again, &model.settings);
     for (int second = 0; second < 5; second++) {
-        struct buffer moment = {0};
         for (int host = 0; host < HOSTS; host++)
             feed_host(&model, host, of, queue_pairs);
         feed_tick(&model);
-        moment_write(&moment, &model, MOMENT_HAS_OBSERVATIONS);
-        assert_true(
-            moment_read(&observed, cursor_over(moment.data, moment.length), MOMENT_VERSION));
-        engine_take_moment(&again, &observed);
-        engine_close(&observed);
-        buffer_free(&moment);
+        feed_moment(&again, &model);
     }
     for (int i = 0; i < 2; i++) {
         struct model *own = i ? &again : &model;
