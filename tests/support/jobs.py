@@ -102,6 +102,12 @@ class JobTest(Test):
     def snapshot(self, *options):
         return report_of("snapshot", *self.watch_options, *options, prefix=self.watch_prefix)
 
+    def wait_for_counters(self, count, timeout=30):
+        try:
+            super().wait_for_counters(count, timeout)
+        except AssertionError as error:
+            self.fail(f"{error}, from jobs that printed:\n{self.output.read_text()}")
+
     def wait_until_running(self, ranks):
         def report_if_running():
             self.assertIsNone(self.job.poll(), self.output.read_text())

@@ -66,6 +66,7 @@ class OpenMpi(BothLibraries, JobTest):
 
     def test_an_idle_server_is_no_hang_and_a_deadlock_is(self):
         self.launch(self.command("idle"))
+        self.wait_for_counters(4)  # two mpiruns that start together can race for Open MPI's session folder
         self.launch(self.command("deadlock"))
         self.wait_for_counters(9)
         self.assertRegex(self.wait_for_hang()["summary"], r"^rank 1 \(\S+\) went to wait in another group")
