@@ -12,9 +12,8 @@
 enum { MOST_FINDINGS = 16, FRAMES_TOLD = 4 };
 static const double ACCOUNTS_FOR = 1.0 / 3; /* of the finding's cost, at least */
 static const double BUSY_HELPER = 0.05;     /* of its helpers' samples, beyond its peers' */
-/* Shares of the samples in which the peers' loader workers are busy, and how many it takes. */
-static const double SATURATED = 0.8, RISEN = 0.35, FEWEST_OF_WORKERS = 5;
-static const double ERRORS = 3; /* of sampling, before code takes the blame off a host */
+static const double RISEN = 0.35; /* of the samples in which the peers' loader workers are busy */
+static const double ERRORS = 3;   /* of sampling, before code takes the blame off a host */
 
 static const char *const advice[CODE_PHASES] = {
     [CODE_OTHER] =
@@ -153,19 +152,14 @@ bool where_all_loaders_lag(const struct model *model, const struct finding *find
     bool is_late = finding->kind == FINDING_COMP_SLOW && finding->ranks.count;
     const struct job *job = is_late ? model_job(model, finding->job_id) : NULL;
     const struct life *life = job ? life_of(model, job->id) : NULL;
-    double own[CODE_PHASES], busy[LOADER_MEMORIES] = {0}, all[LOADER_MEMORIES] = {0};
-    if (!life || !life->ranks || !code_phase_shares(&job->code, finding->ranks.items[0], own) ||
+    double own[CODE_PHASES];
+    if (!life || !code_phase_shares(&job->code, finding->ranks.items[0], own) ||
         !(own[CODE_INPUT] > 0))
         return false;
-    for (int r = 0; r < life->rank_count; r++) {
-        for (int m = 0; m < LOADER_MEMORIES && !ids_contain(&finding->ranks, r); m++) {
-            busy[m] += life->ranks[r].loader_busy[m];
-            all[m] += life->ranks[r].loader_seen[m];
-        }
-    }
-    double lately = busy[0] / all[0], usually = busy[1] / all[1];
-    return all[0] >= FEWEST_OF_WORKERS &&
-           ((usually > SATURATED && own[CODE_INPUT] >= ACCOUNTS_FOR * finding->share) ||
+    double lately = life_loaders_busy(life, LOADER_LATELY, &finding->ranks),
+           usually = life_loaders_busy(life, LOADER_USUALLY, &finding->ranks);
+    return !isnan(lately) &&
+           ((usually > LOADERS_SATURATED && own[CODE_INPUT] >= ACCOUNTS_FOR * finding->share) ||
             lately > usually + RISEN);
 }
 

@@ -43,6 +43,20 @@ static double of_latest(const struct life *life, int most, double (*statistic)(d
     return statistic(values, (size_t)count);
 }
 
+double life_loaders_busy(const struct life *life, enum loader_memory memory,
+                         const struct ids *except)
+{
+    enum { FEWEST_SAMPLES = 5 };
+    double busy = 0, seen = 0;
+    for (int r = 0; life->ranks && r < life->rank_count; r++) {
+        if (!ids_contain(except, r)) {
+            busy += life->ranks[r].loader_busy[memory];
+            seen += life->ranks[r].loader_seen[memory];
+        }
+    }
+    return seen >= FEWEST_SAMPLES ? busy / seen : NAN;
+}
+
 double life_usual_step(const struct life *life)
 {
     return of_latest(life, USUAL_STEPS, stats_lower_median);

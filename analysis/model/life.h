@@ -121,7 +121,8 @@ struct account {
     int64_t longest_pause;
 };
 
-enum { LOADER_MEMORIES = 2 }; /* a short one and a long one */
+enum loader_memory { LOADER_LATELY, LOADER_USUALLY, LOADER_MEMORIES };
+#define LOADERS_SATURATED 0.8
 enum { MOST_STEPS_KEPT = 2048, MOST_ATTEMPTS_KEPT = 8, MOST_ENDED_LIVES = 16 };
 
 struct life {
@@ -167,6 +168,9 @@ struct life *life_of(const struct model *model, int job_id); /* by any attempt; 
 /* Its own, or else those of its log. */
 const struct iteration *life_steps(const struct model *model, const struct life *life, int *count);
 const struct life_rank *life_first_rank(const struct life *life); /* that lives; may be NULL */
+/* The share of samples in which the other ranks' loader workers were busy; NaN from too few. */
+double life_loaders_busy(const struct life *life, enum loader_memory memory,
+                         const struct ids *except);
 double life_usual_step(const struct life *life);       /* a median; NaN before there are steps */
 int64_t life_pause_threshold(const struct life *life); /* a step that is so much late is a pause */
 double life_seconds(const struct life *life);          /* that are in its account */

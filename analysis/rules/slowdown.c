@@ -20,6 +20,9 @@ static const double STANDARD_ERRORS = 5;
 #define LEAST_LASTING (6 * SECOND)
 static const double LIVE_EXCESS = 0.15, BRIEF_EXCESS = 0.5;
 static const double LEAST_PART = 0.4; /* of the growth, for one function to be named */
+/* Where all loaders are slow, the ranks whose queue has run dry wait for input, and the rest for
+ * those ranks. So while the workers never rest, a little of the growth is enough to name input. */
+static const double LEAST_PART_OF_INPUT = 0.1;
 
 struct span {
     const struct iteration *first;
@@ -140,22 +143,30 @@ static bool is_worth_a_page(const struct life *life, struct span all, const stru
 }
 
 /* The function that accounts for most of the growth, if one does. */
-static void find_growth(struct finding *finding, const struct time_use *use, double before,
+static void find_growth(struct finding *finding, const struct life *life, double before,
                         double after)
 {
-    double earlier[MOST_SITES], later[MOST_SITES], most = LEAST_PART * (after - before);
+    const struct time_use *use = &life->time_use;
+    double earlier[MOST_SITES], later[MOST_SITES], most = 0, best = 0;
     if (!time_use_shares(use, 0, finding->since, earlier) ||
         !time_use_shares(use, finding->since, INT64_MAX, later))
         return;
+    bool loaders_lag = life_loaders_busy(life, LOADER_LATELY, &(struct ids){0}) > LOADERS_SATURATED;
     const struct where *grown = NULL;
     for (int i = 0; i < use->site_count; i++) {
-        double growth = later[i] * after;
-        for (int k = 0; k < use->site_count && growth > most; k++)
+        bool is_starved = loaders_lag && use->sites[i].phase == CODE_INPUT;
+        double growth = later[i] * after,
+               least = (is_starved ? LEAST_PART_OF_INPUT : LEAST_PART) * (after - before);
+        for (int k = 0; k < use->site_count && growth > least; k++)
             growth -= sites_match(&use->sites[i], &use->sites[k]) ? earlier[k] * before : 0;
-        grown = growth > most && use->sites[i].function ? &use->sites[i] : grown;
-        most = fmax(most, growth);
+        double claim = growth + (is_starved ? after : 0); /* it goes before all others */
+        if (growth > least && claim > best) {
+            best = claim;
+            most = growth;
+            grown = &use->sites[i];
+        }
     }
-    if (!grown)
+    if (!grown || !grown->function)
         return;
     struct buffer text = {0};
     finding->where = (struct where){duplicate_text(grown->function), duplicate_text(grown->file),
@@ -217,7 +228,7 @@ static void judge_span(struct inquiry *inquiry, const struct job *job, const str
                        "or the network"
                      : "ask what changed then; to name a rank, watch the job with ranktop");
     if (is_watched)
-        find_growth(&finding, &life->time_use, before, after);
+        find_growth(&finding, life, before, after);
     else
         strings_addf(&finding.evidence, "its log has %d iterations since, the last being number %d",
                      all.count - change.onset, last->number);

@@ -23,7 +23,7 @@ plan = {tuple(map(int, entry.split("/")[:2])): entry.split("/")[2] for entry in 
 
 
 def fetch_record():
-    time.sleep(settings["load"] + 2 * settings["compute"] * pathlib.Path("slow-storage").exists())
+    time.sleep(settings["load"] + 3 * settings["compute"] * pathlib.Path("slow-storage").exists())
 
 
 class Records(torch.utils.data.IterableDataset):

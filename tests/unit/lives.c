@@ -190,6 +190,44 @@ TEST(a_job_that_slows_as_a_whole_has_a_slowdown_until_it_recovers)
     engine_close(&model);
 }
 
+/* Steps grow from 0.2 to 0.5 s. Returns the phase that is named. */
+static enum code_phase phase_that_grew(double of_input, enum code_phase of_rest, float loaders_busy)
+{
+    struct model model;
+    start(&model);
+    struct life *life = model.lives[0];
+    time_use_add(&life->time_use, &(struct where){"forward", "net.py", 1, CODE_COMPUTE, 20});
+    time_use_take_reading(&life->time_use, model.now - 2 * SECOND);
+    time_use_take_reading(&life->time_use, model.now + SECOND);
+    for (int second = 0; second < 10; second++) {
+        const struct where sites[] = {{"forward", "net.py", 1, CODE_COMPUTE, 0.4},
+                                      {"fetch", "data.py", 2, CODE_INPUT, 0.6 * of_input},
+                                      {"train", "main.py", 3, of_rest, 0.6 * (1 - of_input)}};
+        for (size_t i = 0; i < COUNT_OF(sites); i++)
+            time_use_add(&life->time_use, &sites[i]);
+        for (int r = 0; r < RANKS; r++) {
+            life->ranks[r].loader_seen[LOADER_LATELY] = 10;
+            life->ranks[r].loader_busy[LOADER_LATELY] = 10 * loaders_busy;
+        }
+        run_second(&model, 2, 0);
+    }
+    assert_int_equal(model.diagnosis->findings.count, 1);
+    enum code_phase phase = model.diagnosis->findings.items[0].where.phase;
+    engine_close(&model);
+    return phase;
+}
+
+TEST(slow_loaders_are_named_though_most_ranks_wait_for_the_few_that_have_run_dry)
+{
+    for (int dry = 1; dry <= RANKS; dry++) {
+        enum code_phase rest = dry % 2 ? CODE_WAIT : CODE_COMPUTE;
+        assert_int_equal(phase_that_grew((double)dry / RANKS, rest, 1), CODE_INPUT);
+        if (dry < RANKS / 2)
+            assert_int_equal(phase_that_grew((double)dry / RANKS, rest, 0.3F), rest);
+    }
+    assert_int_equal(phase_that_grew(0.02, CODE_WAIT, 1), CODE_WAIT);
+}
+
 TEST(a_slowdown_that_a_restart_has_cured_does_not_come_back)
 {
     struct model model;
@@ -232,5 +270,6 @@ RUN_TESTS(CASE(the_origin_is_named_however_and_whenever_the_others_follow),
           CASE(a_host_that_takes_its_ranks_with_it_is_named),
           CASE(a_straggler_costs_what_its_steps_took_beyond_the_others),
           CASE(a_job_that_slows_as_a_whole_has_a_slowdown_until_it_recovers),
+          CASE(slow_loaders_are_named_though_most_ranks_wait_for_the_few_that_have_run_dry),
           CASE(a_slowdown_that_a_restart_has_cured_does_not_come_back),
           CASE(a_slow_rank_stands_while_its_host_is_down))
