@@ -287,7 +287,11 @@ static void seat_all(struct model *model)
 
 void membership_update(struct model *model)
 {
+    int last_id = model->last_id;
     seat_all(model);
+    /* Only its first member opens an unlisted channel, and the others may have been met before. */
+    if (model->last_id != last_id)
+        seat_all(model);
     if (namesakes_part(model))
         seat_all(model);
     placement_find_jobs(model);

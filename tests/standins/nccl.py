@@ -3,10 +3,12 @@ Stands in for NCCL: calls a profiler plugin as one of four ranks would, in pairs
 offsets are those of profiler_v4.h and _v5.h in NCCL 2.30, and the order of calls that of plugin/profiler.cc.
 Rank 2 is late, so that rank 3 waits for it in their pair and the other pair waits in the world.
 nccl.py 5 merged|separate uses version 5, and begins with broadcasts from two roots in one group.
+Ranks that are given one time in BEGAN keep step from then on, and catch up if they are held up.
 With RCCL naming a library, it loads that, stamps ticks of 10 ns, and takes real time.
 """
 
 import ctypes
+import itertools
 import os
 import struct
 import sys
@@ -86,11 +88,13 @@ while is_rccl:
     held = 1 if rank == 2 else 101
     all_reduce(world, clock // 10, (clock + held * MILLISECOND) // 10, held / 1000)
     clock += 200 * MILLISECOND
-while True:
-    time.sleep(0.1 - time.time() % 0.1)
+began = float(os.environ.get("BEGAN", time.time()))
+for step in itertools.count():
+    ahead = began + step / 10 - time.time()
+    time.sleep(max(ahead, 0))
     paired = clock + (90 if rank >= 2 else 50) * MILLISECOND
     all_reduce(pair, clock + (90 if rank == 2 else 50) * MILLISECOND, paired + MILLISECOND)
     all_reduce(world, paired + MILLISECOND, clock + 100 * MILLISECOND)
-    receive(world, start(world, P2P, c_void_p()), os.getpid(), rank ^ 2, backlog=0.06)
+    receive(world, start(world, P2P, c_void_p()), os.getpid(), rank ^ 2, backlog=0.06 if ahead > 0 else 0)
     receive(c_void_p(0xDEAD0000), c_void_p(0xBEEF0008), os.getpid() + 1, rank ^ 1)  # another process's, by PXN
     clock += 100 * MILLISECOND

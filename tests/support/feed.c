@@ -53,13 +53,17 @@ void feed_member(struct model *model, const struct fed *fed)
 {
     struct buffer payload = {0};
     int pid = fed->pid ? fed->pid : 1000 + fed->rank;
-    PUT(&payload, fed->handle, (int64_t)pid << 16 | fed->handle, 0, fed->rank, pid, 1, 0, 0,
-        fed->basis, fed->counts_cycles ? WAIT_CYCLES : WAIT_NANOSECONDS, fed->traits);
+    bool is_unlisted = fed->traits & TRAIT_UNLISTED;
+    int place = is_unlisted ? (fed->rank - fed->members.first) / fed->members.stride : fed->rank;
+    PUT(&payload, fed->handle, (int64_t)pid << 16 | fed->handle, 0, place, pid, 1, 0, 0, fed->basis,
+        fed->counts_cycles ? WAIT_CYCLES : WAIT_NANOSECONDS, fed->traits);
     buffer_put_string(&payload, fed->job ? fed->job : "job");
     buffer_put_string(&payload, fed->name);
-    PUT(&payload, 1, fed->members.first);
-    buffer_put_int(&payload, fed->members.stride);
+    PUT(&payload, 1, is_unlisted ? 0 : fed->members.first);
+    buffer_put_int(&payload, is_unlisted ? 1 : fed->members.stride);
     PUT(&payload, fed->members.count);
+    if (is_unlisted)
+        PUT(&payload, fed->rank);
     feed_record(model, fed->host, RECORD_MEMBER, &payload);
 }
 

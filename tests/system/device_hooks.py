@@ -6,10 +6,11 @@ import os
 import signal
 import sys
 import tempfile
+import time
 
 from tests.support.accelerator import STANDINS, accelerator_environment
 from tests.support.jobs import ENDLESS, TORCH_PYTHON, JobTest
-from tests.support.product import BUILD, RANKTOP, ROOT, run, wait_for
+from tests.support.product import BUILD, RANKTOP, ROOT, run
 
 RUNS_ALONE = True
 LATE = 0.2
@@ -147,20 +148,12 @@ class Experts(JobTest):
 
 class NcclPlugin(JobTest):
     def test_communicators_are_put_together_and_the_victims_excused(self):
-        ranks = [
-            self.launch([sys.executable, STANDINS / "nccl.py"], "--nccl", RANK=rank, WORLD_SIZE=4) for rank in range(4)
-        ]
+        command, job = [sys.executable, STANDINS / "nccl.py"], {"WORLD_SIZE": 4, "BEGAN": time.time()}
+        ranks = [self.launch(command, "--nccl", RANK=rank, **job) for rank in range(4)]
         self.wait_for_counters(12)
-        shares = []
-
-        def with_every_step():
-            """A stand-in that is held up drops a step, and the share of real time is then truly less."""
-            report = self.snapshot()
-            self.assert_blames(report, ("comp-slow", [2]))
-            shares.append(report["findings"][0]["step_share"])
-            return abs(shares[-1] - 0.4) <= 0.01 and report
-
-        report = wait_for(with_every_step, lambda: f"a share of 0.4, not {shares}")
+        report = self.snapshot()
+        self.assert_blames(report, ("comp-slow", [2]))
+        self.assertAlmostEqual(report["findings"][0]["step_share"], 0.4, delta=0.01)
         channels = {channel["name"]: channel for channel in report["channels"]}
         self.assertEqual([channels[f"nccl {name}"]["members"] for name in "abc"], [[0, 1, 2, 3], [0, 1], [2, 3]])
         self.assertEqual([bool(cell) for cell in channels["nccl a network"]["matrix"][1]], [False, False, False, True])
@@ -169,10 +162,11 @@ class NcclPlugin(JobTest):
         self.assertIn("a signal has stopped rank 0", str(self.snapshot("--duration", "0.5")["unseen"]))
 
     def test_broadcasts_from_several_roots_end_the_timing_only_where_nccl_merges_them(self):
+        began = time.time()
         for how in "separate", "merged":
             for rank in range(4):
                 command = [sys.executable, STANDINS / "nccl.py", 5, how]
-                self.launch(command, "--nccl", RANK=rank, WORLD_SIZE=4, RANKTOP_JOB=how)
+                self.launch(command, "--nccl", RANK=rank, WORLD_SIZE=4, RANKTOP_JOB=how, BEGAN=began)
         self.wait_for_counters(12 + 8)
         report = self.snapshot("--hang-after", "2")
         self.assertIn(("separate", [2]), [(finding["job"], finding["ranks"]) for finding in report["findings"]])

@@ -88,6 +88,26 @@ TEST(a_slow_rank_is_found_where_the_other_groups_do_not_wait_for_it)
     }
 }
 
+TEST(a_communicator_is_whole_at_once_in_whatever_order_its_files_are_found)
+{
+    for (int first = 0; first < RANKS; first++) {
+        struct model model;
+        feed_start(&model, 1);
+        for (int rank = 0; rank < RANKS; rank++)
+            feed_member(&model, &(struct fed){.handle = (first + rank) % RANKS,
+                                              .rank = rank,
+                                              .name = "nccl",
+                                              .members = {0, 1, RANKS, 0},
+                                              .basis = BASIS_DERIVED,
+                                              .traits = TRAIT_UNLISTED});
+        feed_tick(&model);
+        assert_int_equal(model.jobs[0]->unplaced, 0);
+        for (int rank = 0; rank < RANKS; rank++)
+            assert_non_null(model.jobs[0]->channels[0]->members[rank]);
+        engine_close(&model);
+    }
+}
+
 TEST(one_checkpoint_is_no_finding)
 {
     struct model model;
@@ -235,6 +255,7 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
 
 RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is),
           CASE(a_slow_rank_is_found_where_the_other_groups_do_not_wait_for_it),
+          CASE(a_communicator_is_whole_at_once_in_whatever_order_its_files_are_found),
           CASE(one_checkpoint_is_no_finding),
           CASE(stalls_are_found_by_what_they_cost_and_end_when_they_stop),
           CASE(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never),
