@@ -108,6 +108,27 @@ TEST(a_communicator_is_whole_at_once_in_whatever_order_its_files_are_found)
     }
 }
 
+TEST(the_cost_is_true_where_samples_cut_the_groups_at_different_steps)
+{
+    struct model model;
+    start(&model, 0);
+    for (int second = 0; second < 20; second++) {
+        for (int rank = 0; rank < RANKS; rank++) {
+            for (int group = ROW; group <= COLUMN; group++) {
+                int steps = (second + group) % 2 ? 9 : 11;
+                bool waits = rank != 2 && (rank < 4) == (group == ROW);
+                files[rank][group].mark.clock += (uint64_t)((steps - 10) * SECOND / 10);
+                feed_collectives(&model, &files[rank][group], steps,
+                                 steps * (waits ? 41 : 1) * SECOND / 1000);
+            }
+        }
+        feed_tick(&model);
+    }
+    assert_finding(&model, FINDING_COMP_SLOW, 2);
+    assert_float_equal(model.diagnosis->findings.items[0].share, 0.4, 0.01);
+    engine_close(&model);
+}
+
 TEST(one_checkpoint_is_no_finding)
 {
     struct model model;
@@ -256,6 +277,7 @@ TEST(a_job_that_is_suspended_or_finished_does_not_hang)
 RUN_TESTS(CASE(only_the_slow_rank_is_blamed_wherever_it_is),
           CASE(a_slow_rank_is_found_where_the_other_groups_do_not_wait_for_it),
           CASE(a_communicator_is_whole_at_once_in_whatever_order_its_files_are_found),
+          CASE(the_cost_is_true_where_samples_cut_the_groups_at_different_steps),
           CASE(one_checkpoint_is_no_finding),
           CASE(stalls_are_found_by_what_they_cost_and_end_when_they_stop),
           CASE(a_steady_three_percent_is_found_within_a_minute_and_one_percent_never),

@@ -61,7 +61,7 @@ static void start_anew(struct job_waits *waits, int size)
         waits->waited_for[r] = waits->most[r] = 0;
     }
     waits->began = waits->taken_until;
-    waits->shortest = 0;
+    waits->length = 0;
 }
 
 /* One that is used about as often as the busiest, and has not stopped. */
@@ -70,7 +70,7 @@ static bool is_due(const struct job_waits *waits, const struct model *model,
 {
     const struct window *window = &channel->window;
     return gives_totals(channel) && window->end <= waits->began &&
-           (double)window->span / SECOND <= 3 * waits->shortest &&
+           (double)window->span / SECOND <= 3 * waits->length &&
            (model->sampled_at - window->end) / 3 < window->span;
 }
 
@@ -130,6 +130,24 @@ static void level_islands(struct job_waits *waits, const struct model *model, co
     free(next);
 }
 
+/* A sample cuts the busy groups a step apart, now one first and now another. So the shortest of
+ * their new windows is too short, and their mean is right. */
+static double mean_length(const struct job_waits *waits, const struct job *job, double shortest)
+{
+    double sum = 0;
+    int count = 0;
+    for (int c = 0; c < job->channel_count; c++) {
+        const struct channel *channel = job->channels[c];
+        double seconds = (double)channel->window.span / SECOND;
+        if (gives_totals(channel) && channel->window.end > waits->taken_until &&
+            seconds <= 1.5 * shortest) {
+            sum += seconds;
+            count++;
+        }
+    }
+    return count ? sum / count : 0;
+}
+
 double job_waits_gather(struct job_waits *waits, const struct model *model, const struct job *job)
 {
     if (waits->size != job->rank_count || waits->is_whole)
@@ -146,15 +164,15 @@ double job_waits_gather(struct job_waits *waits, const struct model *model, cons
         shortest = fmin(shortest, seconds);
         newest = MAX(newest, channel->window.end);
     }
+    waits->length = fmax(waits->length, mean_length(waits, job, shortest));
     waits->taken_until = newest;
-    waits->shortest = fmax(waits->shortest, isinf(shortest) ? 0 : shortest);
-    waits->is_whole = waits->shortest > 0;
+    waits->is_whole = waits->length > 0;
     for (int c = 0; c < job->channel_count; c++)
         waits->is_whole &= !is_due(waits, model, job->channels[c]);
     if (!waits->is_whole)
         return 0;
     double passed = waits->began ? (double)(newest - waits->began) / SECOND : 0;
-    double seconds = passed > 1.8 * waits->shortest ? passed : waits->shortest;
+    double seconds = passed > 1.8 * waits->length ? passed : waits->length;
     for (int c = 0; c < job->channel_count; c++)
         if (channel_cells_compare(job->channels[c]) &&
             channel_recent_waiting(model, job->channels[c]))

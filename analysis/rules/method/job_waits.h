@@ -14,7 +14,7 @@ struct job_waits {
     double *most;       /* of that in one channel */
     int *channel_ids;   /* where that was, the last time that there was any */
     int64_t taken_until, began;
-    double shortest; /* the seconds in the busiest channel's window */
+    double length; /* the seconds in the busiest channels' windows */
     bool is_whole;
 };
 
