@@ -17,6 +17,8 @@ def lines_of(path):
 class LivingTest(JobTest):
     def start_job(self, *settings, hooks=(), restarts=0):
         """With `hooks`, which are its options, it runs under `ranktop run`."""
+        for store in self.folder.glob("store-*"):  # an earlier job may leave its own, with ports that are closed
+            store.unlink()
         command = self.torchrun("jobs/living.py", *settings)
         command.insert(3, f"--max-restarts={restarts}")
         if hooks:
